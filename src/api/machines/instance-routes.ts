@@ -5,6 +5,7 @@ import { Problem } from '../../base/problem.js';
 import { digest, formatAddress } from '../../durable/address.js';
 import { type Instance, PARENT_LABEL } from '../../durable/instance.js';
 import type { Instances } from '../../durable/instances.js';
+import { MachineNotLoadedError } from '../../durable/runtime.js';
 import type { Machine } from '../../fsm/index.js';
 import type { ApiContext, ApiEnv } from '../context.js';
 import { pendingAnswer } from '../errors.js';
@@ -83,18 +84,26 @@ export function instanceRoutes(services: Services): Hono<ApiEnv> {
     return show((await instances.delete(idIn(c), writeOptions(c))).instance);
   });
 
-  routes.post('/:id/events', async (c) => {
-    const { machine, instances } = await open(c);
+  const sendEvent = async (c: ApiContext, instances: Instances): Promise<Response> => {
     const id = idIn(c);
     const { event: name, data, to } = readBody(c, eventBody);
     const event = { name, data: data ?? undefined, to: to ?? undefined, external: true };
     if (prefersAsync(c)) {
       const requestId = await instances.enqueue(id, event, writeOptions(c));
-      return pendingAnswer({ address: { machine: machine.name, id }, requestId });
+      return pendingAnswer({ address: { machine: instances.machine, id }, requestId });
     }
     const { instance, reply } = await instances.send(id, event, writeOptions(c));
     return show(instance, 200, { reply });
-  });
+  };
+
+  // The instance names its own version, so the read of the newest is needed only to explain a miss.
+  routes.post('/:id/events', (c) =>
+    sendEvent(c, services.instances(c.req.param('machine'))).catch(async (error: unknown) => {
+      if (error instanceof MachineNotLoadedError || (error instanceof Problem && error.status === 404))
+        await machineIn(c, machines);
+      throw error;
+    }),
+  );
 
   routes.get('/:id/requests/:request{[\\w-]{1,64}}', async (c) => {
     const { machine, instances } = await open(c);

@@ -19,7 +19,8 @@ interface Batch {
   runtime?: Promise<Runtime | undefined>;
 }
 
-const batches = new WeakMap<EntityContext<unknown>, Batch>();
+/** Kept on the context, which lasts as long as the batch. In a WeakMap it would outlive minor collections. */
+const BATCH = Symbol('batch');
 
 /** Handles one operation of an instance's entity. */
 export async function runEntityOperation(
@@ -72,15 +73,13 @@ function keepForLater(state: EntityState, operation: Operation, now: number): vo
   noteSetback(state, now);
 }
 
-function batchOf(context: EntityContext<unknown>): Batch {
-  let batch = batches.get(context);
-  if (!batch) {
+function batchOf(context: EntityContext<unknown> & { [BATCH]?: Batch }): Batch {
+  if (!context[BATCH]) {
     const stored = context.df.getState();
     const committed = stored === undefined ? undefined : entityStateSchema.parse(stored);
-    batch = { committed, current: committed && copyOf(committed), flushSignalled: false };
-    batches.set(context, batch);
+    context[BATCH] = { committed, current: committed && copyOf(committed), flushSignalled: false };
   }
-  return batch;
+  return context[BATCH];
 }
 
 /** Operations change the state and its lists in place, but nothing inside those. */
