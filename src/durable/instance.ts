@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Snapshot } from '../fsm/index.js';
+import type { Change, Snapshot } from '../fsm/index.js';
 import type { InstanceRow } from '../store/store.js';
 import { addressSchema, formatAddress } from './address.js';
 
@@ -40,6 +40,17 @@ export const instanceSchema = z.object({
   hookStep: z.number(),
   data: z.unknown(),
 }) satisfies z.ZodType<Instance>;
+
+export const changeSchema = z.object({
+  version: z.number(),
+  at: z.number(),
+  event: z.string(),
+  from: z.string().nullable(),
+  to: z.string().nullable(),
+  by: z.string(),
+  error: z.string().optional(),
+  note: z.string().optional(),
+}) satisfies z.ZodType<Change>;
 
 const rowBodySchema = z.object({ format: z.literal(1), instance: instanceSchema });
 

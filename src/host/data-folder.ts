@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'libsql';
+import { messageOf } from '../fsm/faults.js';
 import { moveIntoPlace } from '../store/sqlite/data-file.js';
-import { messageOf } from './log.js';
 
 export const DATA_FILE = 'statehouse.db';
 export const KEY_FILE = 'encryption.key';

@@ -7,8 +7,10 @@ import {
   STATUS_CODES,
 } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
+import { MAX_BODY_BYTES } from '../base/limits.js';
+import { messageOf } from '../fsm/faults.js';
 import type { HttpAnswer, HttpHandler } from './http-trigger.js';
-import { type Log, logFailure, messageOf, printLog } from './log.js';
+import { type Log, logFailure, printLog } from './log.js';
 
 export interface HttpServerOptions {
   /** 0 picks a free one. */
@@ -24,7 +26,6 @@ export interface HttpServer {
   close(graceMs?: number): Promise<void>;
 }
 
-export const MAX_BODY_BYTES = 1024 * 1024;
 export const MAX_OPEN_REQUESTS = 2048;
 export const MAX_BUFFERED_BYTES = 64 * MAX_BODY_BYTES;
 const MAX_CONNECTIONS = 16_384;

@@ -1,3 +1,5 @@
+import { messageOf } from '../fsm/faults.js';
+
 export type LogLevel = 'trace' | 'debug' | 'information' | 'warning' | 'error' | 'critical';
 
 /** Takes one finished line. */
@@ -11,8 +13,4 @@ export const printLog: Log = (level, line) => {
 export function logFailure(log: Log, message: string, error: unknown): void {
   const line = { time: new Date().toISOString(), level: 'error', message, error: messageOf(error) };
   log('error', JSON.stringify(line));
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }

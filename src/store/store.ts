@@ -1,3 +1,5 @@
+import type { Change } from '../fsm/index.js';
+
 /**
  * The index, the history and plain records. Entities are the truth; this is what reads and lists use.
  * Every write is durable when its promise resolves, and every later read shows it.
@@ -77,20 +79,9 @@ export interface Page<Item> {
   more: boolean;
 }
 
-export interface HistoryRow {
+/** `version` counts from 1 without gaps within an incarnation. */
+export interface HistoryRow extends Change {
   incarnation: string;
-  /** Counts from 1 without gaps within an incarnation. */
-  version: number;
-  at: number;
-  event: string;
-  /** `null` on the row that creates the instance. */
-  from: string | null;
-  /** `null` on the row that deletes it. */
-  to: string | null;
-  /** Who sent the event. */
-  by: string;
-  error?: string;
-  note?: string;
 }
 
 export interface HistoryQuery {

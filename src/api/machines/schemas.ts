@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { durationText, listText } from '../../base/env.js';
 import { MAX_PAGE_SIZE, MAX_WAIT_SECONDS } from '../../base/limits.js';
+import { changeSchema } from '../../durable/instance.js';
 
 const name = z.string().trim();
 const fields = z.record(z.string(), z.unknown(), 'must be a JSON object');
@@ -74,14 +75,5 @@ export const instanceViewSchema = z.object({
 });
 export type InstanceView = z.output<typeof instanceViewSchema>;
 
-export const historyViewSchema = z.object({
-  version: z.number(),
-  at: time,
-  event: z.string(),
-  from: z.string().nullable(),
-  to: z.string().nullable(),
-  by: z.string(),
-  error: z.string().optional(),
-  note: z.string().optional(),
-});
+export const historyViewSchema = changeSchema.extend({ at: time });
 export type HistoryView = z.output<typeof historyViewSchema>;

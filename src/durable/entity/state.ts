@@ -1,21 +1,10 @@
 import { z } from 'zod';
 import type { Address } from '../../fsm/index.js';
 import { addressSchema } from '../address.js';
-import { type Instance, instanceSchema } from '../instance.js';
+import { changeSchema, type Instance, instanceSchema } from '../instance.js';
 import { hookResultSchema, requestSchema, requestStampSchema } from '../operations.js';
 
-const historyRowSchema = z.object({
-  incarnation: z.string(),
-  version: z.number(),
-  at: z.number(),
-  event: z.string(),
-  from: z.string().nullable(),
-  to: z.string().nullable(),
-  by: z.string(),
-  error: z.string().optional(),
-  note: z.string().optional(),
-  trace: z.string().optional(),
-});
+const historyRowSchema = changeSchema.extend({ incarnation: z.string(), trace: z.string().optional() });
 
 /** Every list here is either capped or emptied by `flush`, which is what keeps the state bounded. */
 export const entityStateSchema = z.object({

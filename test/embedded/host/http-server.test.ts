@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { MAX_BODY_BYTES, MAX_BUFFERED_BYTES, MAX_OPEN_REQUESTS } from '../../../src/host/http-server.js';
+import { MAX_BODY_BYTES } from '../../../src/base/limits.js';
+import { MAX_BUFFERED_BYTES, MAX_OPEN_REQUESTS } from '../../../src/host/http-server.js';
 import { type SmallApp, startSmallApp } from '../../support/host/small-app.js';
 import { eventually } from '../../support/service.js';
 
