@@ -6,7 +6,7 @@ import Database from 'libsql';
 import { expect, test } from 'vitest';
 import { runJson } from '../../support/core/cli.js';
 import { startEngine } from '../../support/embedded-engine.js';
-import { httpClient } from '../../support/service.js';
+import { eventually, httpClient } from '../../support/service.js';
 
 const machines = fileURLToPath(new URL('../../support/core/machines.mjs', import.meta.url));
 const PUPPETS = '/api/machines/puppet/instances';
@@ -70,4 +70,25 @@ test.concurrent('after a rotation the old key is no longer needed; before it, it
     output: { changed: 0, failures: [] },
   });
   expect((await http.get(`${PUPPETS}/a`)).body).toMatchObject({ version: 1, data: { password: '******' } });
+});
+
+test.concurrent('history past its retention goes, from the feed too, and the instance stays', async ({
+  onTestFinished,
+}) => {
+  const sweepOften = { STATEHOUSE_SWEEP_SCHEDULE: '* * * * * *' };
+  const { engine, http } = await start(onTestFinished, sweepOften);
+  const versions = async (path) => (await http.get(path)).body.items.map(({ version }) => version);
+  await http.post(PUPPETS, { id: 'a' });
+  await http.post(`${PUPPETS}/a/events`, { event: 'rename', data: { name: 'old' } });
+  expect(await versions(`${PUPPETS}/a/history`)).toEqual([1, 2]);
+  expect(await versions('/api/feed')).toEqual([1, 2]);
+
+  await engine.restart({ STATEHOUSE_HISTORY_RETENTION: '1s' });
+  await eventually(async () => expect(await versions(`${PUPPETS}/a/history`)).toEqual([]));
+  expect(await versions('/api/feed')).toEqual([]);
+  expect((await http.get(`${PUPPETS}/a`)).body).toMatchObject({ version: 2, data: { name: 'old' } });
+
+  await engine.restart({ STATEHOUSE_HISTORY_RETENTION: '1h' });
+  await http.post(`${PUPPETS}/a/events`, { event: 'rename', data: { name: 'new' } });
+  expect(await versions(`${PUPPETS}/a/history`)).toEqual([3]);
 });

@@ -73,6 +73,18 @@ app.timer('tick', {
 
 const calls = {
   signal: (client, key, operation, input) => client.signalEntity(list(key), operation, input),
+  /** Signals that many entities, a thousand at once. Gives how many signals were taken. */
+  async flood(client, count, operation, input) {
+    let taken = 0;
+    for (let first = 0; first < count; first += 1000) {
+      const keys = Array.from({ length: Math.min(1000, count - first) }, (_, index) => `f${first + index}`);
+      const sent = await Promise.allSettled(
+        keys.map((key) => client.signalEntity(list(key), operation, input)),
+      );
+      taken += sent.filter(({ status }) => status === 'fulfilled').length;
+    }
+    return taken;
+  },
   read: (client, key) => client.readEntityState(list(key)),
   start: (client, input, instanceId) => client.startNew('script', { input, instanceId }),
   status: (client, id) => client.getStatus(id),
