@@ -6,6 +6,7 @@ import { type Rig, startEngine } from '../test/rig/engine.js';
 import { fleet } from '../test/support/azure/fleet.js';
 import { httpClient } from '../test/support/service.js';
 import { percentile } from './support/load.js';
+import { TOGGLE_MACHINE } from './support/machines.js';
 
 const EVENTS = 20;
 const DEPLOYS = 2;
@@ -77,14 +78,7 @@ export async function run(): Promise<void> {
   try {
     const front = await rig.addWorker({ httpOnly: true });
     const http = httpClient(front.url);
-    await http.put('/api/machines/toggle', {
-      initial: 'off',
-      states: { off: {}, on: {} },
-      transitions: [
-        { from: 'off', event: 'flip', to: 'on' },
-        { from: 'on', event: 'flip', to: 'off' },
-      ],
-    });
+    await http.put('/api/machines/toggle', TOGGLE_MACHINE);
     await http.post('/api/machines/toggle/instances', { id: 'a' });
     await latencies(front.url, 0);
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { type IronicApi, ironicApi } from '../test/support/ironic-api/api.js';
 import { startService } from '../test/support/service.js';
-import { drive, times } from './support/load.js';
+import { drive, forTurns, times } from './support/load.js';
 
 const SIZES = [1000, 10_000] as const;
 const PAGE = 100;
@@ -12,12 +12,7 @@ type Costs = Record<string, number>;
 
 /** The median time, in milliseconds, of one request after another. */
 async function cost(api: IronicApi, path: (turn: number) => string): Promise<number> {
-  const sample = (): Promise<{ p50: number }> =>
-    drive(
-      1,
-      (turn) => turn < SAMPLES,
-      (turn) => api.show(path(turn)),
-    );
+  const sample = (): Promise<{ p50: number }> => drive(1, forTurns(SAMPLES), (turn) => api.show(path(turn)));
   await sample();
   return (await sample()).p50;
 }

@@ -1,10 +1,6 @@
-import {
-  CLIENTS,
-  inParallel,
-  type MeasuredService,
-  startMeasuredService,
-  WAITING_MACHINE,
-} from './host/measured-service.js';
+import { CLIENTS, drive, forTurns, percentile } from './support/load.js';
+import { WAITING_MACHINE } from './support/machines.js';
+import { type MeasuredService, startMeasuredService } from './support/measured-service.js';
 
 const TIMEOUTS = 2000;
 const BUSY_INSTANCES = 200;
@@ -23,15 +19,14 @@ export async function run(): Promise<void> {
   try {
     await service.call('PUT', '/api/machines/busy', WAITING_MACHINE);
     await service.call('PUT', '/api/machines/timed', TIMED_MACHINE);
-    await inParallel(
-      (next) => next < BUSY_INSTANCES,
-      (number) => service.call('POST', BUSY, { id: `i${number}` }),
+    await drive(CLIENTS, forTurns(BUSY_INSTANCES), (number) =>
+      service.call('POST', BUSY, { id: `i${number}` }),
     );
 
     let loading = true;
-    const started = performance.now();
     const [events, deadlines] = await Promise.all([
-      inParallel(
+      drive(
+        CLIENTS,
         () => loading,
         (number) => service.call('POST', `${BUSY}/i${number % BUSY_INSTANCES}/events`, { event: 'move' }),
       ),
@@ -39,14 +34,14 @@ export async function run(): Promise<void> {
         loading = false;
       }),
     ]);
-    const rate = Math.round((1000 * events) / (performance.now() - started));
+    const rate = Math.round(events.perSecond);
 
     const lateness = await latenessOf(service, deadlines);
-    const at = (share: number): number | undefined => lateness[Math.ceil(share * lateness.length) - 1];
+    const at = (share: number): number => percentile(lateness, share);
     console.log(
       `${TIMEOUTS} timeouts, while ${CLIENTS} clients sent ${rate} events a second. Lateness in ms:`,
     );
-    console.table([{ least: lateness[0], p50: at(0.5), p99: at(0.99), most: at(1) }]);
+    console.table([{ least: at(0), p50: at(0.5), p99: at(0.99), most: at(1) }]);
   } finally {
     await service.stop();
   }
@@ -54,18 +49,15 @@ export async function run(): Promise<void> {
 
 async function setTimeoutsAndWait(service: MeasuredService): Promise<number[]> {
   const deadlines: number[] = [];
-  await inParallel(
-    (next) => next < TIMEOUTS,
-    async (number) => {
-      const { deadline } = await service.call<{ deadline: string }>('POST', TIMED, { id: `i${number}` });
-      deadlines[number] = new Date(deadline).getTime();
-    },
-  );
+  await drive(CLIENTS, forTurns(TIMEOUTS), async (number) => {
+    const { deadline } = await service.call<{ deadline: string }>('POST', TIMED, { id: `i${number}` });
+    deadlines[number] = new Date(deadline).getTime();
+  });
   await service.call('GET', `${TIMED}/i${deadlines.indexOf(Math.max(...deadlines))}?wait=expired&timeout=60`);
   return deadlines;
 }
 
-/** Sorted. The history says when each timeout took effect. */
+/** The history says when each timeout took effect. */
 async function latenessOf(service: MeasuredService, deadlines: number[]): Promise<number[]> {
   const lateness: number[] = [];
   for (const [number, deadline] of deadlines.entries()) {
@@ -78,5 +70,5 @@ async function latenessOf(service: MeasuredService, deadlines: number[]): Promis
     if (!fired || repeats.length > 0) throw new Error(`The timeout of i${number} did not fire exactly once.`);
     lateness.push(new Date(fired.at).getTime() - deadline);
   }
-  return lateness.sort((a, b) => a - b);
+  return lateness;
 }

@@ -1,3 +1,5 @@
+export const CLIENTS = 20;
+
 export interface Throughput {
   perSecond: number;
   p50: number;
@@ -31,6 +33,10 @@ export async function drive(
     p50: percentile(latencies, 0.5),
     p99: percentile(latencies, 0.99),
   };
+}
+
+export function forTurns(count: number): (turn: number) => boolean {
+  return (turn) => turn < count;
 }
 
 export function forSeconds(seconds: number): () => boolean {

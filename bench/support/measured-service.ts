@@ -3,11 +3,10 @@ import { Pool } from 'undici';
 import { startEngine } from '../../test/support/embedded-engine.js';
 import { CLI } from '../../test/support/host/process.js';
 
-export const CLIENTS = 20;
-
 export interface Usage {
   cpuMs: number;
-  residentMb: number;
+  /** The most that it has ever held. */
+  peakResidentMb: number;
 }
 
 export interface MeasuredService {
@@ -19,8 +18,8 @@ export interface MeasuredService {
 }
 
 const REPORT_USAGE = `process.on('message', () => {
-  const { user, system } = process.cpuUsage();
-  process.send({ cpuMs: (user + system) / 1000, residentMb: process.memoryUsage.rss() / 1e6 });
+  const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage();
+  process.send({ cpuMs: (userCPUTime + systemCPUTime) / 1000, peakResidentMb: (maxRSS * 1024) / 1e6 });
 });`;
 
 /** `statehouse serve` with its default settings, on an empty folder. */
@@ -47,31 +46,3 @@ export async function startMeasuredService(): Promise<MeasuredService> {
     },
   };
 }
-
-/** Shares the numbers from 0 among the clients for as long as `goOn` says. Gives how many were done. */
-export async function inParallel(
-  goOn: (next: number) => boolean,
-  work: (number: number) => Promise<unknown>,
-): Promise<number> {
-  let next = 0;
-  const client = async (): Promise<void> => {
-    while (goOn(next)) await work(next++);
-  };
-  await Promise.all(Array.from({ length: CLIENTS }, client));
-  return next;
-}
-
-/** Every event leaves one state with a timeout for another, so it sets a new timer. */
-export const WAITING_MACHINE = {
-  initial: 'here',
-  states: {
-    here: { timeout: { after: '12h', event: 'expire' } },
-    there: { timeout: { after: '12h', event: 'expire' } },
-    expired: {},
-  },
-  transitions: [
-    { from: 'here', event: 'move', to: 'there' },
-    { from: 'there', event: 'move', to: 'here' },
-    { from: ['here', 'there'], event: 'expire', to: 'expired' },
-  ],
-};
