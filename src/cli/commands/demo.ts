@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { DemoOptions } from '../../ironic/demo/index.js';
+import type { DemoOptions } from '../demo/index.js';
 
 export function register(program: Command): void {
   program
@@ -8,7 +8,7 @@ export function register(program: Command): void {
     .option('--verbose', 'print every read of a BMC too')
     .option('--keep', 'leave the service running afterwards, to look at the dashboard')
     .action(async (options: DemoOptions) => {
-      const { runDemo } = await import('../../ironic/demo/index.js');
+      const { runDemo } = await import('../demo/index.js');
       await runDemo(options);
     });
 }

@@ -24,9 +24,9 @@ export function register(program: Command): void {
 
 async function importFrom(from: string, flags: Flags): Promise<void> {
   const { connectionFromEnv } = await import('../../client/connection.js');
-  const { readSource } = await import('../../ironic/import/sources/index.js');
-  const { runImport } = await import('../../ironic/import/run.js');
-  const { describeImport } = await import('../../ironic/import/report.js');
+  const { readSource } = await import('../import/sources/index.js');
+  const { runImport } = await import('../import/run.js');
+  const { describeImport } = await import('../import/report.js');
 
   const { dryRun = false, state } = flags;
   const connection = connectionFromEnv();

@@ -2,7 +2,7 @@ import { Hono } from 'hono';
 import type { ApiEnv } from '../../api/context.js';
 import type { Feature } from '../../app/feature.js';
 import type { Services } from '../../app/services.js';
-import { addImportRoutes } from '../import/service/routes.js';
+import { addImportRoutes } from '../import/routes.js';
 import { allocationMachine } from './allocations/machine.js';
 import { AllocationRoutes } from './allocations/routes.js';
 import { BOOKMARKED, ironicErrors } from './answers.js';

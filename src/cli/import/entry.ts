@@ -1,4 +1,4 @@
-import type { Json } from '../api/values.js';
+import type { Json } from '../../ironic/api/values.js';
 
 /** Fields whose values are fixed words, which people type in any letter case. */
 export const KEYWORD_FIELD = /^(driver|provision_state|power_state|\w+_interface)$/;

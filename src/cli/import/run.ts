@@ -1,11 +1,11 @@
 import pLimit from 'p-limit';
 import type { Connection } from '../../client/connection.js';
 import { ApiError } from '../../client/errors.js';
-import { VERSION_HEADER } from '../api/negotiation.js';
-import { NEWEST } from '../api/versions.js';
+import { VERSION_HEADER } from '../../ironic/api/negotiation.js';
+import { NEWEST } from '../../ironic/api/versions.js';
 import { type Adapted, adapt } from './adapt.js';
 import type { Entry, Source } from './entry.js';
-import { outcomeSchema } from './protocol.js';
+import { outcomeSchema } from '../../ironic/import/protocol.js';
 import { markRepeats } from './repeats.js';
 
 const AT_ONCE = 16;

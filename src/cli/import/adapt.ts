@@ -1,7 +1,7 @@
 import { MASK } from '../../base/secrets.js';
-import { isObject, type Json, textOf } from '../api/values.js';
-import { DRIVERS, INTERFACE_KINDS } from '../drivers/catalogue.js';
-import { NODE_STATES, phaseOf } from '../node/states.js';
+import { isObject, type Json, textOf } from '../../ironic/api/values.js';
+import { DRIVERS, INTERFACE_KINDS } from '../../ironic/drivers/catalogue.js';
+import { NODE_STATES, phaseOf } from '../../ironic/node/states.js';
 import type { Entry } from './entry.js';
 
 /** What Ironic shows and nobody sets. */

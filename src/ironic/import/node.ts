@@ -1,21 +1,21 @@
 import { z } from 'zod';
-import { type ApiContext, callerOf } from '../../../api/context.js';
-import { parseInput } from '../../../api/input.js';
-import type { Services } from '../../../app/services.js';
-import { isSealed } from '../../../base/secrets.js';
-import { redfishDriverInfo } from '../../../redfish/index.js';
-import { askedFields } from '../../api/allocations/kind.js';
-import { allocationsOf } from '../../api/allocations/machine.js';
-import { conflict, invalid } from '../../api/answers.js';
-import { explainDuplicate } from '../../api/identity.js';
-import { checkBmcAddress, checkChassis, createNode, vetNewNode } from '../../api/nodes/create.js';
-import type { Node } from '../../api/nodes/lookup.js';
-import { MAX_TRAITS, newNode, traitList } from '../../api/nodes/schema.js';
-import type { RecordKind } from '../../api/records/kind.js';
-import { portgroupKind } from '../../api/records/portgroups.js';
-import { portKind, portsOf } from '../../api/records/ports.js';
-import { connectorKind, targetKind } from '../../api/records/volume.js';
-import { sealWithin } from '../../api/sealing.js';
+import { type ApiContext, callerOf } from '../../api/context.js';
+import { parseInput } from '../../api/input.js';
+import type { Services } from '../../app/services.js';
+import { isSealed } from '../../base/secrets.js';
+import { redfishDriverInfo } from '../../redfish/index.js';
+import { askedFields } from '../api/allocations/kind.js';
+import { allocationsOf } from '../api/allocations/machine.js';
+import { conflict, invalid } from '../api/answers.js';
+import { explainDuplicate } from '../api/identity.js';
+import { checkBmcAddress, checkChassis, createNode, vetNewNode } from '../api/nodes/create.js';
+import type { Node } from '../api/nodes/lookup.js';
+import { MAX_TRAITS, newNode, traitList } from '../api/nodes/schema.js';
+import type { RecordKind } from '../api/records/kind.js';
+import { portgroupKind } from '../api/records/portgroups.js';
+import { portKind, portsOf } from '../api/records/ports.js';
+import { connectorKind, targetKind } from '../api/records/volume.js';
+import { sealWithin } from '../api/sealing.js';
 import {
   dictionary,
   flag,
@@ -26,11 +26,11 @@ import {
   text,
   textOf,
   uuid,
-} from '../../api/values.js';
-import { NEWEST } from '../../api/versions.js';
-import { nodesIn } from '../../node/instances.js';
-import { derivedUuid } from '../derived-uuid.js';
-import { type Outcome, SETTLED_STATES } from '../protocol.js';
+} from '../api/values.js';
+import { NEWEST } from '../api/versions.js';
+import { nodesIn } from '../node/instances.js';
+import { derivedUuid } from './derived-uuid.js';
+import { type Outcome, SETTLED_STATES } from './protocol.js';
 import { type Prepared, prepareRecord } from './records.js';
 
 const MAX_RECORDS = 200;

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { CliError, EXIT } from '../../../cli/output.js';
+import { CliError, EXIT } from '../../output.js';
 import { Connection } from '../../../client/connection.js';
 import { ConnectionError, errorFromAnswer } from '../../../client/errors.js';
-import { VERSION_HEADER } from '../../api/negotiation.js';
-import { type Json, object } from '../../api/values.js';
-import { NEWEST } from '../../api/versions.js';
+import { VERSION_HEADER } from '../../../ironic/api/negotiation.js';
+import { type Json, object } from '../../../ironic/api/values.js';
+import { NEWEST } from '../../../ironic/api/versions.js';
 import type { Entry, Source } from '../entry.js';
 
 /** The first version with everything that a node's records need. */

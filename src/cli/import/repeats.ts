@@ -1,4 +1,4 @@
-import { isObject, type Json, normalMac, textOf } from '../api/values.js';
+import { isObject, type Json, normalMac, textOf } from '../../ironic/api/values.js';
 import type { Entry } from './entry.js';
 
 /** Gives a fault to each entry that repeats a unique value of an earlier one, which a dry run would not meet. */

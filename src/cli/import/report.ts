@@ -1,4 +1,4 @@
-import { count, printable } from '../../cli/output.js';
+import { count, printable } from '../output.js';
 import type { Result } from './run.js';
 
 const NOUNS = {

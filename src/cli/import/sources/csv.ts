@@ -1,6 +1,6 @@
 import { CsvError, parse } from 'csv-parse/sync';
 import { FileError } from '../../../definitions/text-file.js';
-import type { Json } from '../../api/values.js';
+import type { Json } from '../../../ironic/api/values.js';
 import type { Entry, Source } from '../entry.js';
 import { type Column, columnOf, fill, isSecret } from './columns.js';
 

@@ -1,14 +1,14 @@
 import type { Hono } from 'hono';
 import { z } from 'zod';
-import { type ApiEnv, callerOf } from '../../../api/context.js';
-import { readBody, readJson, readQuery } from '../../../api/input.js';
-import type { Services } from '../../../app/services.js';
-import { answer } from '../../api/answers.js';
-import { chassisKind } from '../../api/records/chassis.js';
-import { deployTemplateKind } from '../../api/records/deploy-templates.js';
-import type { RecordKind } from '../../api/records/kind.js';
-import { flag, object } from '../../api/values.js';
-import type { Outcome } from '../protocol.js';
+import { type ApiEnv, callerOf } from '../../api/context.js';
+import { readBody, readJson, readQuery } from '../../api/input.js';
+import type { Services } from '../../app/services.js';
+import { answer } from '../api/answers.js';
+import { chassisKind } from '../api/records/chassis.js';
+import { deployTemplateKind } from '../api/records/deploy-templates.js';
+import type { RecordKind } from '../api/records/kind.js';
+import { flag, object } from '../api/values.js';
+import type { Outcome } from './protocol.js';
 import { importNode } from './node.js';
 import { prepareRecord } from './records.js';
 

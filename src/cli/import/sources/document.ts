@@ -1,8 +1,8 @@
 import { type Document, isMap, isScalar, LineCounter, type Node, parseAllDocuments, visit } from 'yaml';
 import { FileError } from '../../../definitions/text-file.js';
-import { isSecretKey } from '../../api/sealing.js';
-import { isObject, type Json } from '../../api/values.js';
-import { derivedUuid } from '../derived-uuid.js';
+import { isSecretKey } from '../../../ironic/api/sealing.js';
+import { isObject, type Json } from '../../../ironic/api/values.js';
+import { derivedUuid } from '../../../ironic/import/derived-uuid.js';
 import { type Entry, KEYWORD_FIELD, type Source } from '../entry.js';
 
 /** Keys whose values are text even when they look like numbers, as a password of 007 does. */

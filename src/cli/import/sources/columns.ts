@@ -1,6 +1,6 @@
-import { isSecretKey } from '../../api/sealing.js';
-import { type Json, normalMac } from '../../api/values.js';
-import { INTERFACE_KINDS } from '../../drivers/catalogue.js';
+import { isSecretKey } from '../../../ironic/api/sealing.js';
+import { type Json, normalMac } from '../../../ironic/api/values.js';
+import { INTERFACE_KINDS } from '../../../ironic/drivers/catalogue.js';
 import { KEYWORD_FIELD } from '../entry.js';
 
 /** Where a column's cells go: a field of the node, or a key within one. */

@@ -1,13 +1,13 @@
-import { parseInput } from '../../../api/input.js';
-import type { Services } from '../../../app/services.js';
-import type { RequestOptions } from '../../../durable/courier.js';
-import { conflict } from '../../api/answers.js';
-import type { RecordKind, Stored } from '../../api/records/kind.js';
-import { Records } from '../../api/records/records.js';
-import { refuseAsInvalid } from '../../api/requests.js';
-import { restoreMasked, sealFields } from '../../api/sealing.js';
-import { type Json, orNull, uuid } from '../../api/values.js';
-import { derivedUuid } from '../derived-uuid.js';
+import { parseInput } from '../../api/input.js';
+import type { Services } from '../../app/services.js';
+import type { RequestOptions } from '../../durable/courier.js';
+import { conflict } from '../api/answers.js';
+import type { RecordKind, Stored } from '../api/records/kind.js';
+import { Records } from '../api/records/records.js';
+import { refuseAsInvalid } from '../api/requests.js';
+import { restoreMasked, sealFields } from '../api/sealing.js';
+import { type Json, orNull, uuid } from '../api/values.js';
+import { derivedUuid } from './derived-uuid.js';
 
 /** A record that has been checked, and may be there already. */
 export interface Prepared {
