@@ -1,5 +1,5 @@
 import { MASK } from '../../base/secrets.js';
-import { isObject, type Json, textOf } from '../../ironic/api/values.js';
+import { isObject, type Json, stringify } from '../../ironic/api/values.js';
 import { DRIVERS, INTERFACE_KINDS } from '../../ironic/drivers/catalogue.js';
 import { NODE_STATES, phaseOf } from '../../ironic/node/states.js';
 import type { Entry } from './entry.js';
@@ -83,7 +83,7 @@ function adaptDriver(fields: Json, notes: string[]): string | undefined {
     fields.driver = 'redfish';
     notes.push(`driver ${given} becomes redfish`);
   }
-  const driver = DRIVERS.get(textOf(fields.driver ?? 'redfish'));
+  const driver = DRIVERS.get(stringify(fields.driver ?? 'redfish'));
   for (const kind of INTERFACE_KINDS) {
     const [field, choices] = [`${kind}_interface`, driver?.interfaces[kind]];
     const chosen = fields[field];

@@ -1,4 +1,4 @@
-import { isObject, type Json, normalMac, textOf } from '../../ironic/api/values.js';
+import { isObject, type Json, normalMac, stringify } from '../../ironic/api/values.js';
 import type { Entry } from './entry.js';
 
 /** Gives a fault to each entry that repeats a unique value of an earlier one, which a dry run would not meet. */
@@ -23,13 +23,13 @@ function uniqueValues({ kind, fields }: Entry): string[] {
   if (kind !== 'nodes') return [];
   const ports = [fields, ...objectsIn(fields.portgroups)].flatMap((holder) => objectsIn(holder.ports));
   const info = isObject(fields.driver_info) && fields.driver !== 'fake-hardware' ? fields.driver_info : {};
-  const bmc = textOf(info.redfish_address).replace(/^.*@|^\w+:\/\/|\/+$/g, '');
+  const bmc = stringify(info.redfish_address).replace(/^.*@|^\w+:\/\/|\/+$/g, '');
   const values = [
-    ['name', textOf(fields.name)],
-    ['uuid', textOf(fields.uuid).toLowerCase()],
-    ['instance_uuid', textOf(fields.instance_uuid)],
-    ['BMC', bmc && fields.uuid == null && `${bmc.toLowerCase()} ${textOf(info.redfish_system_id)}`.trim()],
-    ...ports.map(({ address }) => ['MAC address', normalMac(textOf(address))]),
+    ['name', stringify(fields.name)],
+    ['uuid', stringify(fields.uuid).toLowerCase()],
+    ['instance_uuid', stringify(fields.instance_uuid)],
+    ['BMC', bmc && fields.uuid == null && `${bmc.toLowerCase()} ${stringify(info.redfish_system_id)}`.trim()],
+    ...ports.map(({ address }) => ['MAC address', normalMac(stringify(address))]),
   ];
   return values.filter(([, value]) => value).map((pair) => pair.join(' '));
 }

@@ -5,7 +5,7 @@ import { VERSION_HEADER } from '../../ironic/api/negotiation.js';
 import { NEWEST } from '../../ironic/api/versions.js';
 import { type Adapted, adapt } from './adapt.js';
 import type { Entry, Source } from './entry.js';
-import { outcomeSchema } from '../../ironic/import/protocol.js';
+import { outcomeSchema } from '../../ironic/import/outcome.js';
 import { markRepeats } from './repeats.js';
 
 const AT_ONCE = 16;

@@ -63,12 +63,8 @@ export function unsupportedText(driver: string, what: string): string {
   return `Driver ${driver} does not support ${what} (disabled or not implemented).`;
 }
 
-export function isNotFound(error: unknown): boolean {
-  return error instanceof Problem && error.status === 404;
-}
-
 /** For `catch`: what was to be removed is gone already. */
 export function ignoreNotFound(error: unknown): undefined {
-  if (!isNotFound(error)) throw error;
+  if (!(error instanceof Problem) || error.status !== 404) throw error;
   return undefined;
 }

@@ -8,7 +8,7 @@ import { DRIVERS } from '../drivers/catalogue.js';
 import { nodesIn } from '../node/instances.js';
 import { answer, invalid, notFound } from './answers.js';
 import { pagingParameters } from './listing.js';
-import { links, readSelection, timestamp, View, viewerOf } from './views.js';
+import { links, listedFields, readSelection, timestamp, View, viewerOf } from './views.js';
 
 /** Any worker can serve any node, so the whole service appears as one conductor. */
 export const CONDUCTOR = 'statehouse';
@@ -33,9 +33,9 @@ export function addConductorRoutes(app: Hono<ApiEnv>, services: Services): void 
 
   app.get('/v1/conductors', (c) => {
     const { detail, fields, marker } = readQuery(c, listQuery);
-    if (detail && fields) throw invalid('Ask for "detail" or for "fields", not both.');
+    const shown = listedFields({ detail, fields }, SUMMARY);
     conductorView.checkSelection(c, fields);
-    const present = conductorView.presenter(viewerOf(c, services), detail ? undefined : (fields ?? SUMMARY));
+    const present = conductorView.presenter(viewerOf(c, services), shown);
     return answer(c, 200, { conductors: marker === undefined ? [present(conductor)] : [] });
   });
 

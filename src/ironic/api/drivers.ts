@@ -5,13 +5,13 @@ import { readQuery } from '../../api/input.js';
 import type { Services } from '../../app/services.js';
 import { quote } from '../../fsm/faults.js';
 import { DRIVERS, type Driver, INTERFACE_KINDS } from '../drivers/catalogue.js';
-import { answer, invalid, notFound, unsupported } from './answers.js';
+import { answer, notFound, unsupported } from './answers.js';
 import { CONDUCTOR } from './conductors.js';
 import { requireKnown } from './negotiation.js';
 import { LOGICAL_DISK_PROPERTIES } from './nodes/schema.js';
 import { flag } from './values.js';
 import { FILTERS_SINCE } from './versions.js';
-import { fieldsParameter, type Getter, links, readSelection, View, viewerOf } from './views.js';
+import { fieldsParameter, type Getter, links, listedFields, readSelection, View, viewerOf } from './views.js';
 
 type NamedDriver = Driver & { readonly name: string };
 
@@ -41,10 +41,10 @@ export function addDriverRoutes(app: Hono<ApiEnv>, services: Services): void {
   app.get('/v1/drivers', (c) => {
     requireKnown(c, FILTERS_SINCE.drivers, Object.keys(c.req.query()));
     const { type, detail, fields } = readQuery(c, listQuery);
-    if (detail && fields) throw invalid('Ask for "detail" or for "fields", not both.');
+    const shown = listedFields({ detail, fields }, SUMMARY);
     driverView.checkSelection(c, fields);
     const drivers = type === 'classic' ? [] : [...DRIVERS].map(([name, driver]) => ({ ...driver, name }));
-    const present = driverView.presenter(viewerOf(c, services), detail ? undefined : (fields ?? SUMMARY));
+    const present = driverView.presenter(viewerOf(c, services), shown);
     return answer(c, 200, { drivers: drivers.map(present) });
   });
 

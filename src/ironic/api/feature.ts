@@ -42,6 +42,7 @@ export const ironicApiFeature: Feature = {
 };
 
 function routes(services: Services): Hono<ApiEnv> {
+  // A bad setting should stop the start, not the first request.
   publicUrlOf(services);
   const app = new Hono<ApiEnv>({ strict: false });
   app.use('/v1/*', gateRoutes);

@@ -10,7 +10,7 @@ import { answer, invalid, notFound } from './answers.js';
 import { requireKnown, requireVersion } from './negotiation.js';
 import { flag, uuid, wholeNumber } from './values.js';
 import { FIELDS_SINCE, FILTERS_SINCE, SINCE } from './versions.js';
-import { fieldsParameter, type View, type Viewer, viewerOf } from './views.js';
+import { fieldsParameter, listedFields, type View, type Viewer, viewerOf } from './views.js';
 
 export const pageLimit = wholeNumber(1)
   .transform((limit) => Math.min(limit, MAX_PAGE_SIZE))
@@ -64,13 +64,10 @@ export function readListQuery<Schema extends z.ZodType<Paging>>(
   view.checkSelection(c, fields);
   requireKnown(c, FIELDS_SINCE[view.resource], [sortKey]);
   if (detail !== undefined) requireVersion(c, SINCE.detailQuery, 'The parameter "detail"', 400);
-  if (fields && (detail || isDetailPath(c))) throw invalid('Ask for "detail" or for "fields", not both.');
   if (sortKey !== 'id' && !sortable.includes(sortKey))
     throw invalid(`Cannot sort by ${quote(sortKey)}. The sort keys are id, ${sortable.join(', ')}.`);
   return query;
 }
-
-const isDetailPath = (c: ApiContext): boolean => c.req.path.endsWith('/detail');
 
 export async function answerList<Data>(
   c: ApiContext,
@@ -81,6 +78,8 @@ export async function answerList<Data>(
   selection: Selection<Data>,
 ): Promise<Response> {
   const viewer = viewerOf(c, services);
+  const detail = paging.detail || c.req.path.endsWith('/detail');
+  const fields = listedFields({ detail, fields: paging.fields }, listable.summary);
   const inIndexOrder = ['id', 'created_at'].includes(paging.sort_key) && paging.sort_dir === 'asc';
   const marker = paging.marker === undefined ? undefined : await reader.find(paging.marker);
   const place =
@@ -94,7 +93,6 @@ export async function answerList<Data>(
     inIndexOrder && !selection.only
       ? await matches(reader, selection, paging.limit, place)
       : sortedPage(await matches(reader, selection), orderOf(listable.view, paging, viewer), paging, marker);
-  const fields = paging.fields ?? (paging.detail || isDetailPath(c) ? undefined : listable.summary);
   const last = items.length === paging.limit && !selection.only ? items.at(-1) : undefined;
   return answer(c, 200, {
     [listable.listKey]: items.map(listable.view.presenter(viewer, fields)),

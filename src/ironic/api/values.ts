@@ -15,7 +15,7 @@ export function isObject(value: unknown): value is Json {
 }
 
 /** Any JSON value as text. `String` would throw on an object with a key named toString. */
-export function textOf(value: unknown): string {
+export function stringify(value: unknown): string {
   return typeof value === 'string' ? value : (JSON.stringify(value ?? undefined) ?? '');
 }
 

@@ -141,7 +141,7 @@ export const VERBS_SINCE: Gates = {
   unhold: NEWEST,
 };
 
-export interface RouteGate {
+interface RouteGate {
   /** Matched against the path after `/v1/`. */
   readonly path: RegExp;
   readonly method?: string;

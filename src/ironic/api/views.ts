@@ -70,6 +70,15 @@ export const fieldsParameter = commaList
   .transform((fields) => fields.map((field) => field.toLowerCase()))
   .optional();
 
+/** The fields of each item in a list. Undefined: all. */
+export function listedFields(
+  { detail, fields }: { readonly detail?: boolean; readonly fields?: readonly string[] },
+  summary: readonly string[] | undefined,
+): readonly string[] | undefined {
+  if (detail && fields) throw invalid('Ask for "detail" or for "fields", not both.');
+  return detail ? undefined : (fields ?? summary);
+}
+
 const showQuery = z.strictObject({ fields: fieldsParameter });
 
 /** The fields that a request to show one thing asks for. Undefined: all. */

@@ -6,7 +6,7 @@ import { messageOf } from '../../fsm/faults.js';
 import { readBmc } from '../management.js';
 import type { NodeData } from '../node/data.js';
 import { type NodeInstance, nodesIn } from '../node/instances.js';
-import { NODE_STATES, phaseOf } from '../node/states.js';
+import { RESTING_STATES } from '../node/states.js';
 import { readProvisioningSettings } from '../settings.js';
 import { isNews, type Observation, SYNC_SHARES } from './drift.js';
 
@@ -16,7 +16,7 @@ const LONGEST_READ_MS = 45_000;
 /** Within the time that Azure gives a function. */
 const LONGEST_RUN_MS = 200_000;
 /** An enrolled node's settings are unproven, and one at work has its power managed by its operation. */
-const SYNCED_STATES = NODE_STATES.filter((state) => phaseOf(state) === 'rest' && state !== 'enroll');
+const SYNCED_STATES = RESTING_STATES.filter((state) => state !== 'enroll');
 
 /** The shares whose turn came after `from` and by `to`. Each has one turn in every interval. */
 export function sharesDue(from: number, to: number, intervalMs: number): number[] {

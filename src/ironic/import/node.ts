@@ -1,68 +1,24 @@
-import { z } from 'zod';
 import { type ApiContext, callerOf } from '../../api/context.js';
 import { parseInput } from '../../api/input.js';
 import type { Services } from '../../app/services.js';
 import { isSealed } from '../../base/secrets.js';
-import { redfishDriverInfo } from '../../redfish/index.js';
-import { askedFields } from '../api/allocations/kind.js';
 import { allocationsOf } from '../api/allocations/machine.js';
 import { conflict, invalid } from '../api/answers.js';
 import { explainDuplicate } from '../api/identity.js';
 import { checkBmcAddress, checkChassis, createNode, vetNewNode } from '../api/nodes/create.js';
 import type { Node } from '../api/nodes/lookup.js';
-import { MAX_TRAITS, newNode, traitList } from '../api/nodes/schema.js';
 import type { RecordKind } from '../api/records/kind.js';
 import { portgroupKind } from '../api/records/portgroups.js';
-import { portKind, portsOf } from '../api/records/ports.js';
+import { portKind } from '../api/records/ports.js';
 import { connectorKind, targetKind } from '../api/records/volume.js';
 import { sealWithin } from '../api/sealing.js';
-import {
-  dictionary,
-  flag,
-  type Json,
-  object,
-  orDefault,
-  orNull,
-  text,
-  textOf,
-  uuid,
-} from '../api/values.js';
+import { type Json, stringify } from '../api/values.js';
 import { NEWEST } from '../api/versions.js';
 import { nodesIn } from '../node/instances.js';
-import { derivedUuid } from './derived-uuid.js';
-import { type Outcome, SETTLED_STATES } from './protocol.js';
+import type { Outcome } from './outcome.js';
+import { findExisting, ownUuid } from './recognition.js';
 import { type Prepared, prepareRecord } from './records.js';
-
-const MAX_RECORDS = 200;
-
-const list = orDefault(z.array(object, 'must be a list').max(MAX_RECORDS), [] as Json[]);
-const note = orNull(text.max(4096));
-
-const importedNode = newNode.extend({
-  driver: orNull(text),
-  provision_state: orDefault(
-    z.enum(SETTLED_STATES, `must be one of: ${SETTLED_STATES.join(', ')}`),
-    'enroll',
-  ),
-  power_state: orNull(z.enum(['power on', 'power off'], 'must be "power on" or "power off"')),
-  traits: orDefault(traitList.max(MAX_TRAITS), [] as string[]).transform((traits) =>
-    [...new Set(traits)].sort(),
-  ),
-  protected: orDefault(flag, false),
-  protected_reason: note,
-  maintenance_reason: note,
-  fault: note,
-  last_error: orNull(text),
-  raid_config: dictionary,
-  target_raid_config: dictionary,
-  ports: list,
-  portgroups: list,
-  volume_connectors: list,
-  volume_targets: list,
-  allocation: orNull(askedFields.extend({ uuid })),
-});
-
-type Imported = z.output<typeof importedNode>;
+import { type Imported, importedNode, recordList } from './schema.js';
 
 /**
  * Brings in one node with its records. Everything is checked before anything is written.
@@ -96,43 +52,6 @@ export async function importNode(
       : [],
     driver_info_keys: Object.keys({ ...existing?.data.driver_info, ...given.driver_info }),
   };
-}
-
-function bmcOf(driverInfo: Json): string | undefined {
-  const address = redfishDriverInfo.shape.redfish_address.safeParse(driverInfo.redfish_address).data;
-  return (
-    address && `${address.origin}${address.root} ${textOf(driverInfo.redfish_system_id ?? address.system)}`
-  );
-}
-
-/** A server is known by its BMC, whatever it is called later. */
-function ownUuid({ driver, driver_info: info, name, ports }: Imported): string {
-  const identity = (driver === 'fake-hardware' ? undefined : bmcOf(info)) ?? name ?? ports[0]?.address;
-  if (identity == null)
-    throw invalid(
-      'The node needs a name, a uuid, a BMC address or a port, so that a repeated import can recognise it.',
-    );
-  return derivedUuid('node', identity);
-}
-
-async function findExisting(services: Services, id: string, given: Imported): Promise<Node | undefined> {
-  const nodes = nodesIn(services);
-  const byId = await nodes.find(id);
-  const byName = given.name === null ? undefined : await nodes.findUnique('name', given.name);
-  if (byName && byName.id !== id && (byId || given.uuid !== null))
-    throw conflict(`The name ${given.name} belongs to another node, ${byName.id}.`);
-  const [address] =
-    given.uuid === null && given.name === null ? given.ports.map((port) => textOf(port.address)) : [];
-  const port = address === undefined ? undefined : await portsOf(services).findByMac(address);
-  const found = byId ?? byName ?? (port && (await nodes.find(port.node_uuid)));
-  const [theirs, ours] = [found?.data.driver_info ?? {}, given.driver_info].map(
-    (info) => bmcOf(info)?.split(' ')[0],
-  );
-  if (found && theirs && ours && theirs !== ours)
-    throw conflict(
-      `Node ${found.data.name ?? found.id} exists with another BMC address. An import changes no setting.`,
-    );
-  return found;
 }
 
 async function prepareNode(
@@ -188,10 +107,10 @@ function prepareSettings(services: Services, { id, data }: Node, given: Imported
 
 /** What the import leaves as it is, though the source says otherwise. Never the value, which may be a secret. */
 function differences({ secrets }: Services, { data }: Node, given: Imported): string[] {
-  const plain = (value: unknown): string => (isSealed(value) ? secrets.open(value) : textOf(value));
+  const plain = (value: unknown): string => (isSealed(value) ? secrets.open(value) : stringify(value));
   const keys = Object.entries(given.driver_info)
     .filter(([key, value]) => typeof value !== 'object' && Object.hasOwn(data.driver_info, key))
-    .filter(([key, value]) => plain(data.driver_info[key]) !== textOf(value))
+    .filter(([key, value]) => plain(data.driver_info[key]) !== stringify(value))
     .map(([key]) => key);
   if (given.name !== null && given.name !== data.name) keys.unshift(`name (${data.name ?? 'none'})`);
   return keys.length === 0 ? [] : [`keeps its own ${keys.join(', ')}`];
@@ -209,7 +128,7 @@ async function prepareRecords(services: Services, nodeUuid: string, given: Impor
     given.portgroups.map(({ ports: _, ...group }) => group),
   );
   const members = given.portgroups.flatMap((group, index) =>
-    parseInput(list, group.ports, "A port group's ports").map((port) => ({
+    parseInput(recordList, group.ports, "A port group's ports").map((port) => ({
       ...port,
       portgroup_uuid: groups[index]?.id,
     })),

@@ -7,7 +7,7 @@ import { byPriority } from './plans.js';
 import { bootInstance, rebootAgent, reject, SHUT_DOWN } from './sequences.js';
 
 /** The agent runs from priority 100 down to 40, so only steps between them can use it. */
-export const AGENT_PRIORITIES = { lowest: 41, highest: 99 };
+const AGENT_PRIORITIES = { lowest: 41, highest: 99 };
 const WRITE_IMAGE: NamedStep = { interface: 'deploy', step: 'write_image', priority: 80, abortable: true };
 const BOOT_LOADER_PRIORITY = 60;
 

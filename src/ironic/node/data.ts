@@ -61,7 +61,7 @@ const nodeFields = z.object({
 export type NodeFields = z.output<typeof nodeFields> & Interfaces;
 
 /** What the machine keeps for itself. None of it can be given at creation. */
-export interface Workings {
+interface Workings {
   operation: Operation | null;
   requests: readonly BmcRequest[];
   /** The latest requests that did not succeed, for callers who wait on them. */

@@ -7,7 +7,8 @@ import {
   type MachineDefinition,
   type StateDefinition,
 } from '../../fsm/index.js';
-import { editCommands, editEvents, releaseInstance } from '../api/nodes/edits.js';
+import { releaseInstance } from '../api/nodes/allocation.js';
+import { editCommands, editEvents } from '../api/nodes/edits.js';
 import { sealSteps } from '../api/sealing.js';
 import { isFake } from '../drivers/options.js';
 import { observationPayload, observePower, shareOf } from '../fleet/drift.js';

@@ -1,7 +1,7 @@
-/** Ironic's provisioning states, and the stable state that each one heads for. */
-export const STABLE_STATES = ['enroll', 'manageable', 'available', 'active', 'error', 'rescue'] as const;
+const STABLE_STATES = ['enroll', 'manageable', 'available', 'active', 'error', 'rescue'] as const;
 type StableState = (typeof STABLE_STATES)[number];
 
+/** Ironic's other provisioning states, and the stable state that each one heads for. */
 export const TARGETS = {
   verifying: 'manageable',
   deploying: 'active',
@@ -33,7 +33,7 @@ export type NodeState = StableState | keyof typeof TARGETS;
 
 export const NODE_STATES: readonly NodeState[] = [...STABLE_STATES, ...(Object.keys(TARGETS) as NodeState[])];
 
-export const BUSY_STATES = [
+const BUSY_STATES = [
   'verifying',
   'deploying',
   'cleaning',
@@ -45,7 +45,7 @@ export const BUSY_STATES = [
   'servicing',
 ] as const satisfies NodeState[];
 
-export const WAIT_STATES = [
+const WAIT_STATES = [
   'wait call-back',
   'clean wait',
   'inspect wait',
@@ -54,7 +54,7 @@ export const WAIT_STATES = [
 ] as const satisfies NodeState[];
 export type WaitState = (typeof WAIT_STATES)[number];
 
-export const HOLD_STATES = ['deploy hold', 'clean hold', 'service hold'] as const satisfies NodeState[];
+const HOLD_STATES = ['deploy hold', 'clean hold', 'service hold'] as const satisfies NodeState[];
 
 /** Who is at work: we, the server, or nobody until the operator says so. `rest` has no operation. */
 export type Phase = 'busy' | 'wait' | 'hold' | 'rest';
@@ -68,6 +68,8 @@ const PHASES = new Map<string, Phase>([
 export function phaseOf(state: string): Phase {
   return PHASES.get(state) ?? 'rest';
 }
+
+export const RESTING_STATES = NODE_STATES.filter((state) => phaseOf(state) === 'rest');
 
 export function isStable(state: string): boolean {
   return !Object.hasOwn(TARGETS, state);

@@ -1,5 +1,5 @@
 import type { TransitionDefinition } from '../../fsm/index.js';
-import { releaseInstance } from '../api/nodes/edits.js';
+import { releaseInstance } from '../api/nodes/allocation.js';
 import type { NodeData, NodeStep } from './data.js';
 import { begin, fail, succeed } from './outcomes.js';
 import { planAutomatedClean } from './plans.js';

@@ -27,7 +27,7 @@ export interface NodeContext {
 }
 
 type VerbStep = NodeStep<VerbOptions>;
-export type Verb = (step: VerbStep, context: NodeContext) => void;
+type Verb = (step: VerbStep, context: NodeContext) => void;
 
 // The checks and the plan of each provision verb. They are the table's actions, so no API can go round them.
 

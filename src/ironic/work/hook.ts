@@ -19,8 +19,8 @@ const DEFAULT_ATTEMPTS = 5;
 export function workHook(services: Services): HookFunction<NodeData> {
   return async (hook) => {
     const attempts = option(hook.data, 'redfish_connection_attempts') ?? DEFAULT_ATTEMPTS;
-    // Only a call that ran out of time is repeated without passing through the `catch` below.
-    if (hook.attempt > attempts) return failed('The step took longer than four minutes on its last try');
+    // A call that ran out of time, or met a failing store, is repeated without a verdict from below.
+    if (hook.attempt > attempts) return failed('Its last try took over four minutes, or the store was failing');
     try {
       return await doTask({ services, hook });
     } catch (error) {

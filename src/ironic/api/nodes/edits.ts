@@ -7,8 +7,6 @@ import { allocate, deallocate, wishSchema } from './allocation.js';
 import { patchNode, patchPayload } from './patch.js';
 import { MAX_TRAITS } from './schema.js';
 
-export { releaseInstance } from './allocation.js';
-
 const MAX_VIFS = 100;
 
 const listEdit = z.object({

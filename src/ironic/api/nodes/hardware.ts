@@ -6,11 +6,11 @@ import type { Services } from '../../../app/services.js';
 import { quote } from '../../../fsm/faults.js';
 import { readInventory } from '../../inventory.js';
 import type { BiosSetting } from '../../node/data.js';
-import { answer, invalid, notFound } from '../answers.js';
+import { answer, notFound } from '../answers.js';
 import { requireVersion, versionOf } from '../negotiation.js';
 import { flag, type Json } from '../values.js';
 import { SINCE } from '../versions.js';
-import { fieldsParameter, links, timestampOrNull, View, viewerOf } from '../views.js';
+import { fieldsParameter, links, listedFields, timestampOrNull, View, viewerOf } from '../views.js';
 import { nodeInPath } from './lookup.js';
 
 type Setting = BiosSetting & { readonly node: string };
@@ -60,9 +60,9 @@ export function addHardwareRoutes(app: Hono<ApiEnv>, services: Services): void {
   app.get('/v1/nodes/:node/bios', async (c) => {
     const { detail, fields } = readQuery(c, biosQuery);
     if (detail !== undefined || fields) requireVersion(c, SINCE.biosRegistry, 'Choosing BIOS fields', 400);
-    if (detail && fields) throw invalid('Ask for "detail" or for "fields", not both.');
+    const shown = listedFields({ detail, fields }, PLAIN_FIELDS);
     settingView.checkSelection(c, fields);
-    return answer(c, 200, { bios: await settings(c, detail ? undefined : (fields ?? PLAIN_FIELDS)) });
+    return answer(c, 200, { bios: await settings(c, shown) });
   });
 
   app.get('/v1/nodes/:node/bios/:name', async (c) => {

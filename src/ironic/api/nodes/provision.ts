@@ -5,7 +5,6 @@ import type { Services } from '../../../app/services.js';
 import { invalid } from '../answers.js';
 import { requireKnown, requireVersion } from '../negotiation.js';
 import { templateSteps } from '../records/deploy-templates.js';
-import { sealWithin } from '../sealing.js';
 import { deployStep, manualStep } from '../steps.js';
 import { flag, isObject, type Json, object, text } from '../values.js';
 import { SINCE, VERBS_SINCE } from '../versions.js';
@@ -58,12 +57,10 @@ export async function readProvision(c: ApiContext, services: Services, node: Nod
       throw invalid(`${option} goes only with the target ${verbs.join(' or ')}.`);
     if (!given && verbs.includes(target) && REQUIRED.includes(option))
       throw invalid(`The target ${target} needs ${option}.`);
-    // Sealing the other options is the machine's work.
-    if (given)
-      options[option] = option.endsWith('_steps') ? sealWithin(services.secrets, body[option]) : body[option];
+    if (given) options[option] = body[option];
   }
   if (DEPLOY_VERBS.includes(target)) {
-    const steps = await withTemplates(services, node, (options.deploy_steps as Body['deploy_steps']) ?? []);
+    const steps = await withTemplates(services, node, body.deploy_steps ?? []);
     if (steps.length > 0) options.deploy_steps = steps;
   }
   return { target, ...options };

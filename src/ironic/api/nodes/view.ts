@@ -1,5 +1,5 @@
 import type { NodeFields } from '../../node/data.js';
-import { presentNode } from '../../node/present.js';
+import { type PresentedNode, presentNode } from '../../node/present.js';
 import { isStable } from '../../node/states.js';
 import { CONDUCTOR } from '../conductors.js';
 import type { Listable } from '../listing.js';
@@ -27,12 +27,10 @@ const STORED: readonly (keyof NodeFields)[] = [
 
 const DOCUMENTS = /^(extra|properties|traits|network_data|.*_info|.*raid_config)$/;
 
-type Presented = ReturnType<typeof presentNode>;
-
-const presented = new WeakMap<Node, Presented>();
+const presented = new WeakMap<Node, PresentedNode>();
 
 /** The fields that follow from the node's work are worked out once per answer, and only if one is shown. */
-function derived(field: keyof Presented): Getter<Node> {
+function derived(field: keyof PresentedNode): Getter<Node> {
   return (node) => {
     if (!presented.has(node)) presented.set(node, presentNode(node.data));
     return presented.get(node)?.[field];

@@ -1,24 +1,6 @@
 import { z } from 'zod';
 
-/** What `statehouse import` and the service's `/v1/import` routes agree on. */
-
-/** States in which nothing is at work, so a node can be taken over as it stands. */
-export const SETTLED_STATES = [
-  'enroll',
-  'manageable',
-  'available',
-  'active',
-  'rescue',
-  'error',
-  'adopt failed',
-  'clean failed',
-  'deploy failed',
-  'inspect failed',
-  'rescue failed',
-  'unrescue failed',
-  'service failed',
-] as const;
-
+/** The answer of the `/v1/import` routes, which `statehouse import` reads. */
 export const outcomeSchema = z.object({
   /** `completed`: it was there, and got what it lacked. */
   outcome: z.enum(['created', 'completed', 'unchanged']),
