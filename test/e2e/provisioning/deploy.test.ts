@@ -1,20 +1,15 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import {
   BOOT_ISO,
   IMAGE,
   OLD_DATA,
   passing,
-  type Site,
-  startSite,
+  useSite,
   stepsOf,
 } from '../../support/provisioning/site.js';
 import { eventually } from '../../support/service.js';
 
-let site: Site;
-beforeAll(async () => {
-  site = await startSite({ STATEHOUSE_MAX_CONCURRENT_CLEANS: '1' });
-});
-afterAll(() => site?.stop());
+const site = useSite({ STATEHOUSE_MAX_CONCURRENT_CLEANS: '1' });
 
 test.concurrent('an installer takes a server from enroll to active', async () => {
   const server = await site.server({ state: 'enroll' });

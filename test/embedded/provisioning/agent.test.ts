@@ -1,5 +1,5 @@
 import { gunzipSync } from 'node:zlib';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { expectRefusal } from '../../support/ironic-api/api.js';
 import {
   DEPLOY_ISO,
@@ -7,17 +7,12 @@ import {
   OLD_DATA,
   RESCUE_ISO,
   type ServerOptions,
-  type Site,
-  startSite,
+  useSite,
   stepsOf,
 } from '../../support/provisioning/site.js';
 import { eventually } from '../../support/service.js';
 
-let site: Site;
-beforeAll(async () => {
-  site = await startSite();
-});
-afterAll(() => site?.stop());
+const site = useSite();
 
 const named = (step: string, more = {}) => ({ interface: 'deploy', step, ...more });
 const direct = (options: ServerOptions = {}) => site.server({ deploy: 'direct', ...options });

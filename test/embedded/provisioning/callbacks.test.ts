@@ -1,16 +1,12 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { at, bodyOf, expectRefusal, UNKNOWN_UUID } from '../../support/ironic-api/api.js';
-import { type ServerOptions, type Site, startSite } from '../../support/provisioning/site.js';
+import { type ServerOptions, useSite } from '../../support/provisioning/site.js';
 
 const SECRET = 'an-operators-long-secret';
-let site: Site;
-beforeAll(async () => {
-  site = await startSite(
+const site = useSite(
     { STATEHOUSE_CREDENTIALS: `ada:operator:${SECRET}`, STATEHOUSE_ALLOWED_ADDRESSES: '127.0.0.1/32' },
     { authorization: `Bearer ${SECRET}` },
   );
-});
-afterAll(() => site?.stop());
 
 // Neither call carries credentials.
 const lookup = (query: string, headers = {}) => site.service.get(`/v1/lookup?${query}`, headers);

@@ -1,13 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { bodyOf, expectRefusal } from '../../support/ironic-api/api.js';
-import { holdStep, OLD_DATA, type Site, startSite, stepsOf } from '../../support/provisioning/site.js';
+import { holdStep, OLD_DATA, useSite, stepsOf } from '../../support/provisioning/site.js';
 
-let site: Site;
-beforeAll(async () => {
-  site = await startSite();
-});
-afterAll(() => site?.stop());
+const site = useSite();
 
 const DEPLOYED = ['manage', 'provide', 'active'];
 const hold = [{ interface: 'deploy', step: 'hold' }];

@@ -1,12 +1,8 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { bodyOf, expectRefusal } from '../../support/ironic-api/api.js';
-import { type ServerOptions, type Site, startSite } from '../../support/provisioning/site.js';
+import { type ServerOptions, useSite } from '../../support/provisioning/site.js';
 
-let site: Site;
-beforeAll(async () => {
-  site = await startSite();
-});
-afterAll(() => site?.stop());
+const site = useSite();
 
 test.concurrent('inspection fills in properties, inventory and ports, and can be repeated', async () => {
   const server = await site.server({ fields: { properties: { rack: 'A1', cpus: 1 } } });

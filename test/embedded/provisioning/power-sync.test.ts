@@ -1,16 +1,12 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { add, bodyOf } from '../../support/ironic-api/api.js';
-import { type Server, type Site, startSite } from '../../support/provisioning/site.js';
+import { type Server, useSite } from '../../support/provisioning/site.js';
 import { eventually } from '../../support/service.js';
 
-let site: Site;
-beforeAll(async () => {
-  site = await startSite({
+const site = useSite({
     STATEHOUSE_POWER_SYNC_INTERVAL: '1s',
     STATEHOUSE_POWER_SYNC_SCHEDULE: '* * * * * *',
   });
-});
-afterAll(() => site?.stop());
 
 async function synced(driverInfo = {}) {
   const server = await site.server({ driverInfo });

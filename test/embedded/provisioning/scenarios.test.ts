@@ -1,24 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { add, bodyOf, expectRefusal } from '../../support/ironic-api/api.js';
 import {
   BOOT_ISO,
   holdStep,
   OLD_DATA,
   passing,
-  type Site,
-  startSite,
+  useSite,
 } from '../../support/provisioning/site.js';
 import { eventually } from '../../support/service.js';
 
 // Faults that operators of other provisioning services have reported. Those about restarts, power sync
 // and the fleet limit are in the files for those topics.
 
-let site: Site;
-beforeAll(async () => {
-  site = await startSite();
-});
-afterAll(() => site?.stop());
+const site = useSite();
 
 test.concurrent('scenario 3: a stalled copy of a power-off does not power the server off later', async () => {
   const server = await site.server({ deploy: 'ramdisk', state: 'enroll', bmc: { power: 'On' } });

@@ -1,15 +1,11 @@
 import { resolve } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import type { Quirk } from '../../../src/redfish/emulator/index.js';
-import { type Site, startSite } from '../../support/provisioning/site.js';
+import { useSite } from '../../support/provisioning/site.js';
 
 const MOCKUPS = resolve(import.meta.dirname, '../../../../shared/redfish/mockups');
 
-let site: Site;
-beforeAll(async () => {
-  site = await startSite();
-});
-afterAll(() => site?.stop());
+const site = useSite();
 
 // The captures share MAC addresses, so only one can be enrolled at a time.
 afterEach(async () => {

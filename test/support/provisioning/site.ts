@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { afterAll, beforeAll, expect } from 'vitest';
 import {
   EmulatedAgent,
   EmulatedInstaller,
@@ -170,6 +170,16 @@ export async function startSite(env: Record<string, string> = {}, headers: Recor
   }
 
   return { service, api, lab, image, node, server, fake, stop };
+}
+
+/** One site for the whole file. The object is filled in before the first test. */
+export function useSite(...options: Parameters<typeof startSite>) {
+  const site = {} as Site;
+  beforeAll(async () => {
+    Object.assign(site, await startSite(...options));
+  });
+  afterAll(() => site.stop?.());
+  return site;
 }
 
 /** Holds whoever calls `pass` until `open` is called. */
