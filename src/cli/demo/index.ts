@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '../../client/connection.js';
 import { startHost } from '../../host/index.js';
-import { type EmulatedBmc, type Emulator, startEmulator } from '../../redfish/emulator/index.js';
 import { EmulatedInstaller } from '../../ironic/agent/emulator/index.js';
+import { type EmulatedBmc, type Emulator, startEmulator } from '../../redfish/emulator/index.js';
 import { Narrator, styled } from './narrator.js';
 
 export interface DemoOptions {

@@ -1,8 +1,8 @@
 import { styleText } from 'node:util';
 import type { HistoryView } from '../../api/machines/schemas.js';
 import type { Connection } from '../../client/connection.js';
-import type { BmcRequest } from '../../redfish/emulator/index.js';
 import { NODE_MACHINE } from '../../ironic/node/data.js';
+import type { BmcRequest } from '../../redfish/emulator/index.js';
 
 type Style = 'bold' | 'dim' | 'cyan' | 'green' | 'red' | 'yellow';
 

@@ -3,9 +3,9 @@ import type { Connection } from '../../client/connection.js';
 import { ApiError } from '../../client/errors.js';
 import { VERSION_HEADER } from '../../ironic/api/negotiation.js';
 import { NEWEST } from '../../ironic/api/versions.js';
+import { outcomeSchema } from '../../ironic/import/outcome.js';
 import { type Adapted, adapt } from './adapt.js';
 import type { Entry, Source } from './entry.js';
-import { outcomeSchema } from '../../ironic/import/outcome.js';
 import { markRepeats } from './repeats.js';
 
 const AT_ONCE = 16;

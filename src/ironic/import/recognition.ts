@@ -28,7 +28,11 @@ export function ownUuid({ driver, driver_info: info, name, ports }: Imported): s
   return derivedUuid('node', identity);
 }
 
-export async function findExisting(services: Services, id: string, given: Imported): Promise<Node | undefined> {
+export async function findExisting(
+  services: Services,
+  id: string,
+  given: Imported,
+): Promise<Node | undefined> {
   const nodes = nodesIn(services);
   const byId = await nodes.find(id);
   const byName = given.name === null ? undefined : await nodes.findUnique('name', given.name);

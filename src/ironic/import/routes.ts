@@ -8,8 +8,8 @@ import { chassisKind } from '../api/records/chassis.js';
 import { deployTemplateKind } from '../api/records/deploy-templates.js';
 import type { RecordKind } from '../api/records/kind.js';
 import { flag, object } from '../api/values.js';
-import type { Outcome } from './outcome.js';
 import { importNode } from './node.js';
+import type { Outcome } from './outcome.js';
 import { prepareRecord } from './records.js';
 
 const query = z.strictObject({ dry_run: flag.default(false) });

@@ -20,7 +20,8 @@ export function workHook(services: Services): HookFunction<NodeData> {
   return async (hook) => {
     const attempts = option(hook.data, 'redfish_connection_attempts') ?? DEFAULT_ATTEMPTS;
     // A call that ran out of time, or met a failing store, is repeated without a verdict from below.
-    if (hook.attempt > attempts) return failed('Its last try took over four minutes, or the store was failing');
+    if (hook.attempt > attempts)
+      return failed('Its last try took over four minutes, or the store was failing');
     try {
       return await doTask({ services, hook });
     } catch (error) {

@@ -1,12 +1,5 @@
 import { expect, test } from 'vitest';
-import {
-  BOOT_ISO,
-  IMAGE,
-  OLD_DATA,
-  passing,
-  useSite,
-  stepsOf,
-} from '../../support/provisioning/site.js';
+import { BOOT_ISO, IMAGE, OLD_DATA, passing, stepsOf, useSite } from '../../support/provisioning/site.js';
 import { eventually } from '../../support/service.js';
 
 const site = useSite({ STATEHOUSE_MAX_CONCURRENT_CLEANS: '1' });

@@ -4,9 +4,9 @@ import { type ServerOptions, useSite } from '../../support/provisioning/site.js'
 
 const SECRET = 'an-operators-long-secret';
 const site = useSite(
-    { STATEHOUSE_CREDENTIALS: `ada:operator:${SECRET}`, STATEHOUSE_ALLOWED_ADDRESSES: '127.0.0.1/32' },
-    { authorization: `Bearer ${SECRET}` },
-  );
+  { STATEHOUSE_CREDENTIALS: `ada:operator:${SECRET}`, STATEHOUSE_ALLOWED_ADDRESSES: '127.0.0.1/32' },
+  { authorization: `Bearer ${SECRET}` },
+);
 
 // Neither call carries credentials.
 const lookup = (query: string, headers = {}) => site.service.get(`/v1/lookup?${query}`, headers);

@@ -4,9 +4,9 @@ import { type Server, useSite } from '../../support/provisioning/site.js';
 import { eventually } from '../../support/service.js';
 
 const site = useSite({
-    STATEHOUSE_POWER_SYNC_INTERVAL: '1s',
-    STATEHOUSE_POWER_SYNC_SCHEDULE: '* * * * * *',
-  });
+  STATEHOUSE_POWER_SYNC_INTERVAL: '1s',
+  STATEHOUSE_POWER_SYNC_SCHEDULE: '* * * * * *',
+});
 
 async function synced(driverInfo = {}) {
   const server = await site.server({ driverInfo });

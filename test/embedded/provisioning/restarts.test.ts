@@ -5,8 +5,8 @@ import {
   IMAGE,
   passing,
   type Server,
-  useSite,
   stepsOf,
+  useSite,
 } from '../../support/provisioning/site.js';
 
 const site = useSite();

@@ -1,13 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { add, bodyOf, expectRefusal } from '../../support/ironic-api/api.js';
-import {
-  BOOT_ISO,
-  holdStep,
-  OLD_DATA,
-  passing,
-  useSite,
-} from '../../support/provisioning/site.js';
+import { BOOT_ISO, holdStep, OLD_DATA, passing, useSite } from '../../support/provisioning/site.js';
 import { eventually } from '../../support/service.js';
 
 // Faults that operators of other provisioning services have reported. Those about restarts, power sync

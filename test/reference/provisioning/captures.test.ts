@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { afterEach, expect, test } from 'vitest';
 import type { Quirk } from '../../../src/redfish/emulator/index.js';
 import { useSite } from '../../support/provisioning/site.js';
 

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { FileError } from '../../../src/definitions/text-file.js';
 import { readCsv } from '../../../src/cli/import/sources/csv.js';
 import { readDocument } from '../../../src/cli/import/sources/document.js';
+import { FileError } from '../../../src/definitions/text-file.js';
 
 const NODE = {
   name: 'r1',

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { CliError, EXIT } from '../../output.js';
 import { Connection } from '../../../client/connection.js';
 import { ConnectionError, errorFromAnswer } from '../../../client/errors.js';
 import { VERSION_HEADER } from '../../../ironic/api/negotiation.js';
 import { type Json, object } from '../../../ironic/api/values.js';
 import { NEWEST } from '../../../ironic/api/versions.js';
+import { CliError, EXIT } from '../../output.js';
 import type { Entry, Source } from '../entry.js';
 
 /** The first version with everything that a node's records need. */
