@@ -30,19 +30,21 @@ const IRONIC_INTERFACE =
 export interface Adapted extends Entry {
   /** Where the source held a mask in place of a secret. Those values are left out. */
   readonly masked: readonly string[];
+  /** The drivers and interfaces that were replaced, which matters only if the node is new. */
+  readonly changes: readonly string[];
 }
 
 /** Turns what Ironic stores into what we can run, and notes each change. */
 export function adapt(entry: Entry, defaultState: string | undefined): Adapted {
   const masked: string[] = [];
-  const notes = [...(entry.notes ?? [])];
+  const changes: string[] = [];
   const fields = writable(entry.fields);
   for (const field of MAY_BE_MASKED)
     if (field in fields) fields[field] = unmasked(fields[field], field, masked);
-  if (entry.kind !== 'nodes') return { ...entry, fields, masked };
+  if (entry.kind !== 'nodes') return { ...entry, fields, masked, changes };
   fields.provision_state ??= defaultState;
-  const fault = entry.fault ?? stateFault(fields) ?? adaptDriver(fields, notes);
-  return { ...entry, fields, masked, notes, fault };
+  const fault = entry.fault ?? stateFault(fields) ?? adaptDriver(fields, changes);
+  return { ...entry, fields, masked, changes, fault };
 }
 
 function writable(record: Json): Json {
@@ -74,14 +76,14 @@ function stateFault({ provision_state: state }: Json): string | undefined {
   return isBusy ? `It is "${state}". Import it again once that work has ended.` : undefined;
 }
 
-function adaptDriver(fields: Json, notes: string[]): string | undefined {
+function adaptDriver(fields: Json, changes: string[]): string | undefined {
   const hasBmc = isObject(fields.driver_info) && fields.driver_info.redfish_address != null;
   const given = fields.driver;
   if (typeof given === 'string' && /^(ipmi|intel-ipmi|idrac|ilo5?|irmc|ibmc|xclarity|snmp)$/.test(given)) {
     if (!hasBmc)
       return `Its driver is ${given}, and Statehouse speaks only Redfish. Give it a driver_info.redfish_address.`;
     fields.driver = 'redfish';
-    notes.push(`driver ${given} becomes redfish`);
+    changes.push(`driver ${given} becomes redfish`);
   }
   const driver = DRIVERS.get(stringify(fields.driver ?? 'redfish'));
   for (const kind of INTERFACE_KINDS) {
@@ -90,7 +92,7 @@ function adaptDriver(fields: Json, notes: string[]): string | undefined {
     if (!choices || typeof chosen !== 'string' || choices.includes(chosen) || !IRONIC_INTERFACE.test(chosen))
       continue;
     fields[field] = choices[0];
-    notes.push(`${field} ${chosen} becomes ${choices[0]}`);
+    changes.push(`${field} ${chosen} becomes ${choices[0]}`);
   }
   return undefined;
 }

@@ -61,7 +61,7 @@ export async function runImport(
 }
 
 async function importEntry(connection: Connection, entry: Adapted, dryRun: boolean): Promise<Result> {
-  const { kind, place, fields, notes = [], masked } = entry;
+  const { kind, place, fields, notes = [], masked, changes } = entry;
   const name = typeof fields.name === 'string' ? fields.name : null;
   const failure = (error: string): Result => ({
     kind,
@@ -91,7 +91,7 @@ async function importEntry(connection: Connection, entry: Adapted, dryRun: boole
       name,
       uuid,
       outcome,
-      notes: outcome === 'created' ? notes : theirs,
+      notes: [...notes, ...(outcome === 'created' ? changes : theirs)],
       masked: lacking,
     };
   } catch (error) {

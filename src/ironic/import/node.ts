@@ -20,6 +20,9 @@ import { findExisting, ownUuid } from './recognition.js';
 import { type Prepared, prepareRecord } from './records.js';
 import { type Imported, importedNode, recordList } from './schema.js';
 
+/** Where the mark can be set, and where a node that has it can end up. */
+const PROTECTABLE = ['active', 'rescue', 'rescue failed', 'unrescue failed', 'service failed'];
+
 /**
  * Brings in one node with its records. Everything is checked before anything is written.
  * A node that is there already only gains what it lacks, so a repeat finishes an import that was cut short.
@@ -71,7 +74,7 @@ async function prepareNode(
   } = given;
   if (fields.driver === null && fields.driver_info.redfish_address === undefined)
     throw invalid('There is no such node yet, and a new one needs a BMC address or a driver.');
-  if (fields.protected && !['active', 'rescue'].includes(state))
+  if (fields.protected && !PROTECTABLE.includes(state))
     throw invalid(`A node that is "${state}" cannot be protected.`);
   const instance = allocation?.uuid ?? fields.instance_uuid;
   const node = {

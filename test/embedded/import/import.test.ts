@@ -127,6 +127,27 @@ test('a running Ironic: servers arrive as they are with no request to the BMC, a
   expect((await service.storedBytes()).includes(server.driverInfo.redfish_password)).toBe(false);
 });
 
+test.concurrent('a password that loses its spaces is noted for a node that is there, too', async () => {
+  await api.node({ name: 'spaced' });
+  const { stdout } = await importing('name,password\nspaced,"secret "');
+  expect(stdout).toContain('gains redfish_password');
+  expect(stdout).toContain('the spaces round its redfish_password are dropped');
+});
+
+test.concurrent('a protected node is imported in any state that it can be in', async () => {
+  const nodes = ['rescue failed', 'unrescue failed', 'service failed', 'available'].map(
+    (provision_state, index) => ({
+      name: `kept-${index}`,
+      driver: 'fake-hardware',
+      protected: true,
+      provision_state,
+    }),
+  );
+  const { stdout } = await importing(JSON.stringify(nodes));
+  expect(stdout).toContain('"available" cannot be protected');
+  expect(stdout).toContain('3 created');
+});
+
 test.concurrent('an object in place of text makes a bad entry, and stops nothing', async () => {
   const odd = { toString: 1 };
   const nodes = [{ name: odd }, { driver: odd }, { driver: 'fake-hardware', ports: [{ address: odd }] }];
