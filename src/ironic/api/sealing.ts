@@ -6,21 +6,23 @@ import { isObject, type Json } from './values.js';
 const SECRET_KEY =
   /password|passwd|passphrase|pswd|adminpass|_pass$|secret|token|private_key|encrypted_key|sslkey|configdrive|^image_url$/i;
 
-const URL_WITH_PASSWORD = /^\s*[a-z][\w+.-]{0,30}:\/\/[^/?#:@]*:[^/?#]*@/i;
+/** As people type them, unescaped: the user may hold an @, and the password a / or #. A port is no password. */
+const URL_WITH_PASSWORD = /^\s*[a-z][\w+.-]{0,30}:\/\/[^/?#:[]*:(?!\d+[/?#])[^@]*@/i;
 
 export const isSecretKey = (key: string): boolean => SECRET_KEY.test(key);
 
 /**
  * A copy of `value` with everything under a secret key sealed, and every URL that holds a password.
  * `path` holds the keys that lead to it.
- * The mask is left as it is, for `restoreMasked`.
+ * The mask is left as it is, for `restoreMasked`. So is a flag: it would come back as text, and "false" is true
+ * to an agent.
  */
 export function sealWithin(
   secrets: Pick<Secrets, 'seal'>,
   value: unknown,
   path: readonly string[] = [],
 ): unknown {
-  if (value == null || value === MASK) return value;
+  if (value == null || value === MASK || typeof value === 'boolean') return value;
   const isLeaf = typeof value !== 'object' || path.at(-1) === 'configdrive';
   if (isLeaf) {
     const text = typeof value === 'string' ? value : JSON.stringify(value);

@@ -1,3 +1,4 @@
+import { isSealed } from '../../base/secrets.js';
 import { textOf } from './options.js';
 
 export type Checksum = { checksum: string } | { os_hash_algo: string; os_hash_value: string };
@@ -11,7 +12,9 @@ const HEX_DIGITS = new Map([
   ['sha512', 128],
 ]);
 
-export const isWebUrl = (text: string): boolean => /^https?:\/\/\S+$/i.test(text) && URL.canParse(text);
+/** A URL that holds a password is sealed, and is taken on trust until it is opened. */
+export const isWebUrl = (text: string): boolean =>
+  isSealed(text) || (/^https?:\/\/\S+$/i.test(text) && URL.canParse(text));
 
 /** The image's checksum in the agent's terms, or what is wrong with it. The agent fetches one that is a URL. */
 export function checksumOf(info: Readonly<Record<string, unknown>>): Checksum | string {

@@ -1,4 +1,3 @@
-import { isSealed } from '../../base/secrets.js';
 import type { Outbound } from '../../net/index.js';
 import { redfishDriverInfo } from '../../redfish/index.js';
 import type { NodeFields } from '../node/data.js';
@@ -86,15 +85,14 @@ export function mediumFaults(node: NodeFields, medium: Medium): string[] {
       `${keyOf(medium)} is required${hasKernel ? ': no ISO is built from a kernel and a ramdisk' : ''}`,
     ];
   }
-  const fetchable = isSealed(url) || isWebUrl(url) || /^(nfs|cifs|smb):\/\/\S+$/i.test(url);
+  const fetchable = isWebUrl(url) || /^(nfs|cifs|smb):\/\/\S+$/i.test(url);
   return fetchable ? [] : [`${keyOf(medium)} must be an http, https, nfs or cifs URL that the BMC can fetch`];
 }
 
 function imageFaults({ instance_info: info }: NodeFields): string[] {
   const source = textOf(info.image_source);
   if (source === undefined) return ['instance_info.image_source is required'];
-  const faults =
-    isSealed(source) || isWebUrl(source) ? [] : ['instance_info.image_source must be an http(s) URL'];
+  const faults = isWebUrl(source) ? [] : ['instance_info.image_source must be an http(s) URL'];
   const checksum = checksumOf(info);
   if (typeof checksum === 'string') faults.push(checksum);
   const type = textOf(info.image_type)?.toLowerCase();

@@ -36,6 +36,8 @@ export function doAgentTask({ services, hook }: Work, task: AgentTask): Promise<
     case 'get_steps':
       return getSteps(work);
     case 'agent_step':
+      // An error is masked only for the secrets that this call has opened, and the agent's may quote these.
+      opened([task.step.args, hook.data.instance_info], hook.openSecret);
       return task.polledAt === undefined ? startStep(work, task) : pollStep(work, task);
     case 'install_bootloader':
       return installBootLoader(work);

@@ -51,12 +51,25 @@ describe('creating', () => {
       { ...FAKE, driver_info: { redfish_address: 'https://root:hunter2@bmc.example' } },
       'must not hold credentials',
     ],
+    [{ ...FAKE, driver_info: { redfish_address: 'https://root:hunter2/@bmc.example' } }, 'credentials'],
+    [{ ...FAKE, driver_info: { redfish_address: ['https://root:hunter2@bmc.example'] } }, 'credentials'],
     ['{"driver": ', 'not valid JSON'],
     [[], 'expected object'],
   ])('%j is refused', async (body, cause) => {
     const answer = await api.post('nodes', body);
     expectRefusal(answer, 400, cause);
     expect(answer.text).not.toContain('hunter2');
+  });
+
+  test.each([
+    ['cifs://ada@corp.example:hunter2@files.example/a.iso', '******'],
+    ['cifs://ada:hunter#2@files.example/a.iso', '******'],
+    ['https://ada:hunter/2@images.example/a.iso', '******'],
+    ['https://images.example:8443/os@2.iso'],
+    ['https://[2001:db8::a]:8443/os@2.iso'],
+  ])('the URL %s is masked only if it holds a password', async (boot_iso, shown = boot_iso) => {
+    const node = await api.create('nodes', { ...FAKE, instance_info: { boot_iso } });
+    expect(node.instance_info).toEqual({ boot_iso: shown });
   });
 
   test('a node over the size limit is refused', async () => {

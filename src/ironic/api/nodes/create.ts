@@ -13,7 +13,7 @@ import { chassisKind } from '../records/chassis.js';
 import { Records } from '../records/records.js';
 import { refuseAsInvalid } from '../requests.js';
 import { restoreMasked, sealFields } from '../sealing.js';
-import type { Json } from '../values.js';
+import { type Json, stringify } from '../values.js';
 import { SINCE } from '../versions.js';
 import type { Node } from './lookup.js';
 import { type newNode, SEALED_FIELDS } from './schema.js';
@@ -63,7 +63,7 @@ export async function checkChassis(services: Services, chassisUuid: string | nul
 
 /** A malformed address is left for validation to report, as in Ironic. One that is unsafe is not stored. */
 export function checkBmcAddress(services: Services, { redfish_address: address }: Json): void {
-  if (typeof address === 'string' && /^(\s*[\w+-]+:\/\/)?[^/]*@/.test(address))
+  if (stringify(address).includes('@'))
     throw invalid('redfish_address must not hold credentials. Use redfish_username and redfish_password.');
   const origin = redfishDriverInfo.shape.redfish_address.safeParse(address).data?.origin;
   const refusal = origin && services.outbound.refusal(origin);
