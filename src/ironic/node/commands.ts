@@ -3,7 +3,7 @@ import type { NodeStep } from './data.js';
 import { describe } from './describe.js';
 import { updateAgent, updateOperation } from './effects.js';
 import { setMaintenance } from './maintenance.js';
-import type { Operation, Task } from './operation.js';
+import type { BmcRequest, Operation, Task } from './operation.js';
 import type { maintenancePayload, provisionPayload } from './payloads.js';
 import { finishTask, isUninterruptible, proceed, raiseCancel } from './proceed.js';
 import type { Report, runningPayload } from './report.js';
@@ -54,7 +54,7 @@ export const operatorCommands = {
   cancel(step: NodeStep): void {
     const { operation, requests } = step.data;
     if (operation) cancelOperation(step, operation);
-    else if (requests.length > 0) cancelRequests(step);
+    else if (requests.length > 0) cancelRequests(step, () => true);
     else step.refuse(`Node ${step.id} has nothing in progress to cancel.`, 400);
   },
 
@@ -73,13 +73,14 @@ function cancelOperation(step: NodeStep, operation: Operation): void {
     return;
   }
   step.quiet();
-  cancelRequests(step);
+  // What an earlier failure left running still has to be stopped.
+  cancelRequests(step, ({ tidying }) => !tidying);
   raiseCancel(step);
 }
 
-function cancelRequests(step: NodeStep): void {
-  for (const { name } of step.data.requests) step.note(`Cancelled: ${name}`);
-  dropRequests(step, () => true, `It was cancelled by ${step.event.by}`);
+function cancelRequests(step: NodeStep, matches: (request: BmcRequest) => boolean): void {
+  for (const { name } of step.data.requests.filter(matches)) step.note(`Cancelled: ${name}`);
+  dropRequests(step, matches, `It was cancelled by ${step.event.by}`);
 }
 
 const MAX_MISMATCHES = 3;

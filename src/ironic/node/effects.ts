@@ -2,6 +2,7 @@ import { planAgentSteps } from './agent-plans.js';
 import type { NodeStep } from './data.js';
 import { runFakeStep } from './local-steps.js';
 import type { AgentSession, Operation, Task } from './operation.js';
+import { skipCleaning } from './plans.js';
 import type { Report } from './report.js';
 
 // How starting and finishing a task change what we know of a node.
@@ -79,7 +80,7 @@ function adoptSteps(step: NodeStep, offered: NonNullable<Report['offered']>): vo
   const isIdle = operation.kind === 'clean' && !operation.steps && offered.every(({ priority }) => !priority);
   updateOperation(step, {
     tasks: planAgentSteps(step.data, operation, offered),
-    skipped: isIdle ? 'the agent has no clean step enabled' : undefined,
+    ...(isIdle && skipCleaning(step.data, 'the agent has no clean step enabled')),
   });
 }
 

@@ -7,7 +7,7 @@ import { describe, OPERATION_NAMES } from './describe.js';
 import { clearFault, raiseFault } from './maintenance.js';
 import type { Operation } from './operation.js';
 import { type Plan, rehearsal } from './plans.js';
-import { addRequest, dropRequests } from './requests.js';
+import { addRequest } from './requests.js';
 import { SHUT_DOWN } from './sequences.js';
 
 // How an operation begins, and the three ways it ends.
@@ -20,9 +20,6 @@ export function begin(step: NodeStep, plan: Plan, { limits }: ProvisioningSettin
   const { operation: earlier } = step.data;
   if (earlier) end(step, earlier, 'cancelled');
   const tasks = [...(plan.skipped ? [] : rehearsal(step.data, plan.kind)), ...plan.tasks];
-  // Clearing up after the last failure would only delay work that powers the server off itself.
-  if (tasks.some((task) => task.do === 'power'))
-    dropRequests(step, ({ tidying }) => tidying === true, 'A new operation took its place');
   const operation = { ...plan, tasks, id: takeId(step), requestedBy: step.event.by ?? 'unknown' };
   step.update({ operation, last_error: null, spentTokenHash: null });
 

@@ -47,12 +47,13 @@ export function planAutomatedClean(node: NodeData, byDefault: boolean): Plan {
   const skipped = isOff ? 'automated cleaning is turned off' : lacksAgent ? noAgent : undefined;
   if (skipped === undefined)
     return { ...plan, tasks: hasFakeDeploy(node) ? [] : [...bootAgent(node), { do: 'get_steps' }] };
-  if (node.eraseOwed)
-    return {
-      ...plan,
-      tasks: [reject(`The last erase failed, so this one cannot be skipped, yet ${skipped}`)],
-    };
-  return { ...plan, skipped, tasks: [] };
+  return { ...plan, tasks: [], ...skipCleaning(node, skipped) };
+}
+
+/** The change to a plan that skips cleaning, or that fails it if an erase is owed. */
+export function skipCleaning(node: NodeData, reason: string): Partial<Pick<Plan, 'skipped' | 'tasks'>> {
+  if (!node.eraseOwed) return { skipped: reason };
+  return { tasks: [reject(`The last erase failed, so this one cannot be skipped, yet ${reason}`)] };
 }
 
 /** Manual cleaning and servicing: the given steps, in the given order. */

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { isFake } from '../drivers/options.js';
 import { type AddressRule, faultOf } from '../drivers/validate.js';
-import { type NodeStep, takeId } from './data.js';
+import { type NodeData, type NodeStep, takeId } from './data.js';
 import type { BmcRequest, BmcTask } from './operation.js';
 import type {
   bootDevicePayload,
@@ -22,6 +22,12 @@ const KEPT_FAILURES = 2 * MAX_REQUESTS;
 type StepWith<Schema extends z.ZodType> = NodeStep<z.output<Schema>>;
 
 const onlyChangesPower = ({ tasks }: BmcRequest): boolean => tasks.every((task) => task.do === 'power');
+
+/** Once the requests that are waiting have been carried out. */
+function willBeOn({ requests, power_state }: NodeData): boolean {
+  const last = requests.flatMap(({ tasks }) => tasks).findLast((task) => task.do === 'power');
+  return last ? last.target === 'on' : power_state === 'power on';
+}
 
 /** Call `proceed` afterwards. */
 export function addRequest(step: NodeStep, request: Omit<BmcRequest, 'id'>): number {
@@ -73,7 +79,7 @@ export function requestCommands(addresses: AddressRule): Record<string, (step: N
   function changeFirmware(step: NodeStep, name: string, task: BmcTask, isSo: boolean): void {
     if (phaseOf(step.state) !== 'rest')
       step.refuse(`Cannot ${name} while node ${step.id} is in "${step.state}".`, 409);
-    const restart = step.data.power_state === 'power on' && !isSo ? [POWER_OFF, POWER_ON] : [];
+    const restart = willBeOn(step.data) && !isSo ? [POWER_OFF, POWER_ON] : [];
     submit(step, name, [task, ...restart]);
   }
 

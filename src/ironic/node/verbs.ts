@@ -122,7 +122,8 @@ export const abortNow: Verb = (step) => {
 /** `abort` in `service failed`. The node is called active again, so its own system has to come back. */
 export const abandonService: Verb = (step) => {
   clearFault(step, 'service failure');
-  if (step.data.medium === 'deploy_iso')
+  const { medium, power_state, deploy_interface } = step.data;
+  if (medium === 'deploy_iso' || (power_state === 'power off' && deploy_interface !== 'fake'))
     addRequest(step, { name: 'boot the deployed system again', tasks: bootInstance(step.data) });
 };
 

@@ -7,8 +7,8 @@ import {
   OLD_DATA,
   RESCUE_ISO,
   type ServerOptions,
-  useSite,
   stepsOf,
+  useSite,
 } from '../../support/provisioning/site.js';
 import { eventually } from '../../support/service.js';
 
@@ -32,8 +32,9 @@ test.concurrent('deploy steps run by priority, with a hold, a reboot, arguments 
       { kind: 'deploy', step: 'inject_files' },
     ],
   });
+  const args = { root_password: 'in-an-argument', expire_password: false };
   const deploy_steps = [
-    named('inject_files', { priority: 70, args: { root_password: 'in-an-argument' } }),
+    named('inject_files', { priority: 70, args }),
     named('burn_in', { priority: 0, args: {} }),
     named('hold', { priority: 75, args: {} }),
   ];
@@ -46,13 +47,34 @@ test.concurrent('deploy steps run by priority, with a hold, a reboot, arguments 
 
   const node = await server.take('unhold', 'active');
   const [, write, inject] = server.agent.stepsRun;
-  expect(inject).toEqual({ step: 'inject_files', args: { root_password: 'in-an-argument' } });
+  expect(inject).toEqual({ step: 'inject_files', args });
   expect(gunzipSync(Buffer.from(write!.args.configdrive as string, 'base64')).includes('in-a-drive')).toBe(
     true,
   );
   expect(server.boots()).toEqual(['cdrom', 'cdrom', 'disk']);
   expect(node.instance_info.configdrive).toBe('******');
   expect((await site.service.storedBytes()).toString('latin1')).not.toMatch(/in-a-drive|in-an-argument/);
+});
+
+test.concurrent("a secret that a step's error quotes is masked, however long the step ran", async () => {
+  const server = await inState('manageable', {
+    steps: [
+      {
+        kind: 'clean',
+        step: 'unlock',
+        run: ({ password }) => Promise.reject(new Error(`Bad key ${password}`)),
+      },
+    ],
+  });
+  const unlocking = holdStep(server, 'unlock');
+  await server.verb('clean', {
+    clean_steps: [named('unlock', { args: { password: 'quoted-by-the-agent' } })],
+  });
+  await unlocking.reached;
+  await server.reach('clean wait');
+  unlocking.open();
+  expect((await server.reach('clean failed')).last_error).toMatch(/Bad key \*{6}$/);
+  expect((await site.service.storedBytes()).includes('quoted-by-the-agent')).toBe(false);
 });
 
 test.concurrent('a step that the agent lacks fails the deploy before anything is written', async () => {
@@ -149,6 +171,29 @@ test.concurrent('cleaning that was asked for, with no agent to do it, fails by n
   expect([node.maintenance, server.writes()]).toEqual([false, []]);
 });
 
+test.concurrent('an agent with no clean step enabled is no way round an erase that failed', async () => {
+  const server = await inState('manageable');
+  server.agent.beforeStep = () => Promise.reject(new Error('The drive is frozen'));
+  await server.take('provide', 'clean failed');
+  await server.take('manage', 'manageable');
+  for (const step of server.agent.steps) Object.assign(step, { priority: 0 });
+  expect((await server.take('provide', 'clean failed')).last_error).toMatch(
+    /cannot be skipped.*no clean step enabled/,
+  );
+});
+
+test.concurrent('a checksum may be at a URL that holds a password', async () => {
+  const url = 'https://me:a-password@images.example/SHA256SUMS';
+  for (const [instanceInfo, sent] of [
+    [{ image_checksum: url }, { checksum: url }],
+    [{ image_os_hash_algo: 'sha256', image_os_hash_value: url }, { os_hash_value: url }],
+  ]) {
+    const server = await direct({ instanceInfo });
+    await Promise.all([server.verb('active'), holdStep(server, 'write_image').reached]);
+    expect(server.agent.stepsRun[0]!.args.image_info).toMatchObject(sent!);
+  }
+});
+
 test.concurrent('rescue boots its ISO and sets the password, and unrescue boots the disk', async () => {
   const server = await inState('active', { fields: { rescue_interface: 'agent' } });
   const options = { rescue_password: 'a-rescue-password' };
@@ -185,6 +230,17 @@ test.concurrent('failed servicing leaves the agent running until an abort brings
   expect([server.bmc.power, server.bmc.image]).toEqual(['On', DEPLOY_ISO]);
   expect((await server.take('abort', 'active')).maintenance).toBe(false);
   expect(server.boots()).toEqual(['cdrom', 'disk']);
+});
+
+test.concurrent('an abort also brings back a system that failed servicing left powered off', async () => {
+  const server = await inState('active');
+  await server.take('service', 'service hold', { service_steps: [named('hold')] });
+  const clear = server.bmc.fail('boot', { status: 400, message: 'Locked down.' });
+  await server.take('unhold', 'service failed');
+  clear();
+  expect([server.bmc.power, server.bmc.image]).toEqual(['Off', undefined]);
+  await server.take('abort', 'active');
+  expect([server.bmc.power, server.boots()]).toEqual(['On', ['cdrom', 'disk']]);
 });
 
 test.concurrent('a reboot in the middle of a step gives the new agent a new token, and the step again', async () => {

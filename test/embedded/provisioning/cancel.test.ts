@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { bodyOf, expectRefusal } from '../../support/ironic-api/api.js';
-import { holdStep, OLD_DATA, useSite, stepsOf } from '../../support/provisioning/site.js';
+import { holdStep, OLD_DATA, stepsOf, useSite } from '../../support/provisioning/site.js';
 
 const site = useSite();
 
@@ -90,6 +90,16 @@ test.concurrent('an abortable step is stopped at once, by powering off', async (
   const writing = holdStep(server, 'write_image');
   await Promise.all([server.verb('active'), writing.reached]);
   await server.take('abort', 'deploy failed');
+  expect([server.bmc.power, server.bmc.image]).toEqual(['Off', undefined]);
+});
+
+test.concurrent('an aborted installer is powered off, though a second deploy is begun and aborted first', async () => {
+  const server = await site.server({ driverInfo: { redfish_connection_attempts: 100 } });
+  await server.take('active', 'wait call-back');
+  server.bmc.dead = 'drop';
+  for (const verb of ['abort', 'active', 'abort']) await server.verb(verb);
+  server.bmc.dead = false;
+  await server.reach('deploy failed');
   expect([server.bmc.power, server.bmc.image]).toEqual(['Off', undefined]);
 });
 

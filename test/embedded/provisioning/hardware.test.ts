@@ -126,3 +126,14 @@ test.concurrent('an NMI is sent once, and changing the boot mode restarts a runn
   expect((await site.api.settled(server.uuid)).boot_mode).toBe('bios');
   expect(server.bmc.boots).toMatchObject([{ mode: 'bios' }]);
 });
+
+test.concurrent('changing the boot mode does not undo a power-off that is still under way', async () => {
+  const server = await site.server({ state: 'enroll', bmc: { power: 'On' } });
+  await server.take('manage', 'manageable');
+  const off = server.bmc.hold('power-off');
+  bodyOf(await server.power('power off'), 202);
+  bodyOf(await site.api.put(`nodes/${server.uuid}/states/boot_mode`, { target: 'bios' }), 202);
+  off.release();
+  expect((await server.reach('manageable')).boot_mode).toBe('bios');
+  expect([server.bmc.power, server.boots()]).toEqual(['Off', []]);
+});
