@@ -10,7 +10,7 @@ import { importedPackages, readManifest, withDependencies } from './packages.js'
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const STAGE = join(ROOT, '.cache/function-app');
-const NOT_ON_AZURE = /^src\/(host|store\/sqlite|cli|yarn\/cli|testing)\//;
+const NOT_ON_AZURE = /^src\/(host|store\/sqlite|cli|testing)\//;
 // The app asks for this only to load a machine written in TypeScript.
 const LEFT_OUT = ['tsx'];
 const NEVER_RUN = /(^|\/)node_modules\/|\.(map|d\.[cm]?ts)$/;

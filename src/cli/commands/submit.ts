@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { memoryFlag, repeatedFlag, wholeFlag } from '../../yarn/cli/flags.js';
-import type { SubmitFlags } from '../../yarn/cli/requests.js';
 import { withJsonFlag } from '../output.js';
+import { memoryFlag, repeatedFlag, wholeFlag } from '../submit/flags.js';
+import type { SubmitFlags } from '../submit/requests.js';
 
 const EXAMPLES = `
 Examples:
@@ -47,7 +47,7 @@ export function register(program: Command): void {
     .option('--kill <id>', 'kill it, and wait until it has stopped')
     .addHelpText('after', EXAMPLES)
     .action(async (words: string[], flags: SubmitFlags) => {
-      const { submit } = await import('../../yarn/cli/submit.js');
+      const { submit } = await import('../submit/submit.js');
       await submit(words, flags);
     });
 }

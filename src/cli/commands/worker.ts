@@ -1,9 +1,9 @@
 import { availableParallelism, homedir, totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
-import { memoryFlag, wholeFlag } from '../../yarn/cli/flags.js';
 import { MAX_NODE_VCORES } from '../../yarn/limits.js';
 import { CliError, EXIT } from '../output.js';
+import { memoryFlag, wholeFlag } from '../submit/flags.js';
 
 interface WorkerFlags {
   name?: string;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { CliError, EXIT } from '../../cli/output.js';
 import { ApiError } from '../../client/errors.js';
+import { CliError, EXIT } from '../output.js';
 
 const FLAGS_BY_FIELD = new Map([
   ['memory', 'memory'],

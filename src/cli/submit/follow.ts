@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { CallOptions, Connection } from '../../client/connection.js';
 import { ApiError } from '../../client/errors.js';
-import { jobId, MACHINES, masterContainerId } from '../ids.js';
-import { PROBLEMS } from '../worker/link.js';
+import { jobId, MACHINES, masterContainerId } from '../../yarn/ids.js';
+import { PROBLEMS } from '../../yarn/worker/link.js';
 
 /** About ten minutes: enough to sit out a restart of the service. */
 const PATIENT = 120;

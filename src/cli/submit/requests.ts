@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { CliError, EXIT, type JsonFlag } from '../../cli/output.js';
+import { CliError, EXIT, type JsonFlag } from '../output.js';
 import { resourcesFor } from './files.js';
 
 export interface SubmitFlags extends JsonFlag {

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { CliError, count, EXIT, print, printable, table } from '../../cli/output.js';
 import { type Connection, connectionFromEnv } from '../../client/connection.js';
-import { parseAppId } from '../ids.js';
-import { LOG_TAIL_BYTES } from '../limits.js';
-import { PROBLEMS } from '../worker/link.js';
+import { parseAppId } from '../../yarn/ids.js';
+import { LOG_TAIL_BYTES } from '../../yarn/limits.js';
+import { PROBLEMS } from '../../yarn/worker/link.js';
+import { CliError, count, EXIT, print, printable, table } from '../output.js';
 import { nameFlags } from './faults.js';
 import { type AppStatus, Follower, type JobStatus } from './follow.js';
 import { requestFor, type SubmitFlags } from './requests.js';

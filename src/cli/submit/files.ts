@@ -1,8 +1,8 @@
 import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { unescape as decodeLeniently } from 'node:querystring';
-import { CliError, EXIT } from '../../cli/output.js';
-import type { Resource } from '../spec.js';
+import type { Resource } from '../../yarn/spec.js';
+import { CliError, EXIT } from '../output.js';
 
 /** As base64 these leave room in a submission for the rest of it. */
 const MAX_SHIPPED_BYTES = 96 * 1024;
