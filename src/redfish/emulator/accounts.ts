@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { basicAuthorization } from '../../net/index.js';
+import { type Answer, failure, NO_CONTENT, notFound } from './answers.js';
+import { keyOf, linkTo } from './documents.js';
 import type { Quirk } from './quirks.js';
-import { type Answer, type BmcRequest, failure, keyOf, linkTo, NO_CONTENT, notFound } from './types.js';
+import type { BmcRequest } from './types.js';
 
 interface Session {
   path: string;

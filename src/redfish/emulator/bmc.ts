@@ -1,18 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Answer, failure } from './answers.js';
+import { type Documents, membersOf } from './documents.js';
 import { buildHardware } from './hardware.js';
 import { loadMockup } from './mockup.js';
 import type { Quirk } from './quirks.js';
 import { Service } from './service.js';
-import {
-  type Answer,
-  type BmcRequest,
-  type Boot,
-  type Documents,
-  failure,
-  type HardwareOptions,
-  membersOf,
-  type RequestMatch,
-} from './types.js';
+import type { BmcRequest, Boot, HardwareOptions, RequestMatch } from './types.js';
 import { matches, Wire } from './wire.js';
 
 export interface BmcCallbacks {

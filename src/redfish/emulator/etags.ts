@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
+import { type Answer, failure } from './answers.js';
+import type { Document } from './documents.js';
 import type { Quirk } from './quirks.js';
-import { type Answer, type BmcRequest, type Document, failure } from './types.js';
+import type { BmcRequest } from './types.js';
 
 const strongTag = (document: Document): string =>
   `"${createHash('sha256').update(JSON.stringify(document)).digest('hex').slice(0, 12)}"`;

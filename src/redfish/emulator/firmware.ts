@@ -1,13 +1,7 @@
+import { type Answer, failure, NO_CONTENT } from './answers.js';
+import { type Document, type Documents, follow } from './documents.js';
 import type { Quirk } from './quirks.js';
-import {
-  type Answer,
-  type Boot,
-  type Document,
-  type Documents,
-  failure,
-  follow,
-  NO_CONTENT,
-} from './types.js';
+import type { Boot } from './types.js';
 
 const TARGET = 'BootSourceOverrideTarget';
 const ENABLED = 'BootSourceOverrideEnabled';

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { type Document, type Documents, linkTo, ROOT } from './documents.js';
 import type { Quirk } from './quirks.js';
-import { type Document, type Documents, type HardwareOptions, type Identity, linkTo, ROOT } from './types.js';
+import type { HardwareOptions, Identity } from './types.js';
 
 const SYSTEM = `${ROOT}/Systems/1`;
 const MANAGER = `${ROOT}/Managers/1`;

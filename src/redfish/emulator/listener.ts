@@ -3,8 +3,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { createServer as createTlsServer, type ServerOptions } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { type Answer, notFound } from './answers.js';
 import { EmulatedBmc, type EmulatedBmcOptions } from './bmc.js';
-import { type Answer, type Document, notFound } from './types.js';
+import type { Document } from './documents.js';
 import { kindOf } from './wire.js';
 
 export interface EmulatorOptions {

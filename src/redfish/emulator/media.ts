@@ -1,17 +1,6 @@
+import { type Answer, failure, NO_CONTENT, notFound } from './answers.js';
+import { type Document, type Documents, follow, keyOf, linkTo, membersOf, ROOT } from './documents.js';
 import type { Quirk } from './quirks.js';
-import {
-  type Answer,
-  type Document,
-  type Documents,
-  failure,
-  follow,
-  keyOf,
-  linkTo,
-  membersOf,
-  NO_CONTENT,
-  notFound,
-  ROOT,
-} from './types.js';
 
 export const TASKS = `${ROOT}/TaskService/Tasks`;
 

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
-import { type Documents, keyOf, ROOT } from './types.js';
+import { type Documents, keyOf, ROOT } from './documents.js';
 
 /** Reads a capture as DMTF's Mockup Creator writes it: an index.json for each resource. */
 export function loadMockup(folder: string): Documents {

@@ -1,5 +1,6 @@
+import { type Answer, failure, NO_CONTENT } from './answers.js';
+import { type Document, type Documents, keyOf } from './documents.js';
 import type { Quirk } from './quirks.js';
-import { type Answer, type Document, type Documents, failure, keyOf, NO_CONTENT } from './types.js';
 
 type State = 'On' | 'Off';
 

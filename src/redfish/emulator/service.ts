@@ -1,22 +1,12 @@
 import { Accounts } from './accounts.js';
+import { type Answer, failure, NO_CONTENT, notFound } from './answers.js';
+import { type Document, type Documents, keyOf, membersOf, ROOT } from './documents.js';
 import { checkEtag, withEtag } from './etags.js';
 import { Firmware } from './firmware.js';
 import { Media, TASKS } from './media.js';
 import { Power } from './power.js';
 import type { Quirk } from './quirks.js';
-import {
-  type Answer,
-  type BmcRequest,
-  type Boot,
-  type Document,
-  type Documents,
-  failure,
-  keyOf,
-  membersOf,
-  NO_CONTENT,
-  notFound,
-  ROOT,
-} from './types.js';
+import type { BmcRequest, Boot } from './types.js';
 
 const WRITABLE = ['IndicatorLED', 'LocationIndicatorActive', 'SecureBootEnable'];
 

@@ -1,12 +1,7 @@
+import { type Answer, failure } from './answers.js';
+import type { Document } from './documents.js';
 import type { Quirk } from './quirks.js';
-import {
-  type Answer,
-  type BmcRequest,
-  type Document,
-  failure,
-  type RequestKind,
-  type RequestMatch,
-} from './types.js';
+import type { BmcRequest, RequestKind, RequestMatch } from './types.js';
 
 const RESETS = new Map<unknown, RequestKind>([
   ['On', 'power-on'],
