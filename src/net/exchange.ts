@@ -39,7 +39,10 @@ export async function exchange(request: Exchange, rule: AddressRule): Promise<Ou
       status: answer.statusCode,
       headers: flatten(answer.headers),
       body: bytes,
-      text: new TextDecoder().decode(bytes),
+      // Only when asked for: a download may be hundreds of megabytes, and no text at all.
+      get text(): string {
+        return new TextDecoder().decode(bytes);
+      },
       url: url.href,
     };
   } finally {

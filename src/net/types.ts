@@ -37,7 +37,7 @@ export interface OutboundResponse {
   headers: Record<string, string | undefined>;
   body: Buffer;
   /** The body as UTF-8, without a byte order mark. */
-  text: string;
+  readonly text: string;
   /** Where the answer came from, after redirects. */
   url: string;
 }

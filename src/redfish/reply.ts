@@ -20,9 +20,9 @@ export class Reply {
     this.status = response.status;
     this.ok = response.status >= 200 && response.status < 300;
     this.headers = response.headers;
-    this.json = parseObject(response.text);
-    this.retryAfterMs = retryAfterMs(response.headers['retry-after'], now, MAX_RETRY_AFTER_MS);
     this.#text = response.text;
+    this.json = parseObject(this.#text);
+    this.retryAfterMs = retryAfterMs(response.headers['retry-after'], now, MAX_RETRY_AFTER_MS);
     this.#secrets = secrets;
   }
 
