@@ -93,18 +93,17 @@ export class Bmc {
   }
 
   /** Done only when the BMC reports exactly On or Off. "soft off" never falls back to force. */
-  ensurePower(target: PowerTarget, memo?: unknown, options: PowerOptions = {}): Promise<StepResult> {
-    return this.#step(memo, (state) => this.#power(target, state, options));
-  }
-
-  /** Off, confirmed, then on. */
-  reboot(memo?: unknown, options: PowerOptions & { soft?: boolean } = {}): Promise<StepResult> {
-    return this.#step(memo, (state) =>
-      inOrder(state, [
-        (inner) => this.#power(options.soft ? 'soft off' : 'off', inner, options),
-        (inner) => this.#power('on', inner, options),
-      ]),
-    );
+  ensurePower(
+    target: PowerTarget,
+    memo?: unknown,
+    { boot, timeoutMs }: PowerOptions = {},
+  ): Promise<StepResult> {
+    const bmc = this.connection;
+    const power = (state: Progress): Promise<StepResult> => ensurePower(bmc, target, state, timeoutMs);
+    if (target !== 'on' || !boot) return this.#step(memo, power);
+    const bootIfOff = async (state: Progress): Promise<StepResult> =>
+      (await readSystem(bmc)).body.PowerState === 'On' ? done() : ensureBoot(bmc, boot, state);
+    return this.#step(memo, (state) => inOrder(state, [bootIfOff, power]));
   }
 
   /** The one step that a crash can repeat, since an interrupt cannot be read back. */
@@ -132,15 +131,6 @@ export class Bmc {
 
   ensureIndicator(state: Indicator): Promise<StepResult> {
     return ensureIndicator(this.connection, state);
-  }
-
-  #power(target: PowerTarget, state: Progress, { boot, timeoutMs }: PowerOptions): Promise<StepResult> {
-    const bmc = this.connection;
-    const power = (inner: Progress): Promise<StepResult> => ensurePower(bmc, target, inner, timeoutMs);
-    if (target !== 'on' || !boot) return power(state);
-    const bootIfOff = async (inner: Progress): Promise<StepResult> =>
-      (await readSystem(bmc)).body.PowerState === 'On' ? done() : ensureBoot(bmc, boot, inner);
-    return inOrder(state, [bootIfOff, power]);
   }
 
   async #step(memo: unknown, run: (state: Progress) => Promise<StepResult>): Promise<StepResult> {

@@ -43,6 +43,10 @@ export class Connection {
     return this.#transport.now();
   }
 
+  mask(secret: string): void {
+    this.#transport.mask(secret);
+  }
+
   root(): Promise<z.output<typeof serviceRoot>> {
     const { origin, root } = this.info.redfish_address;
     this.#root ??= this.find(root, serviceRoot).then((found) => {

@@ -24,6 +24,7 @@ export class Login {
   #useSessions: boolean;
   #session: Promise<Session> | undefined;
   #swept = false;
+  #closed = false;
   readonly #opened: string[] = [];
 
   constructor(
@@ -52,6 +53,7 @@ export class Login {
 
   /** Never throws: the step's own outcome matters more, and the next login sweeps up. */
   async close(): Promise<void> {
+    this.#closed = true;
     const open = await this.#session?.catch(() => undefined);
     this.#session = undefined;
     for (const key of this.#opened) inUse.delete(key);
@@ -64,6 +66,8 @@ export class Login {
   }
 
   async #sendInSession(call: Call, mayRenew = true): Promise<Reply> {
+    // A read may outlive its step, when another beside it has failed. Nobody would close its session.
+    if (this.#closed) throw new BmcError('busy', 'The session with the BMC has been closed');
     this.#session ??= this.#open();
     const used = this.#session;
     const reply = await this.#sendWith(call, (await used).headers);

@@ -18,6 +18,8 @@ import { accepted, followTask } from './tasks.js';
 
 /** Empties every CD slot first, even one that lists this image: a listing can outlive its connection. */
 export async function ensureInserted(bmc: Connection, image: string, state: Progress): Promise<StepResult> {
+  // Some BMCs are sent it in a field of its own, and may quote that back.
+  if (URL.canParse(image)) bmc.mask(unescapeUrl(new URL(image).password));
   if (!state.slots) {
     const found = await readCdSlots(bmc, await readSystem(bmc));
     if (!found[0]) throw noMediaSlot();

@@ -100,7 +100,7 @@ export function retryLater(state: Progress, error: BmcError, { attempts, delayMs
 
 /**
  * Runs steps in order. It hands back a memo between any two, so that a finished step is never
- * repeated once the next has written: a repeated "power off" would undo a "power on".
+ * repeated once the next has written: an override that a power-on has spent would be set again.
  */
 export async function inOrder(
   state: Progress,

@@ -12,8 +12,6 @@ export interface BmcOptions {
   beforeWrite?: () => void | Promise<void>;
   signal?: AbortSignal;
   now?: () => number;
-  /** Told of every answered request. */
-  onRequest?: (call: { method: string; path: string; status: number }) => void;
 }
 
 export interface Call {
@@ -33,6 +31,7 @@ const CLEANUP_TIMEOUT_MS = 10_000;
 /** Redfish over HTTP, with no knowledge of logins or resources. */
 export class Transport {
   readonly basic: string | undefined;
+  readonly #masked = new Set<string>();
   #tls: Promise<TlsOptions> | undefined;
   #askForIdentity = true;
 
@@ -46,6 +45,11 @@ export class Transport {
 
   now(): number {
     return (this.options.now ?? Date.now)();
+  }
+
+  /** Keeps this text, like the account's password, out of the messages that quote the BMC. */
+  mask(secret: string): void {
+    this.#masked.add(secret);
   }
 
   async send(call: Call): Promise<Reply> {
@@ -92,7 +96,6 @@ export class Transport {
       .catch((error: unknown) => {
         throw error instanceof OutboundError ? fromOutbound(error) : error;
       });
-    this.options.onRequest?.({ method, path, status: response.status });
     return new Reply(response, this.#secrets(call), this.now());
   }
 
@@ -101,6 +104,7 @@ export class Transport {
       this.basic?.replace('Basic ', ''),
       headers?.['x-auth-token'],
       this.info.redfish_password,
+      ...this.#masked,
     ];
     // Masking a one- or two-letter password would shred the message, and so spell the password out.
     return secrets.filter((secret): secret is string => secret !== undefined && secret.length > 2);

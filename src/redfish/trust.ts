@@ -22,7 +22,8 @@ export async function tlsOptionsFor(info: RedfishDriverInfo): Promise<TlsOptions
 async function fromPath(path: string): Promise<string[]> {
   if (!(await stat(path)).isDirectory()) return fromFile(path);
   const names = (await readdir(path)).filter((name) => /\.(pem|crt|cer|\d)$/i.test(name));
-  return (await Promise.all(names.map((name) => fromFile(join(path, name))))).flat();
+  // One that cannot be read, such as a dangling link, must not hide the others.
+  return (await Promise.all(names.map((name) => fromFile(join(path, name)).catch(() => [])))).flat();
 }
 
 async function fromFile(path: string): Promise<string[]> {

@@ -47,6 +47,20 @@ describe('2. sessions that vanish', () => {
     expect(server.openSessions).toBe(0);
   });
 
+  test('are not opened again by a read that outlives its step', async () => {
+    const { server, call } = await bench({}, SESSION);
+    const { gate, late } = await call(async (bmc) => {
+      await bmc.readState();
+      const gate = server.hold('read');
+      const late = Promise.allSettled([bmc.readState()]);
+      await gate.reached;
+      return { gate, late };
+    });
+    gate.release();
+    await late;
+    expect(server.openSessions).toBe(0);
+  });
+
   test('nothing is cached across a password change', async () => {
     const { server, call } = await bench({}, SESSION);
     await call((bmc) => bmc.readState());

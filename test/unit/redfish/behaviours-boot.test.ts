@@ -1,6 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import type { BootRequest } from '../../../src/redfish/index.js';
-import { BOOTED_ONCE, bench, ISO, insert, powerOn, type Step } from '../../support/redfish/bench.js';
+import {
+  BOOTED_ONCE,
+  bench,
+  ISO,
+  insert,
+  powerOff,
+  powerOn,
+  type Step,
+} from '../../support/redfish/bench.js';
 
 const boot =
   (request: BootRequest): Step =>
@@ -40,8 +48,10 @@ test('13. without Continuous, Once is used and reapplied before each power-on', 
     canPersist: false,
   });
   await run(powerOn);
-  await run((bmc, memo) => bmc.reboot(memo, { boot: request }));
-  await run((bmc, memo) => bmc.reboot(memo));
+  await run(powerOff);
+  await run((bmc, memo) => bmc.ensurePower('on', memo, { boot: request }));
+  await run(powerOff);
+  await run(powerOn);
   expect(server.boots.map(({ device }) => device)).toEqual(['cdrom', 'cdrom', 'disk']);
 });
 

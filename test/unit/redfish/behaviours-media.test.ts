@@ -173,3 +173,15 @@ test.each([
   expect(error.message).toMatch(advice);
   expect(error.message).not.toContain('secret');
 });
+
+test("an image's password is masked where the BMC quotes the field that it asked for", async () => {
+  const { server, run } = await bench({ quirks: ['insert-needs-user'] });
+  server.fail(({ body }) => body?.Password === 'p@ss word', {
+    status: 400,
+    message: 'The value p@ss word is not accepted.',
+  });
+  const image = 'https://me:p%40ss%20word@images.example/os.iso';
+  await expect(run((bmc, memo) => bmc.ensureMediaInserted(image, memo))).rejects.toThrow(
+    'The value ****** is not accepted.',
+  );
+});

@@ -56,9 +56,10 @@ describe('8. On refused just after Off', () => {
     ['power-on-not-ready', 400],
   ] as const)('%s is retried', async (quirk, status) => {
     const { server, run, statuses, waits } = await bench({ quirks: [quirk], power: 'On' });
-    await run((bmc, memo) => bmc.reboot(memo));
+    await run(powerOff);
+    await run(powerOn);
     expect(statuses('power-on')).toEqual([status, status, 204]);
-    expect([waits, server.boots.length]).toEqual([[0, 10_000, 10_000], 1]);
+    expect([waits, server.boots.length]).toEqual([[10_000, 10_000], 1]);
   });
 
   test('but not for ever', async () => {
@@ -82,7 +83,8 @@ describe('9. slow and ignored power changes', () => {
 
   test('a reboot is off, confirmed, then on', async () => {
     const { server, run } = await bench({ quirks: ['transitional-power'], power: 'On' });
-    await run((bmc, memo) => bmc.reboot(memo, { soft: true }));
+    await run((bmc, memo) => bmc.ensurePower('soft off', memo));
+    await run(powerOn);
     expect(server.writes.map(({ kind }) => kind)).toEqual(['soft-off', 'power-on']);
     expect([server.power, server.boots.length]).toEqual(['On', 1]);
   });

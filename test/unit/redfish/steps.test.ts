@@ -1,7 +1,15 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { Quirk } from '../../../src/redfish/emulator/index.js';
-import { BOOTED_ONCE, bench, deploySteps, ISO, powerOn, type Step } from '../../support/redfish/bench.js';
+import {
+  BOOTED_ONCE,
+  bench,
+  deploySteps,
+  ISO,
+  powerOff,
+  powerOn,
+  type Step,
+} from '../../support/redfish/bench.js';
 
 /** Quirks that any one BMC could have together. */
 const MIXABLE: Quirk[] = [
@@ -27,7 +35,7 @@ const MIXABLE: Quirk[] = [
   'odd-errors',
 ];
 
-const reboot: Step = (bmc, memo) => bmc.reboot(memo, { boot: { device: 'cdrom' } });
+const reboot: Step[] = [powerOff, (bmc, memo) => bmc.ensurePower('on', memo, { boot: { device: 'cdrom' } })];
 
 test('whichever results are lost, on any mix of quirks, a deploy and a reboot boot once each', async () => {
   const crashes = fc.array(fc.boolean(), { minLength: 30, maxLength: 30 });
@@ -42,7 +50,7 @@ test('whichever results are lost, on any mix of quirks, a deploy and a reboot bo
       expect(JSON.stringify(result).length).toBeLessThan(700);
       return pending.shift() ? crashing(step)(bmc, memo) : result;
     };
-    for (const step of [...deploySteps(), reboot]) await run(crashing(step));
+    for (const step of [...deploySteps(), ...reboot]) await run(crashing(step));
     expect([server.boots, server.openSessions]).toEqual([[...BOOTED_ONCE, ...BOOTED_ONCE], 0]);
   });
   await fc.assert(property, {
@@ -73,7 +81,6 @@ describe('the fence', () => {
     const superseded = new Error('superseded');
     const steps: Step[] = [
       ...deploySteps().slice(0, 3),
-      reboot,
       (bmc) => bmc.injectNmi(),
       (bmc) => bmc.ensureSecureBoot(true),
       (bmc) => bmc.ensureIndicator('on'),
@@ -106,5 +113,5 @@ test('a memo holds no secret, and one in an unknown format is refused', async ()
   expect(JSON.stringify(await call((bmc) => bmc.ensureMediaInserted(`${ISO}?sig=secret`)))).not.toContain(
     'secret',
   );
-  await expect(call((bmc) => bmc.reboot({ v: 2 }))).rejects.toThrow(/not in a known format/);
+  await expect(call((bmc) => powerOn(bmc, { v: 2 }))).rejects.toThrow(/not in a known format/);
 });

@@ -1,5 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
@@ -12,6 +12,7 @@ const issued = await createCertificate({ issuer: authority });
 
 const folder = mkdtempSync(join(tmpdir(), 'statehouse-ca-'));
 afterAll(() => rmSync(folder, { recursive: true }));
+symlinkSync('removed.pem', join(folder, 'dangling.0'));
 
 function saved(name: string, content: string | Buffer) {
   writeFileSync(join(folder, name), content);
@@ -46,7 +47,7 @@ describe('27. certificates', () => {
     ],
     ['a UTF-16 file', saved('b.pem', Buffer.from(`\uFEFF${authority.cert}`, 'utf16le'))],
     ['a DER file', saved('c.cer', new X509Certificate(authority.cert).raw)],
-    ['a folder', folder],
+    ['a folder, even one with a dangling link', folder],
     ["the BMC's own certificate", issued.cert],
   ])('a CA is taken as %s', async (_, redfish_verify_ca) => {
     expect((await read({ redfish_verify_ca })).power).toBe('off');
