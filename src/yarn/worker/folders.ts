@@ -1,12 +1,27 @@
-import { mkdir, readdir, readlink, rm, stat, symlink, writeFile } from 'node:fs/promises';
+import { chmod, mkdir, readdir, readlink, rm, stat, symlink, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../fsm/faults.js';
 
 const LOGS_KEPT_MS = 3 * 3_600_000;
 const CACHE_KEPT_MS = 7 * 86_400_000;
 
-export const removeTree = (path: string): Promise<void> =>
-  rm(path, { recursive: true, force: true, maxRetries: 2 });
+async function makeWritable(folder: string): Promise<void> {
+  await chmod(folder, 0o700);
+  for (const entry of await readdir(folder, { withFileTypes: true }))
+    if (entry.isDirectory()) await makeWritable(join(folder, entry.name));
+}
+
+/** Commands leave read-only folders, as Go does in its module cache, and those cannot be emptied as they are. */
+export async function removeTree(path: string): Promise<void> {
+  const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 2 });
+  try {
+    await remove();
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EACCES') throw error;
+    await makeWritable(path);
+    await remove();
+  }
+}
 
 function isRunning(pid: number): boolean {
   try {
@@ -55,18 +70,19 @@ export class Folders {
     return removeTree(join(this.root, 'apps'));
   }
 
-  /** Removes old logs and cached files, other than the logs of applications that still have a folder. */
+  /** Removes old logs and cached files. Logs age from when their application last had a folder here. */
   async tidy(): Promise<void> {
     const list = (folder: string): Promise<string[]> => readdir(join(this.root, folder)).catch(() => []);
     const running = await list('apps');
+    const now = new Date();
     for (const [folder, keptMs] of [
       ['logs', LOGS_KEPT_MS],
       ['cache', CACHE_KEPT_MS],
     ] as const) {
       for (const name of await list(folder)) {
         const path = join(this.root, folder, name);
-        if (!running.includes(name) && (await stat(path)).mtimeMs < Date.now() - keptMs)
-          await removeTree(path);
+        if (running.includes(name)) await utimes(path, now, now);
+        else if ((await stat(path)).mtimeMs < now.getTime() - keptMs) await removeTree(path);
       }
     }
   }
