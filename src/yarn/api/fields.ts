@@ -55,7 +55,10 @@ export const size = z
   .object({ memory: whole(1, MAX_NODE_MEMORY_MB).default(512), vCores: whole(1, MAX_NODE_VCORES).default(1) })
   .prefault({});
 
-export const variableName = z.string().regex(/^[A-Za-z_][\w.]{0,199}$/, 'must be the name of a variable');
+/** The shell that runs every command would drop any other name. */
+export const variableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w{0,199}$/, 'must be the name of a variable, in letters, digits and underscores');
 export const variableValue = z.preprocess(
   (value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value),
   text(32_768),

@@ -11,7 +11,7 @@ export interface Submission extends Pick<AppData, 'name' | 'type' | 'queue' | 't
   readonly id: string | undefined;
   readonly size: Size;
   readonly maxAttempts?: number;
-  readonly failureWindow?: number;
+  readonly failureWindow: number;
 }
 
 const entries = <Value extends z.ZodType>(
@@ -86,6 +86,10 @@ const file = z.strictObject({
   version: field.label.optional(),
 });
 
+const variables = z.record(field.variableName, field.variableValue, {
+  error: (issue) => (issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined),
+});
+
 export const jobBody = z
   .preprocess(
     field.withoutNulls,
@@ -102,7 +106,7 @@ export const jobBody = z
       reduces: field.whole(0, MAX_REDUCES).optional(),
       resource: field.size,
       files: z.array(file).default([]).superRefine(field.checkResources),
-      environment: z.record(field.variableName, field.variableValue).default({}),
+      environment: variables.default({}),
       parallelism: field.whole(1, MAX_PARALLELISM).default(50),
       taskAttempts: field.whole(1, 100).default(4),
       taskTimeout: durationText.optional(),
@@ -124,6 +128,7 @@ export const jobBody = z
       tags,
       spec: { ...job, kind: 'job', reducer: reducer ?? 'cat', maps, reduces, taskTimeout },
       size: { memoryMb: resource.memory, vcores: resource.vCores },
+      failureWindow: 0,
       environment: Object.entries(environment),
       resources: files,
     };

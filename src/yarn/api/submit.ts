@@ -7,6 +7,8 @@ import type { Cluster } from './cluster.js';
 import { hasCode } from './errors.js';
 import type { Submission } from './submissions.js';
 
+const COMPARED = ['name', 'type', 'queue', 'tags', 'spec', 'needs', 'maxAttempts', 'failureWindow'] as const;
+
 /** Gives the application's id. As in Hadoop, sending the same submission again under its id does nothing. */
 export async function submit(cluster: Cluster, c: ApiContext, submission: Submission): Promise<string> {
   const { id: givenId, size, environment, resources, maxAttempts = Infinity, ...rest } = submission;
@@ -33,7 +35,7 @@ export async function submit(cluster: Cluster, c: ApiContext, submission: Submis
     if (!hasCode(error, 'exists')) throw error;
     const earlier = await cluster.apps.get(id);
     const isRepeat =
-      isDeepStrictEqual([earlier.data.spec, earlier.data.needs], [data.spec, data.needs]) &&
+      COMPARED.every((field) => isDeepStrictEqual(earlier.data[field], data[field])) &&
       cluster.services.secrets.open(earlier.data.sealed) === data.sealed;
     if (!isRepeat)
       throw new Problem(409, 'exists', `${id} is another application. Ask new-application for an id.`);

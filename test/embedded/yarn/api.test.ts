@@ -57,7 +57,8 @@ test("an application's life, in Hadoop's shapes", async () => {
     `${cluster.service.url}${APPS}/${id}`,
   ]);
   expect((await cluster.post(APPS, body)).status).toBe(202);
-  expect((await cluster.post(APPS, { ...body, ...launch() })).status).toBe(409);
+  for (const change of [launch(), { 'application-name': 'second' }, { 'max-app-attempts': 1 }])
+    expect((await cluster.post(APPS, { ...body, ...change })).status).toBe(409);
 
   const order = await worker.next('launch');
   expect(order).toMatchObject({
@@ -189,6 +190,8 @@ test.each<[string, string, unknown, number, RegExp]>([
   ['POST', APPS, launch({ commands: { command: 'a\0b' } }), 400, /NUL/],
   ['POST', APPS, launch({ environment: { A: 'b' } }), 400, /environment/],
   ['POST', APPS, launch({ environment: { entry: [{ key: 'A=B', value: '' }] } }), 400, /name of a variable/],
+  ['POST', APPS, launch({ environment: { entry: [{ key: 'a.b', value: '' }] } }), 400, /name of a variable/],
+  ['POST', JOBS, { ...ANY_JOB, environment: { 'a.b': '' } }, 400, /name of a variable/],
   ['POST', APPS, { ...launch(), 'application-id': '../x' }, 400, /from new-application/],
   ['POST', APPS, { ...launch(), 'unmanaged-AM': true }, 400, /unmanaged-AM/],
   ['POST', APPS, { ...launch(), resource: { memory: 0 } }, 400, /memory/],
