@@ -1,4 +1,5 @@
-// Together these keep every instance's data under the core's limit of 256 KB.
+// Together these keep every instance's data under the core's limit of 256 KB. Only an application's list of
+// the nodes that it has run on has no bound.
 
 export const MAX_NODES = 500;
 export const MAX_NODE_VCORES = 512;

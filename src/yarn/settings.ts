@@ -7,7 +7,6 @@ export interface YarnSettings {
   readonly masterLiveness: number;
   readonly allocationExpiry: number;
   readonly taskTimeout: number;
-  readonly taskFinishing: number;
   readonly failWait: number;
   readonly decommissionWait: number;
   /** For a worker to confirm that a container has stopped. */
@@ -27,7 +26,6 @@ export function readYarnSettings(env: NodeJS.ProcessEnv): YarnSettings {
     STATEHOUSE_YARN_AM_LIVENESS: wait('15m'),
     STATEHOUSE_YARN_ALLOCATION_EXPIRY: wait('10m'),
     STATEHOUSE_YARN_TASK_TIMEOUT: wait('10m'),
-    STATEHOUSE_YARN_TASK_FINISHING: wait('60s'),
     STATEHOUSE_YARN_FAIL_WAIT: wait('60s'),
     STATEHOUSE_YARN_DECOMMISSION_WAIT: wait('1h'),
     STATEHOUSE_YARN_STOP_WAIT: wait('30s'),
@@ -40,7 +38,6 @@ export function readYarnSettings(env: NodeJS.ProcessEnv): YarnSettings {
     masterLiveness: values.STATEHOUSE_YARN_AM_LIVENESS,
     allocationExpiry: values.STATEHOUSE_YARN_ALLOCATION_EXPIRY,
     taskTimeout: values.STATEHOUSE_YARN_TASK_TIMEOUT,
-    taskFinishing: values.STATEHOUSE_YARN_TASK_FINISHING,
     failWait: values.STATEHOUSE_YARN_FAIL_WAIT,
     decommissionWait: values.STATEHOUSE_YARN_DECOMMISSION_WAIT,
     stopWait: values.STATEHOUSE_YARN_STOP_WAIT,

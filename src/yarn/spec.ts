@@ -3,7 +3,7 @@ import { count, sizeSchema } from './work.js';
 
 // An application as it is stored. `api/submissions.ts` turns what users send into this.
 
-export const commandSpecSchema = z.object({ kind: z.literal('command'), command: z.string() });
+const commandSpecSchema = z.object({ kind: z.literal('command'), command: z.string() });
 
 /** The part of a job that its machines decide by. */
 export const jobRulesSchema = z.object({
@@ -16,7 +16,7 @@ export const jobRulesSchema = z.object({
   taskTimeout: count.nullable(),
 });
 
-export const jobSpecSchema = jobRulesSchema.extend({
+const jobSpecSchema = jobRulesSchema.extend({
   kind: z.literal('job'),
   input: z.array(z.string()),
   output: z.string(),

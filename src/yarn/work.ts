@@ -20,6 +20,8 @@ export const workSchema = z.discriminatedUnion('kind', [
 ]);
 export type Work = z.output<typeof workSchema>;
 
+export const isChore = ({ kind }: Work): boolean => kind !== 'command' && kind !== 'task';
+
 const counterName = z.string().max(MAX_COUNTER_NAME_LENGTH);
 export const countersSchema = z
   .array(z.object({ group: counterName, name: counterName, value: z.number() }))

@@ -22,7 +22,6 @@ export function shownState({ state, data }: App): string {
   return state === 'KILLING' || state === 'FINAL_SAVING' ? data.shownState : state;
 }
 
-export const hostOf = (node: string): string => node.slice(0, node.lastIndexOf(':'));
 const instanceUrl = (origin: string, machine: string, id: string): string =>
   `${origin}/api/machines/${machine}/instances/${id}`;
 

@@ -2,6 +2,7 @@ import { messageOf } from '../../fsm/faults.js';
 import { jobId } from '../ids.js';
 import type { BriefOrder, Order, Orders } from '../protocol.js';
 import type { PrivateSpec } from '../spec.js';
+import { isChore } from '../work.js';
 import type { App, Cluster, Job, Node } from './cluster.js';
 
 const ORDERS_AT_ONCE = 50;
@@ -33,13 +34,12 @@ function complete(
     const resource = resources[order.index];
     return resource ? { ...order, source: resource } : complete(order, 'There is no such resource.');
   }
-  const isChore = order.work.kind !== 'command' && order.work.kind !== 'task';
   const isMap = order.work.kind === 'task' && order.work.task.type === 'map';
   return {
     ...order,
     spec: app.data.spec,
-    environment: isChore ? [] : environment,
-    resources: isChore ? [] : resources.map(({ name }) => name),
+    environment: isChore(order.work) ? [] : environment,
+    resources: isChore(order.work) ? [] : resources.map(({ name }) => name),
     maps: job?.data.map.total ?? 0,
     winners: isMap ? {} : (job?.data.winners ?? {}),
   };

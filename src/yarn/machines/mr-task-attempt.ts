@@ -35,14 +35,12 @@ const onceGone =
   ({ data }: { data: TaskAttemptData }): Event | undefined =>
     data.container === 'alive' ? undefined : event;
 
-export function mrTaskAttempt({ taskTimeout, taskFinishing }: YarnSettings): Machine {
+export function mrTaskAttempt({ taskTimeout }: YarnSettings): Machine {
   const override = ({ timeout }: TaskAttemptData): number | null | undefined =>
     timeout === 0 ? null : (timeout ?? undefined);
   const working = { timeout: { after: taskTimeout, event: 'TA_TIMED_OUT', override } } as const;
-  const finishing = {
-    react: onceGone('TA_CONTAINER_COMPLETED'),
-    timeout: { after: taskFinishing, event: 'TA_TIMED_OUT' },
-  } as const;
+  // A worker reports a task's end and its container's together, so Hadoop's wait between them needs no timer.
+  const finishing = { react: onceGone('TA_CONTAINER_COMPLETED') };
   const stopping = { enter: attempt.stopContainer, react: onceGone('TA_CONTAINER_CLEANED') };
   // An attempt's files lie in the job's temporary folder, which the job removes as a whole.
   const tidying = { react: 'TA_CLEANUP_DONE' } as const;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Step } from '../../fsm/index.js';
 import { at } from '../ids.js';
 import { exitSchema, progressSchema } from '../protocol.js';
-import { count, EXIT, type Outcome, outcomeSchema, resultSchema, shorten } from '../work.js';
+import { count, EXIT, isChore, type Outcome, outcomeSchema, resultSchema, shorten } from '../work.js';
 import {
   containerRequestSchema,
   internalEvents,
@@ -211,8 +211,7 @@ function explain({
 }: On<z.output<typeof exitReport>>): string {
   if (exitCode === 0) return '';
   if (exitCode === null) return `${id} could not be started on ${data.node}: ${error}`;
-  const isChore = data.work.kind !== 'command' && data.work.kind !== 'task';
-  if (isChore && exitCode === 1) return `${stderr.trim()} (On ${data.node}.)`;
+  if (isChore(data.work) && exitCode === 1) return `${stderr.trim()} (On ${data.node}.)`;
   const output = stderr.trim() ? `Its stderr ends:\n${stderr.trimEnd()}` : 'It wrote nothing to stderr.';
   return `${id} on ${data.node} exited with code ${exitCode}. ${output}`;
 }

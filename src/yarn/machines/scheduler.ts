@@ -62,7 +62,7 @@ function review(step: On): void {
   step.update({ queue: kept });
 }
 
-/** Every command is quiet: this one instance hears of every container that the cluster ever runs. */
+/** Its routine commands are quiet: this one instance hears of every container that the cluster ever runs. */
 export function scheduler({ placementWait }: YarnSettings): Machine {
   function schedule(step: On, changes: Partial<SchedulerData>): void {
     const { nodes, queue } = { ...step.data, ...changes };
