@@ -6,7 +6,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 cli="$here/../../dist/src/cli/main.js"
 work=$(mktemp -d)
 workers=
-trap 'kill $workers 2>/dev/null; wait; rm -rf "$work"' EXIT
+trap 'kill $workers 2>/dev/null || true; wait; rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
 
 node "$here/make-text.mjs" "${1:-20}" >"$work/text.txt"
