@@ -1,4 +1,4 @@
-import { CLIENTS, drive, forSeconds, forTurns, type Throughput, times } from './support/load.js';
+import { CLIENTS, drive, forSeconds, forTurns, percentile, type Throughput, times } from './support/load.js';
 import { TOGGLE_MACHINE } from './support/machines.js';
 import { startMeasuredService } from './support/measured-service.js';
 import { type EventPeer, startTemporal } from './temporal/peer.js';
@@ -6,6 +6,7 @@ import { type EventPeer, startTemporal } from './temporal/peer.js';
 const INSTANCES = 200;
 const WARM_UP_SECONDS = 5;
 const SECONDS = 20;
+const ROUNDS = 3;
 
 async function startStatehouse(): Promise<EventPeer> {
   const { call, stop } = await startMeasuredService();
@@ -29,18 +30,37 @@ async function measure(peer: EventPeer): Promise<Throughput> {
   }
 }
 
-const row = ({ perSecond, p50, p99 }: Throughput): object => ({
-  'events a second': Math.round(perSecond),
-  'p50 ms': Math.round(p50),
-  'p99 ms': Math.round(p99),
-});
+type Figures = Record<'events a second' | 'p50 ms' | 'p99 ms', number>;
 
+function medians(rounds: readonly Throughput[]): Figures {
+  const median = (figure: keyof Throughput): number =>
+    Math.round(
+      percentile(
+        rounds.map((round) => round[figure]),
+        0.5,
+      ),
+    );
+  return { 'events a second': median('perSecond'), 'p50 ms': median('p50'), 'p99 ms': median('p99') };
+}
+
+/** The two take turns, each round on empty data, since a shared machine's speed drifts. */
 export async function run(): Promise<void> {
-  const ours = await measure(await startStatehouse());
-  if (process.env.BENCH_PEERS === 'no') return console.table({ Statehouse: row(ours) });
-  const theirs = await measure(await startTemporal());
-  console.table({ Statehouse: row(ours), Temporal: row(theirs) });
+  const withPeer = process.env.BENCH_PEERS !== 'no';
+  const ourRounds: Throughput[] = [];
+  const theirRounds: Throughput[] = [];
+  while (ourRounds.length < ROUNDS) {
+    ourRounds.push(await measure(await startStatehouse()));
+    if (withPeer) theirRounds.push(await measure(await startTemporal()));
+  }
+  const each = (name: string, rounds: readonly Throughput[]): [string, Figures][] =>
+    rounds.map((round, index) => [`${name}, round ${index + 1}`, medians([round])]);
+  console.table(Object.fromEntries([...each('Statehouse', ourRounds), ...each('Temporal', theirRounds)]));
+
+  const ours = medians(ourRounds);
+  if (!withPeer) return console.table({ 'Statehouse, median': ours });
+  const theirs = medians(theirRounds);
+  console.table({ 'Statehouse, median': ours, 'Temporal, median': theirs });
   console.log(
-    `${times(ours.perSecond / theirs.perSecond)} Temporal's rate; its p99 is ${times(theirs.p99 / ours.p99)} ours`,
+    `${times(ours['events a second'] / theirs['events a second'])} Temporal's rate; its p99 is ${times(theirs['p99 ms'] / ours['p99 ms'])} ours`,
   );
 }
