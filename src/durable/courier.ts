@@ -46,7 +46,7 @@ export class Courier {
     options: RequestOptions,
     echo: boolean,
   ): Promise<Acceptance> {
-    const request = { ...requestFor(address, intent, options), echo };
+    const request = requestFor(address, intent, options, echo);
     const verdict = await this.runtime.notices.waitFor({
       topic: verdictTopic(entityKey(address), request.id),
       begin: () => this.signal(request),
@@ -69,7 +69,7 @@ export class Courier {
 
   /** Resolves, with the request's id, once it is durably queued. */
   async enqueue(address: Address, intent: Intent, options: RequestOptions, echo: boolean): Promise<string> {
-    const request = { ...requestFor(address, intent, options), echo };
+    const request = requestFor(address, intent, options, echo);
     await this.signal(request);
     return request.id;
   }
@@ -98,7 +98,7 @@ export function idempotentRequestId(key: string): string {
   return `key-${digest(key)}`;
 }
 
-function requestFor(address: Address, intent: Intent, options: RequestOptions): Request {
+function requestFor(address: Address, intent: Intent, options: RequestOptions, echo: boolean): Request {
   const { by, trace, idempotencyKey: key, ifVersion, ifState } = options;
   const data = 'data' in intent ? (JSON.stringify(intent.data) ?? '') : '';
   if (Buffer.byteLength(data) > MAX_DATA_BYTES) {
@@ -126,5 +126,6 @@ function requestFor(address: Address, intent: Intent, options: RequestOptions): 
     fingerprint,
     ifVersion,
     ifState,
+    echo,
   };
 }

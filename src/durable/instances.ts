@@ -1,3 +1,4 @@
+import { extend } from '../base/extend.js';
 import { Problem } from '../base/problem.js';
 import { type DataOf, type Machine, type StateOf, start } from '../fsm/index.js';
 import { eventRefusal } from '../fsm/step.js';
@@ -110,11 +111,10 @@ export class Instances<State extends string = string, Data = unknown> extends In
     const machine = await requireMachine(this.runtime, this.machine, instance.machineVersion);
     const refusal = eventRefusal(machine, instance, event);
     if (refusal) throw refusalProblem(refusal);
-    return {
-      ...event,
-      kind: 'event',
+    return extend(event, {
+      kind: 'event' as const,
       data: this.runtime.secrets.sealEvent(event.data, machine.events.get(event.name)),
-    };
+    });
   }
 
   /** A repeated request gets its first answer even if the instance has been deleted since. */

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import Module from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { type DirectCall, directCall } from './direct-call.js';
 import { type Log, type LogLevel, printLog } from './log.js';
 import type {
   Binding,
   FunctionMetadata,
+  Handler,
   InvocationModel,
   ProgrammingModel,
   TypedData,
@@ -36,14 +38,14 @@ export interface FunctionApp {
 export interface LoadOptions {
   /** The path of the app's entry point. By default, Statehouse's own. */
   entry?: string;
-  /** The JSON text that a `durableClient` input receives. Asked for at each invocation. */
+  /** The JSON text that a `durableClient` input receives. `invoke` asks for it each time, `call` once. */
   durableClient(): string;
   log?: Log;
 }
 
 interface Registration extends AppFunction {
   metadata: FunctionMetadata;
-  handler: unknown;
+  handler: Handler;
   triggerName: string;
   clientNames: string[];
 }
@@ -70,7 +72,7 @@ export async function loadApp(options: LoadOptions): Promise<FunctionApp> {
     if (category === 'user') log(level, message);
   };
 
-  const prepare = (name: string, trigger?: TypedData): { invocation: InvocationModel; handler: unknown } => {
+  const prepare = (name: string, trigger?: TypedData): { invocation: InvocationModel } & Registration => {
     const registration = registrations.get(name.toLowerCase());
     if (!registration) throw new Error(`The app has no function named "${name}".`);
     const inputData = trigger ? [{ name: registration.triggerName, data: trigger }] : [];
@@ -81,8 +83,9 @@ export async function loadApp(options: LoadOptions): Promise<FunctionApp> {
       request: { inputData },
       log: userLog,
     });
-    return { invocation, handler: registration.handler };
+    return { invocation, ...registration };
   };
+  const directCalls = new Map<string, DirectCall>();
 
   return {
     functions: [...registrations.values()],
@@ -93,9 +96,13 @@ export async function loadApp(options: LoadOptions): Promise<FunctionApp> {
       return (await invocation.getResponse(context, result)).returnValue ?? undefined;
     },
     async call(name, input) {
-      const { invocation, handler } = prepare(name);
-      const { context } = await invocation.getArguments();
-      return invocation.invokeFunction(context, [input], handler);
+      let call = directCalls.get(name);
+      if (!call) {
+        const { invocation, handler, clientNames } = prepare(name);
+        call = directCall(handler, (await invocation.getArguments()).context, clientNames, log);
+        directCalls.set(name, call);
+      }
+      return call(input);
     },
   };
 }
@@ -126,7 +133,7 @@ function supplyCoreModule(): void {
   });
 }
 
-function registerFunction(metadata: FunctionMetadata, handler: unknown): void {
+function registerFunction(metadata: FunctionMetadata, handler: Handler): void {
   const { name } = metadata;
   if (registrations.has(name.toLowerCase())) throw new Error(`Two functions are named "${name}".`);
   const bindings = Object.entries(metadata.bindings);

@@ -1,5 +1,6 @@
 // The part of Microsoft's worker protocol that `@azure/functions` needs from whatever hosts it.
 
+import type { InvocationContext } from '@azure/functions';
 import type { LogLevel } from './log.js';
 
 /** A trigger's payload or a function's result. The SDK parses `string` too, if it holds JSON. */
@@ -46,9 +47,11 @@ export interface ProgrammingModel {
   }): InvocationModel;
 }
 
+export type Handler = (input: unknown, context: InvocationContext) => unknown;
+
 export interface InvocationModel {
-  getArguments(): Promise<{ context: unknown; inputs: unknown[] }>;
-  invokeFunction(context: unknown, inputs: unknown[], handler: unknown): Promise<unknown>;
+  getArguments(): Promise<{ context: InvocationContext; inputs: unknown[] }>;
+  invokeFunction(context: unknown, inputs: unknown[], handler: Handler): Promise<unknown>;
   getResponse(context: unknown, result: unknown): Promise<{ returnValue?: TypedData | null }>;
 }
 

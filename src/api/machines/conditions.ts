@@ -1,3 +1,4 @@
+import { extend } from '../../base/extend.js';
 import { Problem } from '../../base/problem.js';
 import type { RequestOptions } from '../../durable/courier.js';
 import { type ApiContext, callerOf } from '../context.js';
@@ -8,11 +9,10 @@ export function writeOptions(c: ApiContext): RequestOptions {
     .header('idempotency-key')
     ?.trim()
     .replace(/^"(.*)"$/, '$1');
-  return {
-    ...callerOf(c),
+  return extend(callerOf(c), {
     idempotencyKey: idempotencyKey || undefined,
     ifVersion: versionsIn(c.req.header('if-match')?.trim()),
-  };
+  });
 }
 
 function versionsIn(ifMatch: string | undefined): number[] | undefined {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Hono } from 'hono';
 import type { Services } from '../../app/services.js';
+import { extend } from '../../base/extend.js';
 import { Problem } from '../../base/problem.js';
 import { digest, formatAddress } from '../../durable/address.js';
 import { type Instance, PARENT_LABEL } from '../../durable/instance.js';
@@ -25,7 +26,7 @@ export function instanceRoutes(services: Services): Hono<ApiEnv> {
     return { machine, instances: services.instances(machine.name) };
   };
   const show = async (instance: Instance, status = 200, extra = {}, headers = {}): Promise<Response> =>
-    masked({ ...(await instanceView(machines, instance)), ...extra }, status, {
+    masked(extend(await instanceView(machines, instance), extra), status, {
       ETag: `"${instance.version}"`,
       ...headers,
     });

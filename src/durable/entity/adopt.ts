@@ -1,3 +1,4 @@
+import { extend } from '../../base/extend.js';
 import { MAX_DATA_BYTES } from '../../base/limits.js';
 import { Problem } from '../../base/problem.js';
 import { messageOf, quote } from '../../fsm/faults.js';
@@ -37,14 +38,13 @@ export async function adopt(
 
   state.revision++;
   const { incarnation = state.revision.toString(36), createdAt = now } = state.instance ?? {};
-  const instance = {
-    ...snapshot,
+  const instance = extend(snapshot, {
     machine: machine.name,
     machineVersion: machine.version,
     incarnation,
     createdAt,
     updatedAt: now,
-  };
+  });
   state.instance = deleted ? null : { ...instance, data };
   state.deletedAt = deleted ? now : null;
   state.labels = Object.fromEntries(labels);
@@ -53,7 +53,7 @@ export async function adopt(
   );
   state.claims = claims;
   for (const effect of effects)
-    if (effect.kind === 'record') state.history.push({ ...effect.change, incarnation, trace });
+    if (effect.kind === 'record') state.history.push(extend(effect.change, { incarnation, trace }));
   post(turn, letters, trace);
   return instance;
 }

@@ -34,7 +34,7 @@ export async function publish(turn: Turn, committed: EntityState): Promise<void>
   const history = committed.history.map(({ trace: _, ...stored }) => stored);
   await promptly(
     'Writing to the store',
-    runtime.store.publish({ ...address, revision, row, history, verdicts }),
+    runtime.store.publish({ machine: address.machine, id: address.id, revision, row, history, verdicts }),
   );
 
   state.published = revision;
@@ -61,7 +61,8 @@ async function tellListeners(
   for (const change of history) {
     const { version, event, from, to, by, trace } = change;
     log[from === to ? 'debug' : 'info']('Instance changed', {
-      ...address,
+      machine: address.machine,
+      id: address.id,
       version,
       event,
       from,

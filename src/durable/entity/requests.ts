@@ -1,3 +1,4 @@
+import { extend } from '../../base/extend.js';
 import { Problem } from '../../base/problem.js';
 import { messageOf, quote } from '../../fsm/faults.js';
 import { type Machine, migrate, remove, type StepResult, start, step } from '../../fsm/index.js';
@@ -24,7 +25,7 @@ export async function handleRequest(turn: Turn, request: Request): Promise<void>
   state.verdicts.push({
     requestId: request.id,
     at: request.at,
-    body: { ...verdict, fingerprint: request.fingerprint },
+    body: extend(verdict, { fingerprint: request.fingerprint }),
   });
 
   const follower = state.early.findIndex(({ after }) => after?.id === request.id);
@@ -92,7 +93,7 @@ async function decide(turn: Turn, request: Request): Promise<{ machine: Machine;
   const machine = await machineOf(turn, instance);
   switch (intent.kind) {
     case 'event':
-      return { machine, result: step(machine, instance, { ...intent, by }, now) };
+      return { machine, result: step(machine, instance, extend(intent, { by }), now) };
     case 'delete':
       return { machine, result: remove(machine, instance, by, now) };
     case 'migrate':

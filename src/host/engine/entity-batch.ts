@@ -67,12 +67,16 @@ export async function runBatch(
   batch: readonly Signal[],
 ): Promise<BatchOutcome> {
   const self = splitEntityId(entity);
-  const result = (await app.call(self.name, {
+  const trigger = {
     self,
     exists: state !== undefined,
     state: state ?? undefined,
     batch: batch.map(({ operation, input }) => ({ name: operation, input, isSignal: true })),
-  })) as SdkResult;
+  };
+  const result = (await app.call(self.name, trigger)) as SdkResult;
+  // The SDK's closure keeps the trigger until a major collection, as it does the context.
+  trigger.state = undefined;
+  trigger.batch = [];
   return {
     state: result.entityExists ? (result.entityState ?? null) : undefined,
     failed: batch.filter((_, index) => result.results[index]?.isError).map(({ operation }) => operation),
