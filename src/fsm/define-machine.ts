@@ -1,9 +1,10 @@
 import type { EventDefinition, EventDefinitions, MachineDefinition, StateDefinition } from './definition.js';
 import { toMilliseconds } from './duration.js';
-import { DefinitionError, type Fault } from './faults.js';
+import { DefinitionError } from './faults.js';
 import type { HookDefinition, HookFunction } from './hook.js';
 import type { EventNames, InferredDefinition } from './inference.js';
 import type { Hook, Machine, Row, StateNode } from './machine.js';
+import { shapeFaults } from './shape.js';
 import { buildTable, listOf } from './table.js';
 import { definitionFaults } from './validate.js';
 
@@ -27,7 +28,8 @@ export function defineMachine<
 
 /** `defineMachine` for names that are known only at run time. */
 export function buildMachine(definition: MachineDefinition): Machine {
-  const faults: Fault[] = [];
+  const faults = shapeFaults(definition);
+  if (faults.length > 0) throw new DefinitionError(definition?.name, faults);
   const table = buildTable(definition, faults);
   for (const fault of definitionFaults(definition, table)) faults.push(fault);
   if (faults.length > 0) throw new DefinitionError(definition.name, faults);

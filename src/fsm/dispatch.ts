@@ -90,7 +90,8 @@ function follow(draft: Draft, from: StateNode, row: Row): void {
   if (verdict !== true) {
     throw new Refused(
       'guard',
-      verdict || `A guard refuses ${quote(row.event)} in the state ${quote(from.name)}.`,
+      (typeof verdict === 'string' && verdict) ||
+        `A guard refuses ${quote(row.event)} in the state ${quote(from.name)}.`,
     );
   }
   const to = leave(draft, from, row);
@@ -155,5 +156,5 @@ export function enter(draft: Draft, node: StateNode): void {
 export function react(draft: Draft): void {
   const { react: reaction } = draft.node();
   const event = typeof reaction === 'function' ? reaction(draft) : reaction;
-  if (event !== undefined) draft.raised.push({ name: event, by: draft.event.by });
+  if (event) draft.raised.push({ name: event, by: draft.event.by });
 }

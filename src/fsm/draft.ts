@@ -1,6 +1,6 @@
 import type { Step } from './definition.js';
 import { type Duration, toMilliseconds } from './duration.js';
-import { quote } from './faults.js';
+import { messageOf, quote } from './faults.js';
 import { MAX_NOTE_LENGTH } from './limits.js';
 import type { Machine, StateNode } from './machine.js';
 import type { Accepted, Address, Effect, HookRun, MachineEvent, RefusalCode, Snapshot } from './snapshot.js';
@@ -82,11 +82,12 @@ export class Draft implements Step {
   }
 
   send(to: Address, event: string, data?: unknown): void {
-    this.effects.push({ kind: 'send', to: { machine: to.machine, id: to.id }, event, data });
+    if (typeof event !== 'string') throw new Error(`${quote(event)} is not the name of an event`);
+    this.effects.push({ kind: 'send', to: addressOf(to), event, data });
   }
 
   spawn(to: Address, data?: unknown, { child = true }: { child?: boolean } = {}): void {
-    this.effects.push({ kind: 'spawn', to: { machine: to.machine, id: to.id }, data, child });
+    this.effects.push({ kind: 'spawn', to: addressOf(to), data, child });
   }
 
   runHook(name: string, input?: unknown, { after = 0 }: { after?: Duration } = {}): void {
@@ -220,6 +221,13 @@ export class Draft implements Step {
   }
 }
 
-function cut(text: string): string {
+function addressOf({ machine, id }: Address): Address {
+  if (typeof machine !== 'string') throw new Error(`${quote(machine)} is not the name of a machine`);
+  return { machine, id };
+}
+
+/** A history row holds only text, whatever an action in JavaScript has noted. */
+function cut(noted: string): string {
+  const text = messageOf(noted);
   return text.length > MAX_NOTE_LENGTH ? `${text.slice(0, MAX_NOTE_LENGTH)}…` : text;
 }

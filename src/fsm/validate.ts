@@ -1,4 +1,4 @@
-import type { MachineDefinition, StateDefinition } from './definition.js';
+import type { EventDefinition, MachineDefinition, StateDefinition } from './definition.js';
 import { DURATION_HINT, type Duration, formatDuration, parseDuration } from './duration.js';
 import { type Fault, quote } from './faults.js';
 import { MAX_HOOK_TIMEOUT_MS, MAX_NAME_LENGTH, MAX_STATES } from './limits.js';
@@ -7,6 +7,8 @@ import { listOf, type Table } from './table.js';
 type Path = Fault['path'];
 
 const MACHINE_NAME = /^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$/;
+/** A secret of 20 characters, once it is sealed. */
+const LIKE_SEALED = `sealed:v1:0123abcd:${'Aa0-Bb1_'.repeat(8)}`;
 
 export function machineNameFault(name: string): string | undefined {
   if (MACHINE_NAME.test(name)) return undefined;
@@ -30,6 +32,7 @@ export function* definitionFaults(definition: MachineDefinition, table: Table): 
   for (const [stateName, state] of Object.entries(definition.states)) {
     yield* stateFaults(definition, table, stateName, state);
   }
+  yield* secretFaults([], definition);
   yield* eventFaults(definition);
   yield* hookFaults(definition, table);
 }
@@ -79,6 +82,7 @@ function* eventFaults(definition: MachineDefinition): Generator<Fault> {
     }
     yield* hookNameFaults(definition, ['transitions', index, 'hook'], transition.hook);
   }
+  for (const [name, event] of Object.entries(events ?? {})) yield* secretFaults(['events', name], event);
   for (const command of Object.keys(commands ?? {})) {
     const path = ['commands', command];
     yield* nameFaults(path, command);
@@ -89,8 +93,9 @@ function* eventFaults(definition: MachineDefinition): Generator<Fault> {
 
 function* hookFaults(definition: MachineDefinition, table: Table): Generator<Fault> {
   for (const [name, hook] of Object.entries(definition.hooks ?? {})) {
-    if (typeof hook === 'function') continue;
     const path = ['hooks', name];
+    yield* nameFaults(path, name);
+    if (typeof hook === 'function') continue;
     const { retry = {}, timeout, onFailure } = hook;
     yield* durationFaults([...path, 'retry', 'delay'], retry.delay);
     yield* durationFaults([...path, 'retry', 'maxDelay'], retry.maxDelay);
@@ -106,6 +111,16 @@ function* hookFaults(definition: MachineDefinition, table: Table): Generator<Fau
       yield { path: [...path, 'onFailure'], message: `no transition or command handles ${quote(onFailure)}` };
     }
     yield* dataFreeFaults(definition, [...path, 'onFailure'], onFailure);
+  }
+}
+
+/** A schema checks the data as it was sent, and again inside the step, where its secrets are sealed. */
+function* secretFaults(path: Path, { data, secrets = [] }: EventDefinition): Generator<Fault> {
+  for (const field of secrets) {
+    if (!data?.safeParse({ [field]: LIKE_SEALED }).error?.issues.some(({ path }) => path[0] === field))
+      continue;
+    const message = `the schema also sees ${quote(field)} encrypted, so it must take any text there, as z.string() does`;
+    yield { path: [...path, 'secrets'], message };
   }
 }
 

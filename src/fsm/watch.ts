@@ -1,7 +1,7 @@
 import type { Machine } from './machine.js';
 import type { Change } from './snapshot.js';
 
-/** Tells the machine's watchers of changes that are stored. One that throws stops no other. */
+/** Tells the machine's watchers of changes that are stored. One that throws or rejects stops no other. */
 export function announce(
   machine: Machine,
   id: string,
@@ -11,7 +11,8 @@ export function announce(
   for (const watcher of machine.options.watchers ?? []) {
     for (const change of changes) {
       try {
-        watcher(change, { machine: machine.name, id });
+        const result: unknown = watcher(change, { machine: machine.name, id });
+        if (result instanceof Promise) result.catch(onError);
       } catch (error) {
         onError(error);
       }

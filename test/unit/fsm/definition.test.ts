@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import {
   buildMachine,
@@ -8,8 +7,10 @@ import {
   parseDuration,
   start,
   step,
+  z,
 } from '../../../src/index.js';
 import { accepted } from '../../support/core/accepted.js';
+import { compile } from '../../support/machines/compiler.js';
 
 const base = {
   name: 'm',
@@ -46,6 +47,49 @@ test('a bad definition lists every fault with its place', () => {
     'states.a.target: "b" is not stable',
     expect.stringMatching(/^states.a.timeout.after: "30" is not a duration with a unit/),
     'states.a.timeout.event: "a" has no transition for "nap"',
+  ]);
+});
+
+test('what only the compiler would catch is a fault too', () => {
+  expect(
+    faultsOf({
+      name: undefined,
+      states: { a: { timeout: '30s' }, b: { termnal: true }, c: null },
+      transitions: [{ from: 'a', event: 'go' }],
+      hooks: { work: { timeout: '1m' } },
+    }).sort(),
+  ).toEqual([
+    'hooks.work.run: is missing: give a function',
+    'name: is missing: give text',
+    'states.a.timeout: must be an object with "after", "event"',
+    'states.b.termnal: "termnal" is not a field here',
+    'states.c: must be an object',
+    'transitions.0.to: is missing: give a name or a list of names',
+  ]);
+});
+
+test('only hooks and watchers may be async, since a step does not wait', () => {
+  const later = async () => {};
+  expect(
+    faultsOf({
+      states: { ...base.states, a: { enter: later, react: later } },
+      transitions: [{ ...base.transitions[0], guard: later, action: later }],
+      commands: { beat: later },
+      hooks: { work: later },
+      watchers: [later],
+    }).sort(),
+  ).toEqual(
+    ['commands.beat', 'states.a.enter', 'states.a.react', 'transitions.0.action', 'transitions.0.guard'].map(
+      (path) => `${path}: must not be async: do I/O in a hook`,
+    ),
+  );
+});
+
+test("a schema that would refuse a secret once it is encrypted is a fault, not every request's", () => {
+  const data = z.object({ pin: z.string().length(4), key: z.string().min(8), owner: z.string() });
+  expect(faultsOf({ data, secrets: ['pin', 'key'], events: { go: { data, secrets: ['pin'] } } })).toEqual([
+    expect.stringMatching(/^secrets: the schema also sees "pin" encrypted/),
+    expect.stringMatching(/^events.go.secrets: the schema also sees "pin" encrypted/),
   ]);
 });
 
@@ -137,22 +181,5 @@ describe('migration', () => {
 });
 
 test('misspelt names fail to compile, and payloads have their types', () => {
-  const flags = [
-    '--ignoreConfig',
-    '--noEmit',
-    '--strict',
-    '--skipLibCheck',
-    '--module',
-    'nodenext',
-    '--target',
-    'es2023',
-    '--types',
-    'node',
-  ];
-  const { stdout, status } = spawnSync(
-    'node',
-    ['node_modules/typescript/bin/tsc', ...flags, 'test/support/core/type-checks.ts'],
-    { encoding: 'utf8' },
-  );
-  expect({ stdout, status }).toEqual({ stdout: '', status: 0 });
+  expect(compile('test/support/core/type-checks.ts')).toEqual({ stdout: '', status: 0 });
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { announce, defineMachine, expire, remove, start, step } from '../../../src/index.js';
+import { announce, buildMachine, defineMachine, expire, remove, start, step } from '../../../src/index.js';
 import { accepted, changesOf } from '../../support/core/accepted.js';
 
 const trace = (text) => (s) => s.update({ trace: [...(s.data.trace ?? []), text] });
@@ -237,4 +237,38 @@ test('watchers hear of changes only when they are announced, whatever another wa
   announce(machine, 'x', changesOf(result), (error) => errors.push(error));
   expect(heard).toEqual([['x', 'b']]);
   expect(errors).toHaveLength(1);
+});
+
+test('a watcher that rejects is reported like one that throws', async () => {
+  const machine = buildMachine({
+    name: 'watched',
+    initial: 'a',
+    states: { a: {} },
+    transitions: [],
+    watchers: [() => Promise.reject(new Error('deaf'))],
+  });
+  const changes = changesOf(start(machine, {}, 0));
+  expect(await new Promise((report) => announce(machine, 'x', changes, report))).toEqual(new Error('deaf'));
+});
+
+describe('slips that JavaScript allows', () => {
+  const go = (row: object, state: object = {}) => {
+    const transitions = [{ from: 'a', event: 'go', to: 'b', ...row }];
+    const machine = buildMachine({ name: 'loose', initial: 'a', states: { a: {}, b: state }, transitions });
+    return step(machine, begin(machine), 'go', 0);
+  };
+
+  test('leave only text in the history', () => {
+    const action = (s) => void [s.note(7), s.noteError(new Error('down'))];
+    expect(changesOf(go({ action }, { react: () => null }))).toMatchObject([{ note: '7', error: 'down' }]);
+  });
+
+  test.each([
+    [{ guard: () => ({ found: true }) }, /^A guard refuses "go"/],
+    [{ action: (s) => s.raise(undefined) }, /^\(undefined\) is not an event/],
+    [{ action: (s) => s.send({ machine: 'm', id: 'x' }, { name: 'go' }) }, /not the name of an event/],
+    [{ action: (s) => s.spawn({ id: 'x' }) }, /not the name of a machine/],
+  ])('refuse the event, with the cause (%#)', (row, cause) => {
+    expect(go(row)).toMatchObject({ ok: false, message: expect.stringMatching(cause) });
+  });
 });
