@@ -20,7 +20,7 @@ export function toMermaid(machine: Machine): string {
 /** Writes whatever Mermaid could read as syntax, Markdown or HTML as a character code. */
 function text(name: string): string {
   return name.replace(
-    /[^\p{L}\p{N} ()._-]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|(?<=direction) |-(?=-)/giu,
+    /[^\p{L}\p{N} ()._-]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|(?<=direction) |^-|-(?=-)/giu,
     (character) => `#${character.codePointAt(0)};`,
   );
 }

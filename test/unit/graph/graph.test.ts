@@ -86,6 +86,12 @@ describe.each([
   });
 });
 
+test('Mermaid is given no leading dash, which it would draw as a bullet', () => {
+  const source = toMermaid(ring(['- item', 'call-back']));
+  expect(source).toContain('state "#45; item" as s0');
+  expect(source).toContain('s1 --> s0: call-back');
+});
+
 describe('the picture', () => {
   test('writes self-loops in their state, and lists them all in its tooltip', async () => {
     const loops = numbered(12).map((event) => ['busy', `LATE_${event}`, 'busy']) as any[];
