@@ -1,9 +1,8 @@
-import { type Fault, quote } from '../fsm/faults.js';
-import { DefinitionError, type Machine } from '../fsm/index.js';
-import { listOf } from '../fsm/table.js';
+import { DefinitionError, type Fault, type Machine } from '../fsm/index.js';
 import type { Outbound } from '../net/index.js';
 import { compileDefinition } from './document.js';
 import { type Locate, placed } from './places.js';
+import { unhandledSuccesses, unpickedTargets } from './sent-events.js';
 import { type HookFields, type MachineFile, salvage } from './shape.js';
 import { readSource } from './source.js';
 import { suggestion } from './suggest.js';
@@ -12,7 +11,6 @@ import { fillIn, type Variables } from './webhooks/variables.js';
 
 /** The store takes 900 KB, and sealing adds a third. */
 const MAX_DEFINITION_BYTES = 600_000;
-const MAX_ARROWS = 100_000;
 const MAX_FAULTS = 200;
 
 export interface ReadOptions {
@@ -67,9 +65,10 @@ function resolveHooks(file: MachineFile, options: ReadOptions, faults: Fault[]):
 
 /** Adds the table's faults, except those that only repeat a fault of the shape. */
 function compile(name: string, file: MachineFile, faults: Fault[]): Machine | undefined {
-  const tooLarge = sizeFault(file);
-  if (tooLarge) {
-    faults.push({ path: [], message: tooLarge });
+  const bytes = Buffer.byteLength(JSON.stringify(file));
+  if (bytes > MAX_DEFINITION_BYTES) {
+    const message = `The definition is ${bytes} bytes, over the limit of ${MAX_DEFINITION_BYTES}`;
+    faults.push({ path: [], message });
     return undefined;
   }
   const reported = new Set(faults.map(({ path }) => JSON.stringify(path)));
@@ -77,35 +76,15 @@ function compile(name: string, file: MachineFile, faults: Fault[]): Machine | un
     !path.some((_, index) => reported.has(JSON.stringify(path.slice(0, index + 1))));
   faults.push(...unhandledSuccesses(file));
   try {
-    return compileDefinition(name, 1, { document: file });
+    const machine = compileDefinition(name, 1, { document: file });
+    for (const fault of unpickedTargets(machine, file)) faults.push(fault);
+    return machine;
   } catch (error) {
     if (!(error instanceof DefinitionError)) throw error;
     if (reported.has('["states"]')) return undefined;
     for (const [index, fault] of error.faults.filter(isNew).entries())
       faults.push(index < MAX_FAULTS ? withSuggestion(fault, file) : fault);
     return undefined;
-  }
-}
-
-function sizeFault(file: MachineFile): string | undefined {
-  const bytes = Buffer.byteLength(JSON.stringify(file));
-  if (bytes > MAX_DEFINITION_BYTES)
-    return `The definition is ${bytes} bytes, over the limit of ${MAX_DEFINITION_BYTES}`;
-  const arrows = file.transitions.reduce(
-    (sum, { from, event, to }) => sum + listOf(from).length * listOf(event).length * listOf(to).length,
-    0,
-  );
-  return arrows > MAX_ARROWS
-    ? `The rows have ${arrows} targets in all, over the limit of ${MAX_ARROWS}`
-    : undefined;
-}
-
-function* unhandledSuccesses({ hooks = {}, transitions }: MachineFile): Generator<Fault> {
-  const events = new Set(transitions.flatMap(({ event }) => event));
-  for (const [name, { onSuccess }] of Object.entries(hooks)) {
-    if (onSuccess === undefined || events.has(onSuccess)) continue;
-    const message = `no transition handles ${quote(onSuccess)}${suggestion(onSuccess, events)}`;
-    yield { path: ['hooks', name, 'onSuccess'], message };
   }
 }
 

@@ -150,6 +150,14 @@ describe('faults', () => {
     ]);
   });
 
+  test('an event with several targets is one where nobody can pick', () => {
+    const calling = { hook: 'call', timeout: { after: '1h', event: 'decide' } };
+    const machine = caller('https://example.com', { onSuccess: 'decide', onFailure: 'decide' });
+    expect(faultsIn(stringify({ ...machine, states: { ...machine.states, calling } }))).toEqual(
+      Array(3).fill(expect.stringMatching(/"decide" has several targets from "calling", and nobody to pick/)),
+    );
+  });
+
   test('a key given twice is one, in JSON too', () => {
     expect(faultsIn(json.replace('"closed": {', '"open ": {},\n"closed": {'))).toEqual([
       expect.stringMatching(/"open" is given twice; the first is on line 7/),

@@ -1,0 +1,45 @@
+import { type Fault, quote } from '../fsm/faults.js';
+import { type Machine, rowsOf } from '../fsm/index.js';
+import type { MachineFile } from './shape.js';
+import { suggestion } from './suggest.js';
+
+// Faults in the events that a machine file has its own timeouts, reactions and webhooks send.
+
+export function* unhandledSuccesses({ hooks = {}, transitions }: MachineFile): Generator<Fault> {
+  const events = new Set(transitions.flatMap(({ event }) => event));
+  for (const [name, { onSuccess }] of Object.entries(hooks)) {
+    if (onSuccess === undefined || events.has(onSuccess)) continue;
+    const message = `no transition handles ${quote(onSuccess)}${suggestion(onSuccess, events)}`;
+    yield { path: ['hooks', name, 'onSuccess'], message };
+  }
+}
+
+/** None of them says `to`, and a file has no action to pick, so such an event would always be dropped. */
+export function* unpickedTargets(machine: Machine, { hooks = {} }: MachineFile): Generator<Fault> {
+  for (const [state, atWork] of hooksByState(machine)) {
+    const { timeout, react, rows } = machine.states.get(state) ?? {};
+    const sent: [Fault['path'], unknown][] = [
+      [['states', state, 'timeout', 'event'], timeout?.event],
+      [['states', state, 'react'], react],
+    ];
+    for (const hook of atWork) {
+      const { onSuccess, onFailure = 'fail' } = hooks[hook] ?? {};
+      sent.push([['hooks', hook, 'onSuccess'], onSuccess], [['hooks', hook, 'onFailure'], onFailure]);
+    }
+    for (const [path, event] of sent) {
+      if (typeof event !== 'string' || (rows?.get(event)?.to.length ?? 0) < 2) continue;
+      const message = `${quote(event)} has several targets from ${quote(state)}, and nobody to pick one here`;
+      yield { path, message };
+    }
+  }
+}
+
+/** The hooks that can be at work in each state: its own, and those of the rows that lead there. */
+function hooksByState(machine: Machine): Map<string, Set<string>> {
+  const hooks = new Map(
+    [...machine.states].map(([name, { hook }]) => [name, new Set(hook === undefined ? [] : [hook])]),
+  );
+  for (const { hook, to } of rowsOf(machine))
+    if (hook !== undefined) for (const state of to) hooks.get(state)?.add(hook);
+  return hooks;
+}
