@@ -39,7 +39,7 @@ export function createClient(options?: ConnectionOptions): Client {
 }
 
 export class Client {
-  /** For routes that have no method here. */
+  /** `connection` serves the routes that have no method here. */
   constructor(readonly connection: Connection) {}
 
   /** Give the definition, or its type and its name, to have states, events and data checked by the compiler. */

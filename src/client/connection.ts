@@ -8,7 +8,7 @@ import {
   parseJson,
 } from './errors.js';
 
-export const DEFAULT_URL = 'http://127.0.0.1:7071';
+const DEFAULT_URL = 'http://127.0.0.1:7071';
 /** Longer than the service holds any request. */
 const REQUEST_TIMEOUT_MS = 240_000;
 
@@ -50,7 +50,8 @@ export class Connection {
 
   constructor(options: ConnectionOptions) {
     const url = parseUrl(options.url);
-    const { token, user = decoded(url.username), password = decoded(url.password) } = options;
+    const token = options.token?.trim();
+    const { user = decoded(url.username), password = decoded(url.password) } = options;
     if (token && !/^[\x20-\x7e]+$/.test(token))
       throw new ArgumentError(
         'A token holds only printable ASCII. Give other secrets as a user and a password.',
@@ -139,7 +140,7 @@ export function connectionFromEnv(env: NodeJS.ProcessEnv = process.env): Connect
   return new Connection({ url: read('URL') ?? DEFAULT_URL, token, user, password });
 }
 
-function parseUrl(text: string): URL {
+function parseUrl(text = ''): URL {
   const trimmed = text.trim();
   // Without a scheme only loopback is guessed at, so that credentials never cross a network unencrypted by accident.
   const full = /^(localhost|127\.[\d.]+|\[::1\])(:\d+)?(\/|$)/i.test(trimmed) ? `http://${trimmed}` : trimmed;

@@ -5,7 +5,7 @@ import type { BroadcastResult, VersionView } from '../definitions/schemas.js';
 import type { Duration, Machine, StateOf } from '../fsm/index.js';
 import type { CallOptions, Connection } from './connection.js';
 import { type MigrationResult, runMigration } from './migration.js';
-import { joined, PAGE_SIZE, segment, WRITES_PER_REQUEST } from './requests.js';
+import { joined, keyFor, PAGE_SIZE, queryOf, segment, WRITES_PER_REQUEST } from './requests.js';
 import type {
   EventFields,
   InstanceFilter,
@@ -120,12 +120,12 @@ export class MachineClient<M extends Machine = Machine> {
     event: Event,
     options: EventFields<M, Event> & SendAllOptions<M>,
   ): Promise<BroadcastResult[]> {
-    const { data, to, all, dryRun, idempotencyKey = randomUUID(), signal, onProgress } = options;
+    const { data, to, all, dryRun, idempotencyKey, signal, onProgress } = options;
     const results: BroadcastResult[] = [];
     const pages = this.items<BroadcastResult>('POST', '/events', {
       query: { ...queryOf(options), all, dryRun, limit: WRITES_PER_REQUEST },
       body: { event, data, to },
-      headers: { 'idempotency-key': idempotencyKey },
+      headers: { 'idempotency-key': keyFor(idempotencyKey) },
       signal,
     });
     for await (const result of pages) {
@@ -167,8 +167,8 @@ export class MachineClient<M extends Machine = Machine> {
     body: unknown,
     options: WriteOptions,
   ): Promise<InstanceOf<M>> {
-    const { idempotencyKey = randomUUID(), ifVersion, signal } = options;
-    const headers = { 'idempotency-key': idempotencyKey, 'if-match': ifVersion?.toString() };
+    const { idempotencyKey, ifVersion, signal } = options;
+    const headers = { 'idempotency-key': keyFor(idempotencyKey), 'if-match': ifVersion?.toString() };
     for (;;) {
       const answer = await this.request<InstanceOf<M> | { status: 'queued' }>(method, path, {
         body,
@@ -182,21 +182,4 @@ export class MachineClient<M extends Machine = Machine> {
 
 function instancePath(id: string): string {
   return `/instances/${segment(id, 'id')}`;
-}
-
-function queryOf({
-  state,
-  longerThan,
-  labels = {},
-  parent,
-}: InstanceFilter): NonNullable<CallOptions['query']> {
-  return {
-    state: joined(state),
-    longerThan: typeof longerThan === 'number' ? `${longerThan}ms` : longerThan,
-    label:
-      Object.entries(labels)
-        .map((pair) => pair.join('='))
-        .join(',') || undefined,
-    parent,
-  };
 }

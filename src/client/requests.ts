@@ -1,4 +1,7 @@
+import { randomUUID } from 'node:crypto';
+import type { CallOptions } from './connection.js';
 import { ArgumentError } from './errors.js';
+import type { InstanceFilter } from './types.js';
 
 export const PAGE_SIZE = 1000;
 /** Few enough to report progress often. */
@@ -13,4 +16,23 @@ export function segment(text: string, what: string): string {
 
 export function joined(names: string | readonly string[] | undefined): string | undefined {
   return typeof names === 'object' ? names.join(',') : names;
+}
+
+/** The service takes an empty key for none, and a repeat would then take effect again. */
+export function keyFor(given: string = randomUUID()): string {
+  if (/^\s*("")?\s*$/.test(given)) throw new ArgumentError('The idempotency key is empty.');
+  return given;
+}
+
+/** The service passes over an empty filter, which would then match every instance. */
+export function queryOf({ state, longerThan, labels = {}, parent }: InstanceFilter): CallOptions['query'] {
+  const query = {
+    state: joined(state),
+    longerThan: typeof longerThan === 'number' ? `${longerThan}ms` : longerThan,
+    parent,
+  };
+  for (const [name, value] of Object.entries(query))
+    if (value?.trim() === '') throw new ArgumentError(`The filter "${name}" is empty.`);
+  const pairs = Object.entries(labels).map((pair) => pair.join('='));
+  return { ...query, label: pairs.join(',') || undefined };
 }

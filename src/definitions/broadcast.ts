@@ -3,7 +3,7 @@ import { Problem } from '../base/problem.js';
 import { type RequestOptions, StillPending } from '../durable/courier.js';
 import type { Instance } from '../durable/instance.js';
 import type { Instances, OutgoingEvent } from '../durable/instances.js';
-import type { MachineSource } from '../durable/runtime.js';
+import { MachineNotLoadedError, type MachineSource } from '../durable/runtime.js';
 import { step } from '../fsm/index.js';
 import type { InstanceQuery } from '../store/store.js';
 import { requestBudget, whileInTime } from './batch.js';
@@ -21,7 +21,7 @@ export async function forEachMatch(
   return { items, cursor: last ? encodeCursor(last) : null };
 }
 
-/** Sends the event unless the instance has stopped matching since it was listed. */
+/** Sends the event unless the instance has left the filter's states since it was listed. */
 export async function sendIfMatching(
   instances: Instances,
   listed: Instance,
@@ -39,6 +39,7 @@ export async function sendIfMatching(
     return { id, outcome: 'accepted', state: instance.state };
   } catch (error) {
     if (error instanceof StillPending) return { id, outcome: 'queued', state };
+    if (error instanceof MachineNotLoadedError) return notLoaded(listed);
     if (!(error instanceof Problem)) throw error;
     const outcome = ['precondition-failed', 'not-found'].includes(error.code) ? 'skipped' : 'refused';
     return {
@@ -59,14 +60,14 @@ export async function rehearse(
 ): Promise<BroadcastResult> {
   const { id, state, machineVersion } = instance;
   const machine = await machines.find(instance.machine, machineVersion);
-  const result = machine
-    ? step(machine, instance, event, Date.now())
-    : ({
-        ok: false,
-        code: 'machine-not-loaded',
-        message: `Version ${machineVersion} is not loaded.`,
-      } as const);
+  if (!machine) return notLoaded(instance);
+  const result = step(machine, instance, event, Date.now());
   return result.ok
     ? { id, outcome: 'accepted', state: result.snapshot.state }
     : { id, outcome: 'refused', state, code: result.code, detail: result.message };
+}
+
+function notLoaded({ id, state, machineVersion }: Instance): BroadcastResult {
+  const detail = `Version ${machineVersion} is not loaded.`;
+  return { id, outcome: 'refused', state, code: 'machine-not-loaded', detail };
 }

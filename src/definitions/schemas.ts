@@ -51,7 +51,7 @@ export const broadcastQuery = filterQuery.extend({
   cursor: z.string().optional(),
 });
 
-export const broadcastResultSchema = z.object({
+const broadcastResultSchema = z.object({
   id: z.string(),
   outcome: z
     .enum(['accepted', 'refused', 'skipped', 'queued'])

@@ -61,7 +61,8 @@ export function maskEndpoint({ url, headers = {} }: Endpoint): Endpoint {
 function maskUrl(text: string): string {
   if (!URL.canParse(text)) return MASK;
   const { protocol, username, password, host, pathname, search } = new URL(text);
-  const query = search.replace(/([?&](?:[^=&]*=)?)[^&]*/g, `$1${MASK}`);
+  // A token that stands alone may end in the `=` of base64, which makes it no name.
+  const query = search.replace(/([?&](?:[^=&]*=(?=[^=&]))?)[^&]*/g, `$1${MASK}`);
   return `${protocol}//${username || password ? `${MASK}@` : ''}${host}${pathname}${query}`;
 }
 

@@ -64,9 +64,10 @@ export function connectWebhooks(machine: Machine, services: CallingServices): Ma
     const endpointFor = endpointSource(plan, services, own);
     faults.push(...own.map(({ path, message }) => ({ path: ['hooks', name, ...path], message })));
     const run: HookFunction = (context) => {
-      const data = machine.options.present?.(context.data) ?? context.data;
+      const { present } = machine.options;
+      const data = present ? present(context.data) : context.data;
       const target = { name, endpoint: endpointFor(context), onSuccess: plan.onSuccess };
-      return callWebhook(services.outbound, target, { ...context, data });
+      return callWebhook(services.outbound, target, { ...context, data: data as object });
     };
     hooks.set(name, { ...hook, run: Object.assign(run, { [WEBHOOK]: plan }) });
   }

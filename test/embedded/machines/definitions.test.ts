@@ -119,11 +119,11 @@ describe.concurrent("a webhook's secrets", () => {
   test('are masked, and a masked value keeps the stored one', async () => {
     const endpoint = bench.endpoints.add(() => ({ body: { event: 'accept' } }));
     const machine = await bench.define(
-      caller(`${endpoint.url.replace('//', '//kim:pass@')}?code=query-secret`, { headers }),
+      caller(`${endpoint.url.replace('//', '//kim:pass@')}?code=query-secret&YSB0b2tlbg==`, { headers }),
     );
     const shown = await machine.definition();
     expect(shown.hooks!.call).toMatchObject({
-      url: `${endpoint.url.replace('//', '//******@')}?code=******`,
+      url: `${endpoint.url.replace('//', '//******@')}?code=******&******`,
       secret: '******',
       headers: { 'X-Key': '******' },
     });
@@ -257,6 +257,15 @@ describe.concurrent('sending to every match', () => {
     expect(await tickets.sendAll('close', { longerThan: '1h' })).toEqual([]);
     expect(await tickets.sendAll('close', { ...red, longerThan: 0 })).toEqual(closed);
     expect((await tickets.counts()).counts).toMatchObject({ open: 1, closed: 1 });
+  });
+
+  test('refuses an empty filter or key, which the service would take for none', async () => {
+    const tickets = await bench.define(ticket);
+    await tickets.create({ id: 'one' });
+    for (const empty of [{ state: [] }, { state: ' ' }, { parent: '' }, { idempotencyKey: '' }])
+      await expect(tickets.sendAll('close', { longerThan: 0, ...empty })).rejects.toThrow(/is empty/);
+    await expect(tickets.send('one', 'close', { idempotencyKey: ' ' })).rejects.toThrow(/is empty/);
+    expect((await tickets.get('one')).state).toBe('open');
   });
 
   test('covers many pages, and a repeat under the same key has no effect', async () => {

@@ -35,7 +35,8 @@ describe.concurrent('--machines', () => {
       'common/typed.ts': `${IMPORTS}const ready: number = await 1;\nexport const one = ${definition('common-typed')};`,
       'common/untyped.js': `${IMPORTS}export const one = ${definition('common-untyped')};`,
       'with space #1/calls.mts': `import { defineMachine, webhook } from 'statehouse';
-        export const calls = defineMachine({ name: 'calls', secrets: ['token'], initial: 'a', states: { a: { hook: 'call' }, b: {} },
+        export const calls = defineMachine({ name: 'calls', secrets: ['token'],
+          present: (data) => (data.isHidden ? null : data), initial: 'a', states: { a: { hook: 'call' }, b: {} },
           transitions: [{ from: 'a', event: 'go', to: 'b' }],
           hooks: { call: webhook({ url: ({ data }) => String(data.url), secret: { env: 'KEY' }, onSuccess: 'go' }) } });`,
       'stored.json': JSON.stringify(ticket),
@@ -59,7 +60,12 @@ describe.concurrent('--machines', () => {
     expect((await client.machine('stored').create()).state).toBe('open');
     await client.machine('calls').create({ id: 'one', data: { url, token: 'a secret token' } });
     await client.machine('calls').waitFor('one', 'b');
-    expect(calls).toMatchObject([{ signed: true, body: { data: { token: '******' } } }]);
+    await client.machine('calls').create({ id: 'two', data: { url, isHidden: true } });
+    await client.machine('calls').waitFor('two', 'b');
+    expect(calls).toMatchObject([
+      { signed: true, body: { data: { token: '******' } } },
+      { body: { data: null } },
+    ]);
   });
 
   test('an edited YAML file is a new version, and code can take over from it', async (context) => {
@@ -67,6 +73,7 @@ describe.concurrent('--machines', () => {
       'ticket.yaml': stringify(ticket),
       'first.mjs': `${IMPORTS}export default ${definition('ticket')};`,
       'third.mjs': `${IMPORTS}export default ${definition('ticket', 'version: 3,')};`,
+      'fourth.mjs': `${IMPORTS}export default ${definition('ticket', 'version: 4,')};`,
     });
     const using = (file: string) => ({ STATEHOUSE_MACHINES: join(folder, file) });
     const service = await startService({ env: using('ticket.yaml') });
@@ -85,6 +92,15 @@ describe.concurrent('--machines', () => {
     await service.restart(using('third.mjs'));
     expect((await tickets.migrate({ states: { waiting: 'a' } })).migrated).toBe(1);
     expect((await tickets.send('old', 'go')).state).toBe('b');
+
+    // An instance whose version is gone does not keep an event from the others.
+    await service.restart(using('fourth.mjs'));
+    await tickets.create({ id: 'new' });
+    for (const dryRun of [true, false])
+      expect(await tickets.sendAll('go', { all: true, dryRun })).toMatchObject([
+        { id: 'old', outcome: 'refused', code: 'machine-not-loaded' },
+        { id: 'new', outcome: 'accepted' },
+      ]);
   });
 
   test('a file that cannot run stops the service, and the message says why', async (context) => {
