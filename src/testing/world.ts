@@ -84,15 +84,17 @@ export class World {
     public now: number,
   ) {}
 
-  create(machine: Machine, options: StartOptions): Resident {
+  /** The service seals the `secrets` of a caller's data, and passes a spawn's on as it is. */
+  create(machine: Machine, options: StartOptions, secrets?: readonly string[]): Resident {
     const id = options.id ?? `${machine.name}-${this.#serial + 1}`;
     const fault = idFault(id);
     if (fault) throw new RefusedError({ code: 'invalid', message: fault });
     const key = formatAddress({ machine: machine.name, id });
     if (this.residents.has(key))
       throw new RefusedError({ code: 'exists', message: `The id ${quote(id)} is taken.` });
-    accepted(start(machine, { ...options, id }, this.now));
-    const data = this.secrets.sealFields(asStored(options.data), machine.options.secrets);
+    const plain = asStored(options.data);
+    accepted(start(machine, { ...options, id, data: plain }, this.now));
+    const data = this.secrets.sealFields(plain, secrets);
     const result = accepted(start(machine, { ...options, id, data }, this.now));
     const resident = {
       machine,

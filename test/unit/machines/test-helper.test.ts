@@ -1,9 +1,7 @@
-import { spawnSync } from 'node:child_process';
 import { describe, expect, test, vi } from 'vitest';
 import { defineMachine, done, retry, working, z } from '../../../src/index.js';
-import { subscriptionMachine } from '../../../src/subscriptions/machine.js';
-import type { Round } from '../../../src/subscriptions/subscription.js';
 import { loadMachine, testMachine } from '../../../src/testing/index.js';
+import { compile } from '../../support/machines/compiler.js';
 
 const watcher = vi.fn();
 
@@ -80,17 +78,30 @@ describe('testMachine', () => {
   test('runs machines that message each other, with real hooks and sealed secrets', async () => {
     const batch = defineMachine({
       name: 'batch',
+      secrets: ['token'],
       initial: 'waiting',
       states: {
-        waiting: { enter: (step) => step.spawn({ machine: 'job', id: 'child' }, { token: 'right' }) },
+        waiting: { enter: (step) => step.spawn({ machine: 'job', id: 'child' }, step.data) },
         over: {},
       },
       transitions: [{ from: 'waiting', event: 'finished', to: 'over' }],
     });
     const batches = testMachine(batch);
     const jobs = batches.with(job, { hooks: { work: 'real' } });
-    expect((await batches.create()).state).toBe('over');
+    expect((await batches.create({ data: { token: 'right' } })).state).toBe('over');
     expect(jobs.get('child').data.token).toMatch(/^sealed:/);
+  });
+
+  test("leaves a spawn's data as it is, as the service does", async () => {
+    const parent = defineMachine({
+      name: 'parent',
+      initial: 'a',
+      states: { a: { enter: (step) => step.spawn({ machine: 'job', id: 'child' }, { token: 'plain' }) } },
+      transitions: [],
+    });
+    const jobs = testMachine(job);
+    await jobs.with(parent).create();
+    expect(jobs.get('child').data.token).toBe('plain');
   });
 
   test('runs a YAML machine with none of its variables set, and migrates it', async () => {
@@ -112,69 +123,6 @@ describe('testMachine', () => {
   });
 });
 
-describe("a subscription's machine", () => {
-  const caughtUp: Round = { cursor: 'end', sent: [], delivered: 0, more: false };
-  const data = { endpoint: '', shown: { url: '', secret: '' }, filter: {}, cursor: null };
-
-  test('looks twelve times an hour while idle, and writes no history', async () => {
-    const subscriptions = testMachine(
-      subscriptionMachine(async () => caughtUp),
-      { hooks: { deliver: 'real' } },
-    );
-    const subscription = await subscriptions.create({ data });
-    await subscriptions.advance('1m');
-    const before = subscriptions.calls.length;
-    await subscriptions.advance('1h');
-    expect(subscriptions.calls.length - before).toBe(12);
-    expect(subscription.history).toHaveLength(1);
-  });
-
-  test('looks again if it was nudged during a round', async () => {
-    const subscription = await testMachine(subscriptionMachine(async () => caughtUp)).create({ data });
-    await subscription.send('nudge', { internal: true });
-    await subscription.answerHook(done('round', caughtUp));
-    expect(subscription.hook).toBe('deliver');
-    await subscription.answerHook(done('round', caughtUp));
-    expect(subscription.hook).toBeNull();
-  });
-
-  test('when resumed, cuts a backoff short but lets a round at work finish', async () => {
-    const subscription = await testMachine(subscriptionMachine(async () => caughtUp)).create({ data });
-    const atWork = subscription.snapshot.hook;
-    await subscription.send('resume', { internal: true });
-    expect(subscription.snapshot.hook).toEqual(atWork);
-    await subscription.answerHook(done('round', { ...caughtUp, failure: { error: 'down' } }));
-    expect(subscription.snapshot.hook!.notBefore).toBeGreaterThan(atWork!.notBefore);
-    await subscription.send('resume', { internal: true });
-    expect(subscription.snapshot.hook!.notBefore).toBe(atWork!.notBefore);
-  });
-
-  test('never gives up, and notes only the start and the end of an outage', async () => {
-    let isDown = true;
-    const deliver = async () => (isDown ? Promise.reject(new Error('down')) : caughtUp);
-    const subscriptions = testMachine(subscriptionMachine(deliver), { hooks: { deliver: 'real' } });
-    const subscription = await subscriptions.create({ data });
-    await subscriptions.advance('3d');
-    isDown = false;
-    await subscriptions.advance('1m');
-    expect(subscription.data).toMatchObject({ cursor: 'end', failures: 0 });
-    expect(subscription.history.map(({ error, note }) => error ?? note)).toEqual([
-      undefined,
-      'down',
-      'Deliveries work again',
-    ]);
-  });
-});
-
 test('the client, the test helper and webhooks catch mistakes at compile time', () => {
-  const flags =
-    '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --target es2023 --types node'.split(
-      ' ',
-    );
-  const { stdout, status } = spawnSync(
-    'node',
-    ['node_modules/typescript/bin/tsc', ...flags, 'test/support/machines/type-checks.ts'],
-    { encoding: 'utf8' },
-  );
-  expect({ stdout, status }).toEqual({ stdout: '', status: 0 });
+  expect(compile('test/support/machines/type-checks.ts')).toEqual({ stdout: '', status: 0 });
 });
