@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { z } from 'zod';
 import { messageOf } from '../fsm/faults.js';
+import { complain } from './output.js';
 
 const commandsFolder = new URL('./commands/', import.meta.url);
 const manifest = readFileSync(new URL('../../../package.json', import.meta.url), 'utf8');
@@ -29,6 +30,6 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 try {
   await program.parseAsync();
 } catch (error) {
-  console.error(`statehouse: ${messageOf(error)}`);
+  complain(messageOf(error));
   process.exit(z.object({ exitCode: z.number() }).safeParse(error).data?.exitCode ?? 1);
 }

@@ -37,6 +37,11 @@ export function printable(value: unknown): string {
   );
 }
 
+/** On standard error. A message may quote users' text, and may have several lines. */
+export function complain(message: string): void {
+  console.error(`statehouse: ${message.split('\n').map(printable).join('\n')}`);
+}
+
 /** Aligned columns, under a header unless that is empty. Null and undefined show as a dash. */
 export function table(header: readonly string[], rows: readonly (readonly unknown[])[]): string {
   const lines = rows.map((row) => row.map((cell) => printable(cell ?? '-')));

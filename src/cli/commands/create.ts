@@ -1,15 +1,8 @@
 import type { Command } from 'commander';
-import {
-  connect,
-  type DataFlags,
-  dataOf,
-  type WaitFlags,
-  wholeNumber,
-  withDataFlags,
-  withExamples,
-  withWaitFlags,
-} from '../machines/flags.js';
+import { type DataFlags, dataOf, withDataFlags } from '../machines/data.js';
+import { connect, wholeNumber, withExamples } from '../machines/flags.js';
 import { showInstance } from '../machines/show.js';
+import { checkWait, type WaitFlags, withWaitFlags } from '../machines/wait.js';
 import { type JsonFlag, withJsonFlag } from '../output.js';
 
 interface CreateFlags extends DataFlags, WaitFlags, JsonFlag {
@@ -30,7 +23,9 @@ export function register(program: Command): void {
   withJsonFlag(withWaitFlags(command)).action(
     async (name: string, id: string | undefined, flags: CreateFlags) => {
       const { state, machineVersion, idempotencyKey } = flags;
-      const machine = (await connect()).machine(name);
+      const client = await connect();
+      const machine = client.machine(name);
+      await checkWait(client, name, flags);
       const instance = await machine.create(
         { id, state, machineVersion, data: await dataOf(flags) },
         { idempotencyKey },

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
-import { connect, type WaitFlags, wholeNumber, withExamples, withWaitFlags } from '../machines/flags.js';
+import { connect, wholeNumber, withExamples } from '../machines/flags.js';
 import { showInstance } from '../machines/show.js';
+import { checkWait, type WaitFlags, withWaitFlags } from '../machines/wait.js';
 import { CliError, EXIT, type JsonFlag, print, withJsonFlag } from '../output.js';
 
 type GetFlags = WaitFlags & JsonFlag & { machineVersion?: number };
@@ -20,7 +21,9 @@ export function register(program: Command): void {
   withJsonFlag(command).action(async (name: string, id: string | undefined, flags: GetFlags) => {
     if (id === undefined ? flags.wait : flags.machineVersion)
       throw new CliError('--wait goes with an id, and --machine-version goes without.', EXIT.invalid);
-    const machine = (await connect()).machine(name);
+    const client = await connect();
+    const machine = client.machine(name);
+    await checkWait(client, name, flags);
     if (id !== undefined) return showInstance(machine, await machine.get(id), flags);
     const definition = await machine.definition(flags.machineVersion);
     const { stringify } = await import('yaml');

@@ -1,10 +1,11 @@
 import { writeFile } from 'node:fs/promises';
 import { extname } from 'node:path';
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { connect, wholeNumber, withExamples } from '../machines/flags.js';
 import { CliError, EXIT } from '../output.js';
 
-type Format = 'mermaid' | 'dot' | 'svg';
+const FORMATS = ['mermaid', 'dot', 'svg'] as const;
+type Format = (typeof FORMATS)[number];
 
 interface GraphFlags {
   readonly format?: Format;
@@ -26,12 +27,10 @@ export function register(program: Command): void {
     .command('graph')
     .description("draw a machine's diagram")
     .argument('<machine>', 'its name, or a machine file, which needs no service')
-    .addOption(
-      new Option('--format <format>', "default: by the output's extension, or else mermaid").choices([
-        'mermaid',
-        'dot',
-        'svg',
-      ]),
+    .option(
+      '--format <format>',
+      "mermaid, dot or svg (default: by the output's extension, or else mermaid)",
+      formatFlag,
     )
     .option('--out <file>', 'write to this file')
     .option('--machine-version <number>', 'default: the newest', wholeNumber)
@@ -41,12 +40,18 @@ export function register(program: Command): void {
   );
 }
 
+function formatFlag(text: string): Format {
+  const format = FORMATS.find((name) => name === text.trim().toLowerCase());
+  if (!format) throw new InvalidArgumentError('Give mermaid, dot or svg.');
+  return format;
+}
+
 async function graph(source: string, flags: GraphFlags): Promise<void> {
   const { out } = flags;
   const format = flags.format ?? (out === undefined ? 'mermaid' : BY_EXTENSION[extname(out).toLowerCase()]);
   if (!format)
     throw new CliError('Give --format, or an output that ends in .svg, .dot or .mmd.', EXIT.invalid);
-  const isFile = /[/\\]|^-$|\.(json|ya?ml|[cm]?[jt]s)$/i.test(source);
+  const isFile = /[/\\]|^-$|\.((json[c5]?|ya?ml)(\.txt)?|[cm]?[jt]s)$/i.test(source);
   const drawing = isFile
     ? await drawFile(source, format, flags)
     : await (await connect()).machine(source).graph(format, flags.machineVersion);

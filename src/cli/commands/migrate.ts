@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { ApiError } from '../../client/errors.js';
 import type { MigrationResult } from '../../client/migration.js';
-import { connect, pair, wholeNumber, withExamples } from '../machines/flags.js';
+import { connect, pair, recordOf, wholeNumber, withExamples } from '../machines/flags.js';
 import {
   CliError,
   count,
@@ -37,9 +37,8 @@ export function register(program: Command): void {
 }
 
 async function migrate(name: string, flags: MigrateFlags): Promise<void> {
-  const { to, from, map = [], dryRun } = flags;
-  const states = Object.fromEntries(map);
-  if (Object.keys(states).length < map.length) throw new CliError('--map names a state twice.', EXIT.invalid);
+  const { to, from, dryRun } = flags;
+  const states = recordOf('--map', flags.map);
   const meter = progress('Migrated');
   const machine = (await connect()).machine(name);
   const result = await machine

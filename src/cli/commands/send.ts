@@ -1,19 +1,16 @@
 import type { Command } from 'commander';
 import type { MachineClient } from '../../client/machine-client.js';
+import { type DataFlags, dataOf, withDataFlags } from '../machines/data.js';
 import {
   connect,
-  type DataFlags,
-  dataOf,
   type FilterFlags,
   filterOf,
-  type WaitFlags,
   wholeNumber,
-  withDataFlags,
   withExamples,
   withFilterFlags,
-  withWaitFlags,
 } from '../machines/flags.js';
 import { showInstance } from '../machines/show.js';
+import { checkWait, type WaitFlags, withWaitFlags } from '../machines/wait.js';
 import { CliError, count, EXIT, type JsonFlag, print, progress, table, withJsonFlag } from '../output.js';
 
 interface SendFlags extends DataFlags, FilterFlags, WaitFlags, JsonFlag {
@@ -68,7 +65,9 @@ async function send(
       EXIT.invalid,
     );
 
-  const machine = (await connect()).machine(name);
+  const client = await connect();
+  const machine = client.machine(name);
+  await checkWait(client, name, flags);
   if (second === undefined) return sendToMatches(machine, first, flags);
   const instance = await machine.send(first, second, {
     data: await dataOf(flags),

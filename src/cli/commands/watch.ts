@@ -3,7 +3,7 @@ import { messageOf } from '../../fsm/faults.js';
 import type { ChangeView } from '../../subscriptions/schemas.js';
 import { collect, connect, withExamples } from '../machines/flags.js';
 import { describeMove, remarkOf } from '../machines/show.js';
-import { type JsonFlag, printable } from '../output.js';
+import { complain, type JsonFlag, printable } from '../output.js';
 
 type WatchFlags = JsonFlag & { state?: string[]; cursor: string; follow: boolean };
 
@@ -28,8 +28,7 @@ async function watch(machine: string | undefined, id: string | undefined, flags:
   const stop = new AbortController();
   process.once('SIGINT', () => stop.abort());
   process.stdout.once('error', () => stop.abort());
-  const onInterruption = (error: unknown): void =>
-    console.error(`statehouse: ${messageOf(error)} Trying again.`);
+  const onInterruption = (error: unknown): void => complain(`${messageOf(error)} Trying again.`);
   const options = {
     machine,
     id,

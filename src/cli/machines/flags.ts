@@ -1,8 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Client } from '../../client/client.js';
-import { parseJson } from '../../client/errors.js';
 import type { InstanceFilter } from '../../client/types.js';
-import { readTextFile } from '../../definitions/text-file.js';
 import { DURATION_HINT, parseDuration } from '../../fsm/duration.js';
 import { CliError, EXIT } from '../output.js';
 
@@ -17,7 +15,9 @@ export function withExamples(command: Command, ...examples: string[]): Command {
   );
 }
 
+/** An empty value, as an unset shell variable gives, would lift a filter instead of narrowing it. */
 export function collect(value: string, earlier: string[] = []): string[] {
+  if (value.trim() === '') throw new InvalidArgumentError('Give it a value.');
   return [...earlier, value];
 }
 
@@ -39,39 +39,6 @@ export function pair(text: string, earlier: [string, string][] = []): [string, s
   return [...earlier, [name, value.trim()]];
 }
 
-export interface DataFlags {
-  readonly data?: string;
-  readonly set?: [string, string][];
-}
-
-export function withDataFlags(command: Command): Command {
-  return command
-    .option(
-      '--set <field=value>',
-      'one field of the data; numbers, true, false, null and JSON keep their type',
-      pair,
-    )
-    .option('--data <json>', 'the data as a JSON object, or @file, or @- for standard input');
-}
-
-export async function dataOf({ data, set }: DataFlags): Promise<object | undefined> {
-  if (data === undefined && !set) return undefined;
-  const text = data?.startsWith('@') ? await readTextFile(data.slice(1)) : (data ?? '{}');
-  const given = parseJson(text);
-  if (typeof given !== 'object' || given === null || Array.isArray(given)) {
-    const hint = 'If your shell drops the quotes, use --set field=value or --data @file.';
-    throw new CliError(`--data must be a JSON object, such as {"amount": 120}. ${hint}`, EXIT.invalid);
-  }
-  return { ...given, ...Object.fromEntries((set ?? []).map(([field, value]) => [field, typed(value)])) };
-}
-
-/** A number stays text unless it would be written the same way again, so serial numbers such as 1e10 survive. */
-function typed(text: string): unknown {
-  const value = parseJson(text);
-  const isExact = typeof value !== 'number' || [String(value), value.toFixed(2)].includes(text);
-  return value !== undefined && isExact ? value : text;
-}
-
 export interface FilterFlags {
   readonly state?: string[];
   readonly longerThan?: number;
@@ -90,21 +57,12 @@ export function withFilterFlags(command: Command): Command {
 }
 
 export function filterOf({ state, longerThan, label }: FilterFlags): InstanceFilter {
-  if (state?.some((name) => name.trim() === '')) throw new CliError('--state needs a state.', EXIT.invalid);
-  return { state, longerThan, labels: label && Object.fromEntries(label) };
+  return { state, longerThan, labels: recordOf('--label', label) };
 }
 
-export interface WaitFlags {
-  readonly wait?: string[];
-  readonly timeout?: number;
-}
-
-export function withWaitFlags(command: Command): Command {
-  return command
-    .option('--wait <state>', 'wait until the instance is in this state; may be repeated', collect)
-    .option(
-      '--timeout <duration>',
-      `give up waiting after this long, with exit code ${EXIT.timedOut}`,
-      duration,
-    );
+/** Refuses a name that is given twice, since only one of its values could count. */
+export function recordOf(flag: string, pairs: readonly [string, string][] = []): Record<string, string> {
+  const twice = pairs.find(([name], index) => pairs.findIndex(([other]) => other === name) < index);
+  if (twice) throw new CliError(`${flag} names "${twice[0]}" twice.`, EXIT.invalid);
+  return Object.fromEntries(pairs);
 }

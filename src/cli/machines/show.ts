@@ -3,7 +3,7 @@ import type { MachineClient } from '../../client/machine-client.js';
 import type { InstanceOf } from '../../client/types.js';
 import { formatDuration } from '../../fsm/duration.js';
 import { type JsonFlag, print, table } from '../output.js';
-import type { WaitFlags } from './flags.js';
+import type { WaitFlags } from './wait.js';
 
 /** The two largest units, such as `2h5m`. */
 export function roughly(ms: number): string {

@@ -48,6 +48,10 @@ describe.concurrent('statehouse', () => {
     const failures = [
       [`create ${name} --data {amount:1}`, 2, /must be a JSON object/],
       [`send ${name} close`, 2, /an id and an event/],
+      [`send ${name} one ask --wait wating`, 2, /"wating" is not a state/],
+      [`send ${name} one ask --timeout 1s`, 2, /goes with --wait/],
+      [`send ${name} ask --label team=red --label team=blue`, 2, /"team" twice/],
+      [`subscriptions set everything ${bench.endpoints.origin} --machine=`, 1, /Give it a value/],
       [`delete ${name} ..`, 2, /not a valid id/],
       [`get ${name} two`, 3, /no instance "two"/],
       [`send ${name} one answer`, 4, /allows "ask"/],
@@ -59,6 +63,12 @@ describe.concurrent('statehouse', () => {
       const ran = await cli(line);
       expect([line, ran.code, ran.stderr + ran.stdout]).toEqual([line, code, expect.stringMatching(message)]);
     }
+  });
+
+  test("an error that quotes users' text cannot steer the terminal", async () => {
+    save('escape.json', JSON.stringify({ ...ticket, states: { ...ticket.states, '\x1b[2J': {} } }));
+    const { stderr } = await cli('define escape.json');
+    expect(stderr).toMatch(/is not valid:\nescape.json:1:\d+: error: states.\\u001b\[2J: /);
   });
 
   test('says so when the address answers for something else, or hangs up', async () => {
@@ -110,7 +120,7 @@ describe.concurrent('statehouse', () => {
       2,
       [{ file: 'wrong.ts', line: 11, column: 3 }, { message: expect.stringMatching(/no such file/) }],
     ]);
-    await cli('graph loose.yaml --out loose.svg');
+    await cli('graph loose.yaml --out loose.svg --format SVG');
     expect(readFileSync(join(cwd, 'loose.svg'), 'utf8')).toMatch(/<svg[\s\S]*>go</);
   });
 

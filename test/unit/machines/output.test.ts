@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { dataOf } from '../../../src/cli/machines/flags.js';
+import { dataOf } from '../../../src/cli/machines/data.js';
 import { table } from '../../../src/cli/output.js';
 import { connectionFromEnv } from '../../../src/client/connection.js';
 

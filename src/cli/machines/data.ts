@@ -1,0 +1,38 @@
+import type { Command } from 'commander';
+import { parseJson } from '../../client/errors.js';
+import { readTextFile } from '../../definitions/text-file.js';
+import { CliError, EXIT } from '../output.js';
+import { pair } from './flags.js';
+
+export interface DataFlags {
+  readonly data?: string;
+  readonly set?: [string, string][];
+}
+
+export function withDataFlags(command: Command): Command {
+  return command
+    .option(
+      '--set <field=value>',
+      'one field of the data; numbers, true, false, null and JSON keep their type',
+      pair,
+    )
+    .option('--data <json>', 'the data as a JSON object, or @file, or @- for standard input');
+}
+
+export async function dataOf({ data, set }: DataFlags): Promise<object | undefined> {
+  if (data === undefined && !set) return undefined;
+  const text = data?.startsWith('@') ? await readTextFile(data.slice(1)) : (data ?? '{}');
+  const given = parseJson(text);
+  if (typeof given !== 'object' || given === null || Array.isArray(given)) {
+    const hint = 'If your shell drops the quotes, use --set field=value or --data @file.';
+    throw new CliError(`--data must be a JSON object, such as {"amount": 120}. ${hint}`, EXIT.invalid);
+  }
+  return { ...given, ...Object.fromEntries((set ?? []).map(([field, value]) => [field, typed(value)])) };
+}
+
+/** A number stays text unless it would be written the same way again, so serial numbers such as 1e10 survive. */
+function typed(text: string): unknown {
+  const value = parseJson(text);
+  const isExact = typeof value !== 'number' || [String(value), value.toFixed(2)].includes(text);
+  return value !== undefined && isExact ? value : text;
+}
