@@ -1,6 +1,6 @@
 /** For each metric. Label values come from definitions, but nothing limits how many are defined. */
-export const MAX_SERIES = 5000;
-export const OVERFLOW = '(other)';
+const MAX_SERIES = 5000;
+const OVERFLOW = '(other)';
 
 /** Passes label sets through until it has seen `limit` different ones, and lumps any further ones together. */
 export function seriesLimit(limit = MAX_SERIES): (...values: string[]) => string[] {

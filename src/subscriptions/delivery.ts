@@ -2,6 +2,8 @@ import pLimit from 'p-limit';
 import type { Services } from '../app/services.js';
 import { maskSealed } from '../base/secrets.js';
 import { type Endpoint, openEndpoint, postSigned } from '../definitions/webhooks/endpoint.js';
+import { formatAddress } from '../durable/address.js';
+import { groupBy } from '../fsm/group-by.js';
 import type { HookContext } from '../fsm/index.js';
 import { OutboundError, retryAfterMs } from '../net/index.js';
 import { readChanges } from './changes.js';
@@ -35,7 +37,8 @@ export async function deliverRound(services: Services, hook: HookContext<Subscri
     }
   };
   const unsent = page.items.filter(({ changeId }) => !sent.has(changeId));
-  await Promise.all(byInstance(unsent).map((changes) => limit(deliverInTurn, changes)));
+  const byInstance = groupBy(unsent, formatAddress);
+  await Promise.all([...byInstance.values()].map((changes) => limit(deliverInTurn, changes)));
 
   const delivered = sent.size - hook.data.sent.length;
   const ids = page.items.map(({ changeId }) => changeId);
@@ -49,15 +52,6 @@ export async function deliverRound(services: Services, hook: HookContext<Subscri
       more: page.more,
     };
   return { cursor, sent: [...sent], delivered, more: true, failure };
-}
-
-function byInstance(changes: readonly ChangeView[]): ChangeView[][] {
-  const groups = new Map<string, ChangeView[]>();
-  for (const change of changes) {
-    const key = `${change.machine}/${change.id}`;
-    groups.set(key, [...(groups.get(key) ?? []), change]);
-  }
-  return [...groups.values()];
 }
 
 async function deliver(

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { InstanceIndex, InstanceRow } from '../store/store.js';
 
 /** Of one machine. It bounds the memory that a listing takes, and the time of the first search. */
-export const MAX_ENTRIES = 200_000;
+const MAX_ENTRIES = 200_000;
 const PAGE_SIZE = 1000;
 /** With more changes than this to catch up on, reading a machine afresh is cheaper. */
 const MOST_CHANGES = 2000;

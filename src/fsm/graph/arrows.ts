@@ -1,5 +1,6 @@
+import { groupBy } from '../group-by.js';
 import type { Machine } from '../machine.js';
-import { type Edge, groupBy } from './edges.js';
+import type { Edge } from './edges.js';
 import type { Tree } from './tree.js';
 
 /** With fewer edges than this, every one is an arrow. */

@@ -1,6 +1,7 @@
+import { groupBy } from '../group-by.js';
 import type { Machine, StateNode } from '../machine.js';
 import { arrowsOf } from './arrows.js';
-import { type Edge, edgesOf, groupBy } from './edges.js';
+import { type Edge, edgesOf } from './edges.js';
 import { Tree } from './tree.js';
 
 const MOST_LABEL_LINES = 3;
