@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
 import { listText } from '../base/env.js';
 
-export const ROLES = ['reader', 'operator', 'worker'] as const;
+const ROLES = ['reader', 'operator', 'worker'] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface Principal {

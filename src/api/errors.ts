@@ -14,7 +14,7 @@ export interface ErrorFormat {
   render(problem: Problem, c: ApiContext): Response;
 }
 
-export function toProblem(error: unknown, log: Logger, requestId: string): Problem {
+function toProblem(error: unknown, log: Logger, requestId: string): Problem {
   if (error instanceof Problem) return error;
   if (error instanceof DefinitionError)
     return new Problem(400, 'invalid-machine', error.message, { fields: { faults: error.faults } });

@@ -29,8 +29,15 @@ test('the core imports nothing but itself, zod and Graphviz', () => {
   ).toEqual(['@viz-js/viz', 'zod']);
 });
 
-test('the entity, the stores and the API know no particular machine', () => {
-  const imports = importsFrom(/^src\/(durable|store|api|base|net)\//);
+test('the entity and the stores build only on the core and the base', () => {
+  const folders = importsFrom(/^src\/(durable|store|base)\//).flatMap(
+    (name) => /^src\/(\w+)/.exec(name)?.[1] ?? [],
+  );
+  expect([...new Set(folders)].sort()).toEqual(['base', 'durable', 'fsm', 'store']);
+});
+
+test('the API and the network layer know no particular machine', () => {
+  const imports = importsFrom(/^src\/(api|net)\//);
   expect(imports).toContain('src/fsm/index.ts');
   expect(imports.filter((name) => /^src\/(ironic|redfish|yarn)\//.test(name))).toEqual([]);
 });
@@ -41,4 +48,10 @@ test('the function app never reaches the embedded host', () => {
     if (sources.includes(file)) for (const name of importsOf(file)) reached.add(name);
   expect(reached).toContain('src/store/sqlite/index.ts');
   expect([...reached].filter((name) => name.startsWith('src/host/'))).toEqual([]);
+});
+
+test('only the command line imports the command line', () => {
+  const isCli = (name: string) => name.startsWith('src/cli/');
+  expect(importsFrom(/^src\/cli\//).filter(isCli)).toContain('src/cli/output.ts');
+  expect(importsFrom(/^(?!src\/cli\/)/).filter(isCli)).toEqual([]);
 });

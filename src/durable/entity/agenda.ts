@@ -8,7 +8,7 @@ const TOMBSTONE_MS = 3_600_000;
 export const HOOK_OVERDUE_MS = 10 * 60_000;
 const ALARM_OVERDUE_MS = 60_000;
 
-export function hasOutbox(state: EntityState): boolean {
+function hasOutbox(state: EntityState): boolean {
   const { revision, published, history, verdicts, messages, releases } = state;
   return revision > published || history.length + verdicts.length + messages.length + releases.length > 0;
 }

@@ -15,7 +15,7 @@ import Sqlite from 'libsql';
 import { APPLICATION_ID, FORMAT_VERSION, SCHEMA } from './schema.js';
 
 /** The file cannot be used by this release. It has not been changed. */
-export class DataFileError extends Error {
+class DataFileError extends Error {
   override readonly name = 'DataFileError';
 }
 

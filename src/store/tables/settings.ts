@@ -16,7 +16,7 @@ const text = optional(z.string());
 const httpsUrl = optional(z.url({ protocol: /^https$/, error: 'must be an https address' }));
 const shardsError = 'must be a whole number from 1 to 64';
 
-export const tablesVariables = z.object({
+const tablesVariables = z.object({
   STATEHOUSE_TABLES_CONNECTION_STRING: text,
   STATEHOUSE_TABLES_ENDPOINT: httpsUrl,
   STATEHOUSE_TABLES_CLIENT_ID: text,
