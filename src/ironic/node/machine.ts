@@ -92,7 +92,9 @@ export function nodeMachine(context: NodeContext, work: HookFunction<NodeData>):
       },
       [ASK_AGAIN]: () => done('slot_wanted'),
     },
-    onCreate: (step: NodeStep) => step.update({ syncShare: shareOf(step.id) }),
+    // An imported node does not say which clean step failed, so its disks may hold a tenant's data.
+    onCreate: (step: NodeStep) =>
+      step.update({ syncShare: shareOf(step.id), eraseOwed: step.state === 'clean failed' }),
     onDelete,
     managedBy: '/v1/nodes',
     labels,

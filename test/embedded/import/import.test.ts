@@ -148,6 +148,22 @@ test.concurrent('a protected node is imported in any state that it can be in', a
   expect(stdout).toContain('3 created');
 });
 
+test.concurrent('a node whose cleaning had failed cannot skip its next one', async () => {
+  const nodes = ['clean failed', 'inspect failed'].map((provision_state, index) => ({
+    name: `unclean-${index}`,
+    driver: 'fake-hardware',
+    automated_clean: false,
+    provision_state,
+  }));
+  await importing(JSON.stringify(nodes));
+  for (const { name } of nodes) await api.drive(name, 'manage', 'provide');
+  expect(await api.show('nodes/unclean-0')).toMatchObject({
+    provision_state: 'clean failed',
+    last_error: expect.stringContaining('cannot be skipped'),
+  });
+  expect((await api.show('nodes/unclean-1')).provision_state).toBe('available');
+});
+
 test.concurrent('an object in place of text makes a bad entry, and stops nothing', async () => {
   const odd = { toString: 1 };
   const nodes = [{ name: odd }, { driver: odd }, { driver: 'fake-hardware', ports: [{ address: odd }] }];
