@@ -32,8 +32,12 @@ export function sealWithin(
     return isSecret ? secrets.seal(text) : value;
   }
   if (Array.isArray(value)) return value.map((item) => sealWithin(secrets, item, path));
+  // A BIOS setting is written {name, value}, so there the name is the key.
+  const { name } = value as Json;
+  const keyOf = (key: string): string =>
+    key === 'value' && typeof name === 'string' && isSecretKey(name) ? name : key;
   return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [key, sealWithin(secrets, item, [...path, key])]),
+    Object.entries(value).map(([key, item]) => [key, sealWithin(secrets, item, [...path, keyOf(key)])]),
   );
 }
 

@@ -99,6 +99,11 @@ test.concurrent("a step's password, sent through the machine API", async () => {
   const node = await site.api.node({}, 'manage');
   const clean_steps = [
     { interface: 'deploy', step: 'hold', args: { new_password: planted.plant('step password') } },
+    {
+      interface: 'deploy',
+      step: 'hold',
+      args: { settings: [{ name: 'AdminPassword', value: planted.plant('BIOS password') }] },
+    },
   ];
   bodyOf(
     await http.post(`/api/machines/ironic-node/instances/${node}/events`, {
