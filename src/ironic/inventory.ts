@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import type { Services } from '../app/services.js';
+import { scanRecords } from '../store/scan.js';
+import { nodesIn } from './node/instances.js';
 
 const COLLECTION = 'ironic-inventory';
 
@@ -27,4 +29,11 @@ export async function saveInventory({ store }: Services, uuid: string, found: No
 
 export async function deleteInventory({ store }: Services, uuid: string): Promise<void> {
   await store.deleteRecord(COLLECTION, uuid);
+}
+
+/** Deletes what a crash left behind while its node was being deleted. */
+export async function dropOrphanedInventories(services: Services): Promise<void> {
+  for await (const { key, etag } of scanRecords(services.store, COLLECTION)) {
+    if (!(await nodesIn(services).find(key))) await services.store.deleteRecord(COLLECTION, key, etag);
+  }
 }

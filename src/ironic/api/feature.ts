@@ -3,6 +3,7 @@ import type { ApiEnv } from '../../api/context.js';
 import type { Feature } from '../../app/feature.js';
 import type { Services } from '../../app/services.js';
 import { addImportRoutes } from '../import/routes.js';
+import { dropOrphanedInventories } from '../inventory.js';
 import { allocationMachine } from './allocations/machine.js';
 import { AllocationRoutes } from './allocations/routes.js';
 import { BOOKMARKED, ironicErrors } from './answers.js';
@@ -36,7 +37,10 @@ export const ironicApiFeature: Feature = {
       name: 'ironic-orphans',
       cron: '0 17 * * * *',
       setting: 'STATEHOUSE_ORPHAN_SCHEDULE',
-      run: (services) => dropOrphans(services, { by: 'sweep' }),
+      async run(services): Promise<void> {
+        await dropOrphans(services, { by: 'sweep' });
+        await dropOrphanedInventories(services);
+      },
     },
   ],
 };
