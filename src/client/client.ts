@@ -66,7 +66,9 @@ export class Client {
   /** Pages of changes as they happen, from now unless there is a cursor. The first comes at once, and may be empty. */
   async *watch({ onInterruption, follow = true, ...options }: WatchOptions = {}): AsyncGenerator<FeedView> {
     const { signal } = options;
-    let page = await this.feed({ ...options, limit: PAGE_SIZE, cursor: options.cursor ?? 'now' });
+    const { cursor = 'now' } = options;
+    // Nobody can resume from "now", so no change may come before the first real cursor.
+    let page = await this.feed({ ...options, limit: cursor === 'now' ? 1 : PAGE_SIZE, cursor });
     yield page;
     for (let isConnected = true; !signal?.aborted && (follow || page.more); ) {
       try {
