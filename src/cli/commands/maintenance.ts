@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Chore, ChoreReport } from '../../maintenance/schemas.js';
-import { CliError, count, type JsonFlag, print, progress, table, withJsonFlag } from '../output.js';
+import { CliError, count, EXIT, type JsonFlag, print, progress, table, withJsonFlag } from '../output.js';
 
 export function register(program: Command): void {
   withJsonFlag(program.command('reindex'))
@@ -51,5 +51,6 @@ async function runToEnd(chore: Chore, flags: JsonFlag, summary: (changed: number
           failures.map(({ place, detail }) => [place, detail]),
         ),
   );
-  if (failures.length > 0) throw new CliError(`${count(failures.length, 'item')} of ${examined} failed.`);
+  if (failures.length > 0)
+    throw new CliError(`${count(failures.length, 'item')} of ${examined} failed.`, EXIT.partial);
 }

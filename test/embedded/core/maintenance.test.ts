@@ -54,7 +54,7 @@ test.concurrent('after a rotation the old key is no longer needed; before it, it
 
   await engine.restart({ STATEHOUSE_ENCRYPTION_KEY: next });
   expect(await runJson(engine.url, 'rotate-key')).toMatchObject({
-    code: 1,
+    code: 8,
     output: {
       failures: [
         { place: 'puppet/a', detail: expect.stringContaining('STATEHOUSE_ENCRYPTION_KEY does not hold') },
