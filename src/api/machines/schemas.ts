@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { durationText, listText } from '../../base/env.js';
+import { durationText } from '../../base/env.js';
 import { MAX_PAGE_SIZE, MAX_WAIT_SECONDS } from '../../base/limits.js';
 import { changeSchema } from '../../durable/instance.js';
 
@@ -37,8 +37,12 @@ export const filterQuery = z.strictObject({
   state: z.string().optional(),
   /** Only instances that have been in their state for longer than this. */
   longerThan: durationText.optional(),
-  /** `name=value`, separated by commas. */
-  label: listText.pipe(z.array(z.string().regex(/^[^=]+=/, 'must be name=value'))).optional(),
+  /** `name=value`, separated by commas. A comma that no `name=` follows is part of the value. */
+  label: z
+    .string()
+    .transform((text) => text.split(/,(?=[^,=]+=|\s*$)/).filter((pair, index) => index === 0 || pair.trim()))
+    .pipe(z.array(z.string().regex(/^[^=]+=/, 'must be name=value')))
+    .optional(),
   /** `machine/id`. */
   parent: z.string().optional(),
 });

@@ -259,6 +259,19 @@ describe.concurrent('sending to every match', () => {
     expect((await tickets.counts()).counts).toMatchObject({ open: 1, closed: 1 });
   });
 
+  test('matches a label that holds a comma', async () => {
+    const tickets = await bench.define(ticket);
+    await tickets.create({ id: 'a', data: { team: 'red, west' } });
+    await tickets.create({ id: 'b', data: { team: 'red' } });
+    const matching = async (label: string) =>
+      (
+        await bench.service.get(`/api/machines/${tickets.name}/instances?label=${encodeURIComponent(label)}`)
+      ).body.items.map(({ id }) => id);
+    expect(await matching('team=red, west')).toEqual(['a']);
+    expect(await matching('team=red,')).toEqual(['b']);
+    expect(await matching('team=red, other=west')).toEqual([]);
+  });
+
   test('refuses an empty filter or key, which the service would take for none', async () => {
     const tickets = await bench.define(ticket);
     await tickets.create({ id: 'one' });
