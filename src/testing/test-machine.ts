@@ -86,11 +86,7 @@ export class MachineTest<M extends Machine = Machine> {
 
   /** Throws a `RefusedError`. */
   async create(instance: Omit<NewInstance<M>, 'machineVersion'> = {}): Promise<TestInstance<M>> {
-    const resident = this.#world.create(
-      this.machine,
-      { ...instance, by: 'test' },
-      this.machine.options.secrets,
-    );
+    const resident = this.#world.create(this.machine, { ...instance, by: 'test' });
     await this.advance(0);
     return new TestInstance(this.#world, resident);
   }

@@ -84,8 +84,7 @@ export class World {
     public now: number,
   ) {}
 
-  /** The service seals the `secrets` of a caller's data, and passes a spawn's on as it is. */
-  create(machine: Machine, options: StartOptions, secrets?: readonly string[]): Resident {
+  create(machine: Machine, options: StartOptions): Resident {
     const id = options.id ?? `${machine.name}-${this.#serial + 1}`;
     const fault = idFault(id);
     if (fault) throw new RefusedError({ code: 'invalid', message: fault });
@@ -94,7 +93,7 @@ export class World {
       throw new RefusedError({ code: 'exists', message: `The id ${quote(id)} is taken.` });
     const plain = asStored(options.data);
     accepted(start(machine, { ...options, id, data: plain }, this.now));
-    const data = this.secrets.sealFields(plain, secrets);
+    const data = this.secrets.sealFields(plain, machine.options.secrets);
     const result = accepted(start(machine, { ...options, id, data }, this.now));
     const resident = {
       machine,
@@ -198,8 +197,13 @@ export class World {
     const receiver = this.residents.get(formatAddress(to));
     this.letters.push({ from, to, data, event: letter.kind === 'send' ? letter.event : undefined });
     if (letter.kind === 'send') {
-      const event = { name: letter.event, data, by };
-      if (receiver) this.adopt(receiver, stepOrDrop(receiver.machine, receiver.snapshot, event, this.now));
+      if (!receiver) return;
+      const event = {
+        name: letter.event,
+        data: this.secrets.sealEvent(data, receiver.machine.events.get(letter.event)),
+        by,
+      };
+      this.adopt(receiver, stepOrDrop(receiver.machine, receiver.snapshot, event, this.now));
       return;
     }
     const [newest] = this.machines

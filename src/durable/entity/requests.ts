@@ -73,7 +73,9 @@ async function recordDropped(
 
 async function decide(turn: Turn, request: Request): Promise<{ machine: Machine; result: StepResult }> {
   const { state, now } = turn;
-  const { intent, by } = request;
+  const { intent, by, fromInstance } = request;
+  // Callers' secrets were sealed before they were queued. An action has no key, so its are sealed here.
+  const { secrets } = turn.runtime;
   const instance = instanceOf(state);
   if (intent.kind === 'create') {
     if (instance) throw new Problem(409, 'exists', `The id ${quote(instance.id)} is taken.`);
@@ -81,7 +83,7 @@ async function decide(turn: Turn, request: Request): Promise<{ machine: Machine;
     const options = {
       id: state.address.id,
       state: intent.state,
-      data: intent.data,
+      data: fromInstance ? secrets.sealFields(intent.data, machine.options.secrets) : intent.data,
       parent: intent.parent,
       by,
     };
@@ -92,8 +94,12 @@ async function decide(turn: Turn, request: Request): Promise<{ machine: Machine;
   checkConditions(request, instance);
   const machine = await machineOf(turn, instance);
   switch (intent.kind) {
-    case 'event':
-      return { machine, result: step(machine, instance, extend(intent, { by }), now) };
+    case 'event': {
+      const data = fromInstance
+        ? secrets.sealEvent(intent.data, machine.events.get(intent.name))
+        : intent.data;
+      return { machine, result: step(machine, instance, extend(intent, { by, data }), now) };
+    }
     case 'delete':
       return { machine, result: remove(machine, instance, by, now) };
     case 'migrate':

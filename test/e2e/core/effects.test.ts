@@ -208,6 +208,17 @@ describe.concurrent('events between instances', () => {
     );
   });
 
+  test("have the receiver's secrets sealed on arrival", async () => {
+    await (await instance('talker', 'confider')).send('confide');
+    for (const id of ['confider-spawned', 'confider-told']) {
+      await eventually(async () =>
+        expect((await service.get(`/api/machines/puppet/instances/${id}`)).body.data).toEqual({
+          password: '******',
+        }),
+      );
+    }
+  });
+
   test('that have no row are recorded and dropped', async () => {
     const [sender, receiver] = [await instance('talker', 'sender'), await instance('talker', 'receiver')];
     await sender.send('tell', { ids: ['receiver'], numbers: [1], event: 'wake' });

@@ -14,6 +14,7 @@ export const puppet = defineMachine({
     rename: {},
     beat: {},
     scribble: {},
+    rekey: { secrets: ['password'] },
     finish: { internal: true },
     fail: { internal: true },
   },
@@ -29,6 +30,7 @@ export const puppet = defineMachine({
   ],
   commands: {
     rename: (step) => step.update(step.payload),
+    rekey: (step) => step.update(step.payload),
     beat: (step) => step.setDeadline(step.deadline + step.payload.ms),
     scribble: (step) => {
       step.data.scribbled = true;
@@ -69,6 +71,11 @@ export const talker = defineMachine({
         for (const n of step.payload.numbers)
           step.send({ machine: 'talker', id }, step.payload.event ?? 'hear', n);
       }
+    },
+    confide: (step) => {
+      step.spawn({ machine: 'puppet', id: `${step.id}-spawned` }, { password: 'made up' });
+      step.spawn({ machine: 'puppet', id: `${step.id}-told` });
+      step.send({ machine: 'puppet', id: `${step.id}-told` }, 'rekey', { password: 'made up' });
     },
     hear: (step) => step.update({ heard: [...(step.data.heard ?? []), step.payload] }),
   },

@@ -92,7 +92,7 @@ describe('testMachine', () => {
     expect(jobs.get('child').data.token).toMatch(/^sealed:/);
   });
 
-  test("leaves a spawn's data as it is, as the service does", async () => {
+  test("seals a spawn's secrets on arrival, as the service does", async () => {
     const parent = defineMachine({
       name: 'parent',
       initial: 'a',
@@ -101,7 +101,7 @@ describe('testMachine', () => {
     });
     const jobs = testMachine(job);
     await jobs.with(parent).create();
-    expect(jobs.get('child').data.token).toBe('plain');
+    expect(jobs.get('child').data.token).toMatch(/^sealed:/);
   });
 
   test('runs a YAML machine with none of its variables set, and migrates it', async () => {
