@@ -70,6 +70,14 @@ const MUTANTS: readonly Mutant[] = [
     breaks: [1, 5, 'settles'],
   },
   {
+    without: "the removal of a deleted instance's index row",
+    file: 'durable/entity/publish.js',
+    find: 'isDeleted ? null : undefined',
+    replace: 'undefined',
+    workload: 'leases',
+    breaks: [5],
+  },
+  {
     without: 'committing before flushing',
     file: 'durable/entity/entity.js',
     find: 'flush(turn, batch.committed, signal)',

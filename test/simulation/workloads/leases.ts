@@ -19,6 +19,7 @@ export function leases(stage: Stage, { overNames = false } = {}): Workload {
   const ids = range(random.between(overNames ? 2 : 1, 3)).map((number) => `l${number}`);
   const passwords = [world.plant('planted-password-one'), world.plant('planted-password-two')];
   const deleted = new Set<string>();
+  let creates = 0;
   const unlocked = new Set<string>();
   const weights: Record<string, number> = overNames
     ? { rename: 10 }
@@ -40,6 +41,8 @@ export function leases(stage: Stage, { overNames = false } = {}): Workload {
 
   async function create(id: string): Promise<void> {
     const data = {
+      // Tells lives apart. Parked requests can end one and begin the next within a millisecond.
+      life: ++creates,
       password: passwords[0],
       name: overNames || random.chance(0.3) ? random.pick(NAMES) : undefined,
     };
@@ -55,7 +58,7 @@ export function leases(stage: Stage, { overNames = false } = {}): Workload {
       const { status, body } = await client.once('DELETE', `${INSTANCES}/${id}`);
       const shown = status === 200 && (await client.once('GET', `${INSTANCES}/${id}`)).body;
       world.expect(
-        !shown || shown.createdAt !== body.createdAt,
+        !shown || shown.data?.life !== body.data.life,
         5,
         () => `${id} is shown after its deletion`,
       );
@@ -78,7 +81,8 @@ export function leases(stage: Stage, { overNames = false } = {}): Workload {
     const read = await client.once('GET', random.pick([INSTANCES, `${INSTANCES}/${id}`]));
     if (read.status !== 200 && read.status !== 404) return;
     const shown = (read.body.items ?? [read.body]).find((item: any) => item.id === id);
-    const shows = shown?.createdAt === written.createdAt ? shown.version >= written.version : deleted.has(id);
+    const shows =
+      shown?.data?.life === written.data.life ? shown.version >= written.version : deleted.has(id);
     world.expect(
       shows,
       5,
