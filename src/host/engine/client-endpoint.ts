@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { functionsOf } from '../loader.js';
 import type { EngineContext } from './context.js';
 import type { Entities } from './entities.js';
@@ -34,6 +34,8 @@ export type ClientEndpoint = (request: ClientRequest) => Promise<ClientResponse>
 
 const DEFAULT_PAGE_SIZE = 100;
 const LARGEST_PAGE_SIZE = 1000;
+/** So that a sweep of a large fleet leaves most of the time to requests. */
+const PAUSE_BETWEEN_PAGES_MS = 50;
 
 /** The routes of the Durable extension's client endpoint that the app uses. */
 export function clientEndpoint(
@@ -91,7 +93,7 @@ export function clientEndpoint(
           name,
           fetchState: query.get('fetchState') === 'true',
         };
-        return page(() => listEntities(db, filter, pagingOf(query, continuationToken)));
+        return page(query, continuationToken, (paging) => listEntities(db, filter, paging));
       }
       case 'POST orchestrators/name':
       case 'POST orchestrators/name/key':
@@ -101,8 +103,8 @@ export function clientEndpoint(
         return status ? json(status.runtimeStatus === 'Running' ? 202 : 200, status) : { status: 404 };
       }
       case 'GET instances':
-        return page(() =>
-          listInstances(db, filterOf(query, 'createdTime'), pagingOf(query, continuationToken)),
+        return page(query, continuationToken, (paging) =>
+          listInstances(db, filterOf(query, 'createdTime'), paging),
         );
       case 'DELETE instances':
         return purge(query);
@@ -116,11 +118,14 @@ function json(status: number, value: unknown): ClientResponse {
   return { status, body: JSON.stringify(value) };
 }
 
-/** Yields first, so that a caller who loops over every page lets requests in between. */
-async function page(read: () => EnginePage): Promise<ClientResponse> {
-  await nextTurn();
-  const { items, token } = read();
-  return { ...json(200, items), continuationToken: token };
+async function page(
+  query: URLSearchParams,
+  continuationToken: string | undefined,
+  read: (paging: Paging) => EnginePage,
+): Promise<ClientResponse> {
+  if (continuationToken) await sleep(PAUSE_BETWEEN_PAGES_MS);
+  const { items, token } = read(pagingOf(query, continuationToken));
+  return { status: 200, body: `[${items.join()}]`, continuationToken: token };
 }
 
 function filterOf(query: URLSearchParams, time: 'createdTime' | 'lastOperationTime'): InstanceFilter {

@@ -3,7 +3,8 @@ import { splitEntityId } from './entity-batch.js';
 
 /** A page may be short or empty with more to come, as in Microsoft's engine. */
 export interface EnginePage {
-  items: object[];
+  /** JSON texts. */
+  items: string[];
   token?: string;
 }
 
@@ -51,11 +52,11 @@ export function listEntities(
   paging: Paging,
 ): EnginePage {
   const { rows, token } = entityPage(db, name ? `@${name.toLowerCase()}@` : '@', filter, paging);
-  const items = rows.map(([, id, updatedAt, state]) => ({
-    entityId: splitEntityId(id),
-    lastOperationTime: new Date(updatedAt).toISOString(),
-    ...(fetchState && { state: parse(state) }),
-  }));
+  const items = rows.map(([, id, updatedAt, state]) => {
+    const fields = `"entityId":${JSON.stringify(splitEntityId(id))},"lastOperationTime":"${new Date(updatedAt).toISOString()}"`;
+    // The state is JSON already, and the sweep asks for a whole fleet's.
+    return fetchState ? `{${fields},"state":${state}}` : `{${fields}}`;
+  });
   return { items, token };
 }
 
@@ -114,12 +115,15 @@ function orchestrationPage(
     paging.top,
   );
   const last = rows[paging.top - 1];
-  return { items: rows.map(toStatus), token: last && `${last[4]}/${last[0]}` };
+  return { items: rows.map((row) => JSON.stringify(toStatus(row))), token: last && `${last[4]}/${last[0]}` };
 }
 
 function entitiesAsInstances(db: Database, filter: InstanceFilter, paging: Paging): EnginePage {
   const { rows, token } = entityPage(db, '@', filter, paging);
-  return { items: rows.map(([, id, at]) => toStatus([0, id, id, 'Running', at, at, null, null])), token };
+  return {
+    items: rows.map(([, id, at]) => JSON.stringify(toStatus([0, id, id, 'Running', at, at, null, null]))),
+    token,
+  };
 }
 
 function entityPage(
