@@ -1,61 +1,71 @@
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CLIENTS, drive, forSeconds, forTurns } from './support/load.js';
+import { CLIENTS, drive, forSeconds, forTurns, type Throughput } from './support/load.js';
 import { WAITING_MACHINE } from './support/machines.js';
 import { type MeasuredService, startMeasuredService } from './support/measured-service.js';
 
 const LARGE_FLEET = Number(process.env.BENCH_INSTANCES ?? 100_000);
-const EVENTS_SECONDS = 20;
+/** Each phase is as long as it takes to hold one sweep. */
+const PHASE_SECONDS = 300;
+const TURN_SECONDS = 10;
 const SETTLE_MS = 3000;
-/** Long enough to hold one sweep, which reads every instance here since all were touched lately. */
-const IDLE_MS = 5 * 60_000;
 const INSTANCES = '/api/machines/waiting/instances';
 
-/** A fleet with pending timeouts against one ten times its size: event rate, memory and idle CPU. */
+interface Fleet {
+  readonly service: MeasuredService;
+  readonly size: number;
+  readonly turns: Throughput[];
+}
+
+/** A fleet with pending timeouts against one a tenth of its size: event rate, memory and idle CPU. */
 export async function run(): Promise<void> {
-  const service = await startMeasuredService();
+  const small: Fleet = {
+    service: await startMeasuredService(),
+    size: Math.round(LARGE_FLEET / 10),
+    turns: [],
+  };
+  const large: Fleet = { service: await startMeasuredService(), size: LARGE_FLEET, turns: [] };
+  const fleets = [small, large];
   try {
-    await service.call('PUT', '/api/machines/waiting', WAITING_MACHINE);
-    const small = await growAndMeasure(service, 0, Math.round(LARGE_FLEET / 10));
-    const large = await growAndMeasure(service, small.instances, LARGE_FLEET);
+    for (const fleet of fleets) await populate(fleet);
+    // They take turns, since a shared machine's speed drifts.
+    for (const goesOn = forSeconds(PHASE_SECONDS); goesOn(); ) for (const fleet of fleets) await load(fleet);
+
+    await sleep(SETTLE_MS);
+    console.log(`${CLIENTS} clients send events to instances picked at random. Then nothing is sent or due.`);
+    console.table(await Promise.all(fleets.map(idleAndReport)));
     console.log(
-      `Instances with pending timeouts; ${CLIENTS} clients send events to instances picked at random.`,
+      `The large fleet keeps ${Math.round((100 * meanRate(large)) / meanRate(small))}% of the event rate.`,
     );
-    console.table([small, large]);
-    console.log(
-      `The large fleet keeps ${Math.round((100 * large['events/s']) / small['events/s'])}% of the event rate.`,
-    );
-    await measureIdling(service);
   } finally {
-    await service.stop();
+    await Promise.all(fleets.map(({ service }) => service.stop()));
   }
 }
 
-type Figures = Record<'instances' | 'creates/s' | 'events/s' | 'p99 ms' | 'peak resident MB', number>;
-
-async function growAndMeasure(service: MeasuredService, from: number, instances: number): Promise<Figures> {
-  const creates = await drive(CLIENTS, forTurns(instances - from), (turn) =>
-    service.call('POST', INSTANCES, { id: `i${from + turn}` }),
-  );
-  const events = await drive(CLIENTS, forSeconds(EVENTS_SECONDS), () =>
-    service.call('POST', `${INSTANCES}/i${randomInt(instances)}/events`, { event: 'move' }),
-  );
-  return {
-    instances,
-    'creates/s': Math.round(creates.perSecond),
-    'events/s': Math.round(events.perSecond),
-    'p99 ms': Math.round(events.p99),
-    'peak resident MB': Math.round((await service.usage()).peakResidentMb),
-  };
+async function populate({ service, size }: Fleet): Promise<void> {
+  await service.call('PUT', '/api/machines/waiting', WAITING_MACHINE);
+  await drive(CLIENTS, forTurns(size), (number) => service.call('POST', INSTANCES, { id: `i${number}` }));
 }
 
-async function measureIdling(service: MeasuredService): Promise<void> {
-  await sleep(SETTLE_MS);
-  const before = await service.usage();
-  await sleep(IDLE_MS);
-  const { cpuMs, peakResidentMb } = await service.usage();
-  const percent = (100 * (cpuMs - before.cpuMs)) / IDLE_MS;
-  console.log(
-    `Five idle minutes, with one sweep, used ${percent.toFixed(2)}% of a core. The peak is now ${Math.round(peakResidentMb)} MB.`,
-  );
+async function load({ service, size, turns }: Fleet): Promise<void> {
+  const move = (): Promise<unknown> =>
+    service.call('POST', `${INSTANCES}/i${randomInt(size)}/events`, { event: 'move' });
+  turns.push(await drive(CLIENTS, forSeconds(TURN_SECONDS), move));
+}
+
+function meanRate({ turns }: Fleet): number {
+  return turns.reduce((sum, { perSecond }) => sum + perSecond, 0) / turns.length;
+}
+
+async function idleAndReport(fleet: Fleet): Promise<Record<string, number>> {
+  const before = await fleet.service.usage();
+  await sleep(PHASE_SECONDS * 1000);
+  const { cpuMs, peakResidentMb } = await fleet.service.usage();
+  return {
+    instances: fleet.size,
+    'events/s': Math.round(meanRate(fleet)),
+    'in the slowest turn': Math.round(Math.min(...fleet.turns.map(({ perSecond }) => perSecond))),
+    'peak resident MB': Math.round(peakResidentMb),
+    'idle CPU %': Number(((100 * (cpuMs - before.cpuMs)) / (PHASE_SECONDS * 1000)).toFixed(2)),
+  };
 }
