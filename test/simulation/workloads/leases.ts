@@ -11,6 +11,11 @@ const NAMES = ['ash', 'birch', 'cedar'];
 /** The hops between a deadline and its event, when nothing is wrong. */
 const ON_TIME_MS = 500;
 
+/** Parked requests can end a life and begin the next in one millisecond. A worker without the machine shows no data. */
+const isSameLife = (shown: any, written: any): boolean =>
+  shown?.createdAt === written.createdAt &&
+  (!shown.data || !written.data || shown.data.life === written.data.life);
+
 /** Some callers share a few instances of a user's machine, and do everything to them at once, or only fight over their names. */
 export function leases(stage: Stage, { overNames = false } = {}): Workload {
   const { world, client, network, store } = stage;
@@ -41,7 +46,6 @@ export function leases(stage: Stage, { overNames = false } = {}): Workload {
 
   async function create(id: string): Promise<void> {
     const data = {
-      // Tells lives apart. Parked requests can end one and begin the next within a millisecond.
       life: ++creates,
       password: passwords[0],
       name: overNames || random.chance(0.3) ? random.pick(NAMES) : undefined,
@@ -57,11 +61,7 @@ export function leases(stage: Stage, { overNames = false } = {}): Workload {
       deleted.add(id);
       const { status, body } = await client.once('DELETE', `${INSTANCES}/${id}`);
       const shown = status === 200 && (await client.once('GET', `${INSTANCES}/${id}`)).body;
-      world.expect(
-        !shown || shown.data?.life !== body.data.life,
-        5,
-        () => `${id} is shown after its deletion`,
-      );
+      world.expect(!shown || !isSameLife(shown, body), 5, () => `${id} is shown after its deletion`);
     } else {
       // A rename that crashes, and is out of date when it returns, leaves its claim behind.
       const ifVersion =
@@ -81,8 +81,7 @@ export function leases(stage: Stage, { overNames = false } = {}): Workload {
     const read = await client.once('GET', random.pick([INSTANCES, `${INSTANCES}/${id}`]));
     if (read.status !== 200 && read.status !== 404) return;
     const shown = (read.body.items ?? [read.body]).find((item: any) => item.id === id);
-    const shows =
-      shown?.data?.life === written.data.life ? shown.version >= written.version : deleted.has(id);
+    const shows = isSameLife(shown, written) ? shown.version >= written.version : deleted.has(id);
     world.expect(
       shows,
       5,
