@@ -1,4 +1,5 @@
 import { isObject, type Json, normalMac, stringify } from '../../ironic/api/values.js';
+import { FAKE_HARDWARE } from '../../ironic/drivers/catalogue.js';
 import type { Entry } from './entry.js';
 
 /** Gives a fault to each entry that repeats a unique value of an earlier one, which a dry run would not meet. */
@@ -22,7 +23,7 @@ const objectsIn = (list: unknown): Json[] => (Array.isArray(list) ? list.filter(
 function uniqueValues({ kind, fields }: Entry): string[] {
   if (kind !== 'nodes') return [];
   const ports = [fields, ...objectsIn(fields.portgroups)].flatMap((holder) => objectsIn(holder.ports));
-  const info = isObject(fields.driver_info) && fields.driver !== 'fake-hardware' ? fields.driver_info : {};
+  const info = isObject(fields.driver_info) && fields.driver !== FAKE_HARDWARE ? fields.driver_info : {};
   const bmc = stringify(info.redfish_address).replace(/^.*@|^\w+:\/\/|\/+$/g, '');
   const values = [
     ['name', stringify(fields.name)],

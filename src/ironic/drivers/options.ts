@@ -63,6 +63,10 @@ export function isFake(node: Pick<NodeFields, 'driver'>): boolean {
   return node.driver === FAKE_HARDWARE;
 }
 
+export function hasFakeDeploy(node: Pick<NodeFields, 'deploy_interface'>): boolean {
+  return node.deploy_interface === 'fake';
+}
+
 export function keyOf(medium: Medium): string {
   return `${medium === 'boot_iso' ? 'instance_info' : 'driver_info'}.${medium}`;
 }

@@ -4,7 +4,16 @@ import type { NodeFields } from '../node/data.js';
 import type { Medium } from '../node/operation.js';
 import type { InterfaceKind } from './catalogue.js';
 import { checksumOf, isWebUrl } from './image.js';
-import { askedBootMode, isFake, keyOf, optionFaults, textOf, urlOf, wantsSecureBoot } from './options.js';
+import {
+  askedBootMode,
+  hasFakeDeploy,
+  isFake,
+  keyOf,
+  optionFaults,
+  textOf,
+  urlOf,
+  wantsSecureBoot,
+} from './options.js';
 
 export type CheckedKind = Exclude<InterfaceKind, 'vendor'>;
 export type Validation = Record<CheckedKind, { result: boolean; reason?: string }>;
@@ -63,7 +72,7 @@ function bmcFaults(node: NodeFields, addresses?: AddressRule): string[] {
 }
 
 function bootFaults(node: NodeFields): string[] {
-  if (node.deploy_interface === 'fake') return [];
+  if (hasFakeDeploy(node)) return [];
   const faults = mediumFaults(node, usesAgent(node) ? 'deploy_iso' : 'boot_iso');
   const mode = askedBootMode(node);
   if (mode !== undefined && mode !== 'uefi' && mode !== 'bios')

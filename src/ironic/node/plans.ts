@@ -1,4 +1,4 @@
-import { isFake, option, urlOf } from '../drivers/options.js';
+import { hasFakeDeploy, isFake, option, urlOf } from '../drivers/options.js';
 import { mediumFaults, usesAgent } from '../drivers/validate.js';
 import type { NodeData } from './data.js';
 import { nameOf } from './describe.js';
@@ -12,8 +12,6 @@ export type Plan = Pick<
   Operation,
   'kind' | 'tasks' | 'steps' | 'endsManageable' | 'skipped' | 'rescuePassword'
 >;
-
-const hasFakeDeploy = (node: NodeData): boolean => node.deploy_interface === 'fake';
 
 export function planDeploy(node: NodeData, steps: readonly NamedStep[]): Plan {
   return { kind: 'deploy', steps, tasks: deployTasks(node, steps) };

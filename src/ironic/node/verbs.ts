@@ -1,4 +1,4 @@
-import { isFake } from '../drivers/options.js';
+import { hasFakeDeploy, isFake } from '../drivers/options.js';
 import { type AddressRule, type CheckedKind, faultOf, usesAgent } from '../drivers/validate.js';
 import type { ProvisioningSettings } from '../settings.js';
 import { fitsAgent } from './agent-plans.js';
@@ -122,8 +122,8 @@ export const abortNow: Verb = (step) => {
 /** `abort` in `service failed`. The node is called active again, so its own system has to come back. */
 export const abandonService: Verb = (step) => {
   clearFault(step, 'service failure');
-  const { medium, power_state, deploy_interface } = step.data;
-  if (medium === 'deploy_iso' || (power_state === 'power off' && deploy_interface !== 'fake'))
+  const { medium, power_state } = step.data;
+  if (medium === 'deploy_iso' || (power_state === 'power off' && !hasFakeDeploy(step.data)))
     addRequest(step, { name: 'boot the deployed system again', tasks: bootInstance(step.data) });
 };
 
