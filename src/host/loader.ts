@@ -72,39 +72,44 @@ export async function loadApp(options: LoadOptions): Promise<FunctionApp> {
     if (category === 'user') log(level, message);
   };
 
-  const prepare = (name: string, trigger?: TypedData): { invocation: InvocationModel } & Registration => {
-    const registration = registrations.get(name.toLowerCase());
-    if (!registration) throw new Error(`The app has no function named "${name}".`);
+  const prepare = (registration: Registration, trigger?: TypedData): InvocationModel => {
     const inputData = trigger ? [{ name: registration.triggerName, data: trigger }] : [];
     for (const name of registration.clientNames) inputData.push({ name, data: { json: durableClient() } });
-    const invocation = loadedModel.getInvocationModel({
+    return loadedModel.getInvocationModel({
       invocationId: randomUUID(),
       metadata: registration.metadata,
       request: { inputData },
       log: userLog,
     });
-    return { invocation, ...registration };
   };
   const directCalls = new Map<string, DirectCall>();
 
   return {
     functions: [...registrations.values()],
     async invoke(name, trigger) {
-      const { invocation, handler } = prepare(name, trigger);
+      const registration = registrationOf(name);
+      const invocation = prepare(registration, trigger);
       const { context, inputs } = await invocation.getArguments();
-      const result = await invocation.invokeFunction(context, inputs, handler);
+      const result = await invocation.invokeFunction(context, inputs, registration.handler);
       return (await invocation.getResponse(context, result)).returnValue ?? undefined;
     },
     async call(name, input) {
       let call = directCalls.get(name);
       if (!call) {
-        const { invocation, handler, clientNames } = prepare(name);
-        call = directCall(handler, (await invocation.getArguments()).context, clientNames, log);
+        const registration = registrationOf(name);
+        const { context } = await prepare(registration).getArguments();
+        call = directCall(registration.handler, context, registration.clientNames, log);
         directCalls.set(name, call);
       }
       return call(input);
     },
   };
+}
+
+function registrationOf(name: string): Registration {
+  const registration = registrations.get(name.toLowerCase());
+  if (!registration) throw new Error(`The app has no function named "${name}".`);
+  return registration;
 }
 
 export function functionsOf(app: FunctionApp, type: TriggerType): AppFunction[] {
