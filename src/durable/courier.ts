@@ -68,8 +68,8 @@ export class Courier {
   }
 
   /** Resolves, with the request's id, once it is durably queued. */
-  async enqueue(address: Address, intent: Intent, options: RequestOptions, echo: boolean): Promise<string> {
-    const request = requestFor(address, intent, options, echo);
+  async enqueue(address: Address, intent: Intent, options: RequestOptions): Promise<string> {
+    const request = requestFor(address, intent, options, false);
     await this.signal(request);
     return request.id;
   }

@@ -71,7 +71,7 @@ export class Instances<State extends string = string, Data = unknown> extends In
 
   /** Queues an event without waiting for its verdict, and gives the request's id. */
   async enqueue(id: string, event: OutgoingEvent, options: RequestOptions): Promise<string> {
-    return this.courier.enqueue(this.address(id), await this.prepare(id, event, options), options, false);
+    return this.courier.enqueue(this.address(id), await this.prepare(id, event, options), options);
   }
 
   /** What became of a request: undefined while it is queued, and a thrown `Problem` if it was refused. */
