@@ -1,6 +1,6 @@
 // Microsoft's engine on Azurite, with the deployment's host.json. As on Flex Consumption, HTTP has its own worker.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startEmulator } from '../src/redfish/emulator/index.js';
+import { startEmulator } from '../src/products/ironic/redfish/emulator/index.js';
 import { buildRig } from '../test/rig/build.js';
 import { type Rig, startEngine } from '../test/rig/engine.js';
 import { fleet } from '../test/support/azure/fleet.js';

@@ -1,22 +1,22 @@
 import { app, type InvocationContext } from '@azure/functions';
 import * as df from 'durable-functions';
-import { answer, refuseToServe } from '../src/api/http-trigger.js';
 import { type Application, type AppOptions, assemble } from '../src/app/application.js';
 import { BUILT_IN_FEATURES } from '../src/app/built-in.js';
-import { runEntityOperation } from '../src/durable/entity/entity.js';
-import { runHookActivity } from '../src/durable/hook-activity.js';
+import { answer, refuseToServe } from '../src/app/http/http-trigger.js';
+import { messageOf } from '../src/base/errors.js';
+import { runEntityOperation } from '../src/runtime/durable/entity.js';
+import { runHookActivity } from '../src/runtime/durable/hook-activity.js';
+import { alarmOrchestrator, hookOrchestrator } from '../src/runtime/durable/orchestrators.js';
 import {
   ALARM_ORCHESTRATOR,
   ENTITY_NAME,
   HOOK_ACTIVITY,
   HOOK_ORCHESTRATOR,
-} from '../src/durable/operations.js';
-import { alarmOrchestrator, hookOrchestrator } from '../src/durable/orchestrators.js';
-import { messageOf } from '../src/fsm/faults.js';
+} from '../src/runtime/operations.js';
 
 export type { AppOptions } from '../src/app/application.js';
-export type { Feature, Schedule } from '../src/app/feature.js';
-export type { Services } from '../src/app/services.js';
+export type { Feature, Schedule } from '../src/kit/feature.js';
+export type { Services } from '../src/kit/services.js';
 
 /** Adds Statehouse's functions to an Azure Functions app. Call it once, from the app's entry point. */
 export function registerStatehouse(options: AppOptions = {}): void {

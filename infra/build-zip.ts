@@ -10,7 +10,7 @@ import { importedPackages, readManifest, withDependencies } from './packages.js'
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const STAGE = join(ROOT, '.cache/function-app');
-const NOT_ON_AZURE = /^src\/(host|store\/sqlite|cli|testing)\//;
+const NOT_ON_AZURE = /^src\/(host|store\/sqlite|testing|(kit\/|products\/\w+\/)?cli)\//;
 // The app asks for this only to load a machine written in TypeScript.
 const LEFT_OUT = ['tsx'];
 const NEVER_RUN = /(^|\/)node_modules\/|\.(map|d\.[cm]?ts)$/;
@@ -60,12 +60,17 @@ function collect(machines: Files): Files {
   );
   // With `name` and `exports`, a machine in the zip can import 'statehouse'.
   const manifest = { name, version, license, type, main, exports, dependencies };
-  const dashboard = join(ROOT, 'src/web/static');
-  return Object.assign(own, ...packages, existsSync(dashboard) && readFolder(dashboard, 'src/web/static'), {
-    'package.json': Buffer.from(JSON.stringify(manifest, null, 2)),
-    'host.json': readFileSync(join(ROOT, 'host.json')),
-    LICENSE: readFileSync(join(ROOT, 'LICENSE')),
-  });
+  const dashboard = join(ROOT, 'src/features/dashboard/static');
+  return Object.assign(
+    own,
+    ...packages,
+    existsSync(dashboard) && readFolder(dashboard, 'src/features/dashboard/static'),
+    {
+      'package.json': Buffer.from(JSON.stringify(manifest, null, 2)),
+      'host.json': readFileSync(join(ROOT, 'host.json')),
+      LICENSE: readFileSync(join(ROOT, 'LICENSE')),
+    },
+  );
 }
 
 function write(file: string, contents: Uint8Array): void {

@@ -1,5 +1,8 @@
 export { z } from 'zod';
+export { type Duration, formatDuration, parseDuration } from './base/duration.js';
+export type { Fault } from './base/faults.js';
+export * from './core/index.js';
 export type { WebhookCall } from './definitions/webhooks/call.js';
 export { verifyWebhook } from './definitions/webhooks/verify.js';
 export { type WebhookOptions, webhook } from './definitions/webhooks/webhook.js';
-export * from './fsm/index.js';
+export * from './diagrams/index.js';

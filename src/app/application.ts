@@ -1,10 +1,12 @@
 import type { Hono } from 'hono';
-import type { ApiEnv } from '../api/context.js';
-import { createHttpApp } from '../api/http-app.js';
-import { loadMachines } from '../definitions/load-machines.js';
-import type { Machine } from '../fsm/index.js';
-import type { Feature } from './feature.js';
-import { openServices, type Services, type Substitutes } from './services.js';
+import type { Machine } from '../core/index.js';
+import type { Feature } from '../kit/feature.js';
+import type { ApiEnv } from '../kit/http/context.js';
+import type { Services } from '../kit/services.js';
+import { createHttpApp } from './http/http-app.js';
+import { loadMachines } from './load-machines.js';
+import { openServices, type Substitutes } from './services.js';
+import { readSettings } from './settings.js';
 
 export interface AppOptions extends Substitutes {
   /** Your own machines. List every version that still has instances. */
@@ -22,8 +24,9 @@ export async function assemble(
   env: NodeJS.ProcessEnv,
   { machines = [], features = [], ...substitutes }: AppOptions,
 ): Promise<Application> {
-  const services = await openServices(env, substitutes);
-  const { credentials, machineFiles } = services.settings;
+  const settings = readSettings(env);
+  const services = await openServices(env, settings, substitutes);
+  const { credentials, machineFiles } = settings;
   const loaded = await Promise.all(machineFiles.map((file) => loadMachines(file, services)));
   const builtIn = features.flatMap((feature) => feature.machines?.(services) ?? []);
   for (const machine of [...builtIn, ...machines, ...loaded.flat()]) services.machines.add(machine);

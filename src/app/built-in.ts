@@ -1,35 +1,20 @@
-import { instanceRoutes } from '../api/machines/instance-routes.js';
-import { machineRoutes } from '../api/machines/machine-routes.js';
-import { definitionsFeature } from '../definitions/feature.js';
-import { sweep } from '../durable/sweep.js';
-import { ironicApiFeature } from '../ironic/api/feature.js';
-import { provisioningFeature } from '../ironic/feature.js';
-import { maintenanceRoutes } from '../maintenance/routes.js';
-import { metricsFeature } from '../metrics/feature.js';
-import { subscriptionsFeature } from '../subscriptions/feature.js';
-import { dashboardFeature } from '../web/feature.js';
-import { yarnFeature } from '../yarn/feature.js';
-import type { Feature } from './feature.js';
-
-const sweepFeature: Feature = {
-  schedules: [
-    {
-      name: 'sweep',
-      cron: '0 */5 * * * *',
-      setting: 'STATEHOUSE_SWEEP_SCHEDULE',
-      run: (services) => sweep(services, services.settings),
-    },
-  ],
-};
+import { dashboardFeature } from '../features/dashboard/feature.js';
+import { machinesFeature } from '../features/machines/feature.js';
+import { maintenanceFeature } from '../features/maintenance/feature.js';
+import { metricsFeature } from '../features/metrics/feature.js';
+import { openApiFeature } from '../features/openapi/feature.js';
+import { subscriptionsFeature } from '../features/subscriptions/feature.js';
+import type { Feature } from '../kit/feature.js';
+import { ironicApiFeature } from '../products/ironic/api/feature.js';
+import { provisioningFeature } from '../products/ironic/feature.js';
+import { yarnFeature } from '../products/yarn/feature.js';
 
 /** The dashboard comes before Ironic's API, since both answer at `/`. */
 export const BUILT_IN_FEATURES: readonly Feature[] = [
-  { routes: machineRoutes },
-  { routes: instanceRoutes },
-  definitionsFeature,
+  machinesFeature,
+  openApiFeature,
   subscriptionsFeature,
-  sweepFeature,
-  { routes: maintenanceRoutes },
+  maintenanceFeature,
   metricsFeature,
   dashboardFeature,
   provisioningFeature,

@@ -2,30 +2,22 @@ import { EventEmitter } from 'node:events';
 import { createLogger } from '../base/log.js';
 import { Secrets } from '../base/secrets.js';
 import { Catalog } from '../definitions/catalog.js';
-import { Engine } from '../durable/engine.js';
-import { Instances } from '../durable/instances.js';
-import { Notices } from '../durable/notices.js';
-import type { Runtime } from '../durable/runtime.js';
-import { createOutbound, type Outbound } from '../net/index.js';
+import type { Services } from '../kit/services.js';
+import { createOutbound } from '../net/index.js';
+import { EngineClient } from '../runtime/durable/engine-client.js';
+import { Instances } from '../runtime/instances.js';
+import { Waiters } from '../runtime/waiters.js';
 import type { Store } from '../store/store.js';
-import { readSettings, type Settings } from './settings.js';
-
-/** What machines, routes and schedules are given. */
-export interface Services extends Runtime {
-  /** For a feature's own settings; see `readEnv`. */
-  readonly env: NodeJS.ProcessEnv;
-  readonly settings: Settings;
-  readonly machines: Catalog;
-  /** The only way to call an address that a user supplied. */
-  readonly outbound: Outbound;
-  instances<State extends string = string, Data = unknown>(machine: string): Instances<State, Data>;
-}
+import type { Settings } from './settings.js';
 
 /** Parts to use in place of those that the settings describe. */
 export type Substitutes = Partial<Pick<Services, 'store' | 'outbound'>>;
 
-export async function openServices(env: NodeJS.ProcessEnv, given: Substitutes = {}): Promise<Services> {
-  const settings = readSettings(env);
+export async function openServices(
+  env: NodeJS.ProcessEnv,
+  settings: Settings,
+  given: Substitutes,
+): Promise<Services> {
   const outbound =
     given.outbound ?? createOutbound({ localUse: settings.localUse, allowList: settings.allowedAddresses });
   const store = given.store ?? (await openStore(env, settings));
@@ -35,11 +27,11 @@ export async function openServices(env: NodeJS.ProcessEnv, given: Substitutes = 
     settings,
     store,
     outbound,
-    engine: new Engine(),
+    engine: new EngineClient(),
     machines: new Catalog(store, { outbound, secrets, env }),
     secrets,
-    notices: new Notices(),
-    happenings: new EventEmitter(),
+    waiters: new Waiters(),
+    telemetry: new EventEmitter(),
     log: createLogger(settings.logLevel),
     instances: (machine) => new Instances(services, machine),
   };

@@ -1,22 +1,17 @@
 import { delimiter } from 'node:path';
 import { z } from 'zod';
-import { type Credential, credentialsText } from '../api/credentials.js';
 import { durationText, listText, readEnv, SettingsError } from '../base/env.js';
 import { MAX_WAIT_SECONDS } from '../base/limits.js';
 import { LOG_LEVELS, type LogLevel } from '../base/log.js';
-import type { SweepSettings } from '../durable/sweep.js';
+import type { ServiceSettings } from '../kit/services.js';
+import { type Credential, credentialsText } from './http/credentials.js';
 import { withSecretsFile } from './secrets-file.js';
 
-export interface Settings extends SweepSettings {
+export interface Settings extends ServiceSettings {
   readonly credentials: readonly Credential[];
-  /** The service listens on loopback only, and has no credentials. */
-  readonly localUse: boolean;
   readonly encryptionKeys: readonly [Buffer, ...Buffer[]];
-  readonly allowedAddresses: string | undefined;
   readonly machineFiles: readonly string[];
   readonly sqliteFile: string | undefined;
-  /** How long a write waits for its verdict before it answers 202. */
-  readonly verdictWaitMs: number;
   readonly logLevel: LogLevel;
 }
 

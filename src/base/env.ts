@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { DURATION_HINT, parseDuration } from '../fsm/duration.js';
-import { faultsOf, formatFault } from '../fsm/faults.js';
+import { DURATION_HINT, parseDuration } from './duration.js';
+import { faultsOf, formatFault } from './faults.js';
 
 export class SettingsError extends Error {
   override readonly name = 'SettingsError';

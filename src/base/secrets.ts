@@ -1,5 +1,4 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
-import type { EventDefinition } from '../fsm/index.js';
 
 export const MASK = '******';
 
@@ -9,6 +8,12 @@ const WHOLLY_SEALED = new RegExp(`^${SEALED.source}$`);
 const EVERY_SEALED = new RegExp(SEALED.source, 'g');
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
+
+/** Where an event's data holds secrets, as its definition says. */
+interface SecretPlaces {
+  readonly secrets?: readonly string[];
+  readonly sealNested?: (data: unknown, seal: (secret: string) => string) => unknown;
+}
 
 /** Encrypts secrets with AES-256-GCM into text that names its key. The first key seals; all keys open. */
 export class Secrets {
@@ -58,7 +63,7 @@ export class Secrets {
   }
 
   /** An event's data with the secrets that its definition names sealed. */
-  sealEvent(data: unknown, { secrets, sealNested }: EventDefinition = {}): unknown {
+  sealEvent(data: unknown, { secrets, sealNested }: SecretPlaces = {}): unknown {
     const sealed = this.sealFields(data, secrets);
     return sealNested ? sealNested(sealed, (text) => (isSealed(text) ? text : this.seal(text))) : sealed;
   }

@@ -1,4 +1,4 @@
-import { formatDuration } from '../fsm/duration.js';
+import { formatDuration } from './duration.js';
 
 /** Rejects if `work` has not settled in time. The work itself goes on, unless `onExpiry` stops it. */
 export async function withinTime<T>(

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Machine } from '../core/index.js';
 import type { MachineView } from '../definitions/document.js';
 import type { Place } from '../definitions/places.js';
 import type { MachineWarning } from '../definitions/warnings.js';
-import type { Machine } from '../fsm/index.js';
-import type { FeedView, SubscriptionBody, SubscriptionView } from '../subscriptions/schemas.js';
+import type { FeedView, SubscriptionBody, SubscriptionView } from '../features/subscriptions/schemas.js';
 import { Connection, type ConnectionOptions, connectionFromEnv } from './connection.js';
 import { isTemporary } from './errors.js';
 import { MachineClient } from './machine-client.js';

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backoff } from '../base/backoff.js';
 import {
   ApiError,
   ArgumentError,
@@ -80,7 +81,7 @@ export class Connection {
         throw this.explain(answer);
       } catch (error) {
         if (tries >= (options.retries ?? 0) || !isTemporary(error)) throw error;
-        await sleep(Math.min(250 * 2 ** tries, 5000), undefined, { signal: options.signal });
+        await sleep(backoff(tries + 1, { first: 250, longest: 5000 }), undefined, { signal: options.signal });
       }
     }
   }

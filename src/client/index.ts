@@ -1,13 +1,13 @@
-export type { HistoryView } from '../api/machines/schemas.js';
 export type { MachineView } from '../definitions/document.js';
-export type { BroadcastResult, VersionView } from '../definitions/schemas.js';
+export type { BroadcastResult, VersionView } from '../features/machines/fleet-schemas.js';
+export type { HistoryView } from '../features/machines/schemas.js';
 export type {
   ChangeEvent,
   ChangeView,
   FeedView,
   SubscriptionBody,
   SubscriptionView,
-} from '../subscriptions/schemas.js';
+} from '../features/subscriptions/schemas.js';
 export {
   type Client,
   createClient,
@@ -15,8 +15,14 @@ export {
   type MachineSummary,
   type WatchOptions,
 } from './client.js';
-export type { CallOptions, Connection, ConnectionOptions, HttpAnswer } from './connection.js';
-export { ApiError, ArgumentError, ConnectionError, WaitTimeoutError } from './errors.js';
+export {
+  type CallOptions,
+  Connection,
+  type ConnectionOptions,
+  connectionFromEnv,
+  type HttpAnswer,
+} from './connection.js';
+export { ApiError, ArgumentError, ConnectionError, errorFromAnswer, WaitTimeoutError } from './errors.js';
 export type { MachineClient, SendAllOptions } from './machine-client.js';
 export type { MigrationResult } from './migration.js';
 export type {

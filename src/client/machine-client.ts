@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { HistoryView } from '../api/machines/schemas.js';
+import type { Duration } from '../base/duration.js';
+import type { Machine, StateOf } from '../core/index.js';
 import type { MachineView } from '../definitions/document.js';
-import type { BroadcastResult, VersionView } from '../definitions/schemas.js';
-import type { Duration, Machine, StateOf } from '../fsm/index.js';
+import type { BroadcastResult, VersionView } from '../features/machines/fleet-schemas.js';
+import type { HistoryView } from '../features/machines/schemas.js';
 import type { CallOptions, Connection } from './connection.js';
 import { type MigrationResult, runMigration } from './migration.js';
 import { joined, keyFor, PAGE_SIZE, queryOf, segment, WRITES_PER_REQUEST } from './requests.js';

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
-import type { InstanceView } from '../api/machines/schemas.js';
-import type { DataOf, Duration, EventOf, Machine, StateOf } from '../fsm/index.js';
+import type { Duration } from '../base/duration.js';
+import type { DataOf, EventOf, Machine, StateOf } from '../core/index.js';
+import type { InstanceView } from '../features/machines/schemas.js';
 
 /** An instance as the service shows it. Times are ISO 8601. */
 export interface InstanceOf<M extends Machine = Machine>

@@ -1,6 +1,6 @@
+import { type Duration, toMilliseconds } from '../base/duration.js';
+import { quote } from '../base/text.js';
 import type { MachineView } from '../definitions/document.js';
-import { type Duration, toMilliseconds } from '../fsm/duration.js';
-import { quote } from '../fsm/faults.js';
 import { ApiError, ArgumentError, WaitTimeoutError } from './errors.js';
 import type { InstanceOf } from './types.js';
 

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Problem } from '../base/problem.js';
-import type { MachineSource } from '../durable/runtime.js';
-import { quote } from '../fsm/faults.js';
-import { describeMachine, type Machine } from '../fsm/index.js';
-import { machineNameFault } from '../fsm/validate.js';
+import { quote } from '../base/text.js';
+import { describeMachine, type Machine } from '../core/index.js';
+import { machineNameFault } from '../core/validate.js';
+import { type Endpoint, openEndpointIfPossible } from '../net/webhook-endpoint.js';
 import type { RecordStore } from '../store/store.js';
 import {
   compileDefinition,
@@ -17,7 +17,6 @@ import {
 import type { Locate } from './places.js';
 import type { MachineFile } from './shape.js';
 import { StoredVersions } from './stored-versions.js';
-import { type Endpoint, openEndpointIfPossible } from './webhooks/endpoint.js';
 import { refused } from './webhooks/variables.js';
 import { type CallingServices, connectWebhooks } from './webhooks/webhook.js';
 
@@ -40,7 +39,7 @@ export interface Defined {
 }
 
 /** Every machine there is: those in code, and those that users have stored. */
-export class Catalog implements MachineSource {
+export class Catalog {
   readonly #records: StoredVersions;
   readonly #inCode = new Map<string, Machine[]>();
   readonly #fromFiles = new Set<string>();

@@ -6,10 +6,10 @@ import {
   type MachineDescription,
   type StateDescription,
   type Step,
-} from '../fsm/index.js';
-import { listOf } from '../fsm/table.js';
+} from '../core/index.js';
+import { listOf } from '../core/table.js';
+import { type Endpoint, maskEndpoint, sealEndpoint } from '../net/webhook-endpoint.js';
 import type { HookFields, MachineFile } from './shape.js';
-import { type Endpoint, maskEndpoint, sealEndpoint } from './webhooks/endpoint.js';
 import { plannedWebhook } from './webhooks/webhook.js';
 
 /** One version of a user's machine, as it is stored. It must compile for ever. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { DURATION_HINT } from '../fsm/duration.js';
-import type { Fault } from '../fsm/index.js';
+import { DURATION_HINT } from '../base/duration.js';
+import type { Fault } from '../base/faults.js';
 
 // The fields of a machine file. A source gives every scalar as text, so flags and numbers are read from that.
 

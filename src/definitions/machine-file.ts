@@ -1,12 +1,13 @@
 import { basename, resolve } from 'node:path';
+import { messageOf } from '../base/errors.js';
+import { type Fault, formatFault } from '../base/faults.js';
 import { MAX_BODY_BYTES } from '../base/limits.js';
-import { type Fault, formatFault, messageOf } from '../fsm/faults.js';
-import type { Machine } from '../fsm/index.js';
+import { FileError, readTextFile } from '../base/text-file.js';
+import type { Machine } from '../core/index.js';
 import { importMachines, isModule } from './machine-module.js';
 import { locateInModule } from './module-places.js';
 import { type Locate, type Place, placed } from './places.js';
 import { type Reading, type ReadOptions, readDefinition } from './read-definition.js';
-import { FileError, readTextFile } from './text-file.js';
 import { leftOpen } from './webhooks/variables.js';
 
 /** A file holds a machine that is not valid. Its message has a line for each fault. */

@@ -1,6 +1,6 @@
 import { register } from 'node:module';
 import { pathToFileURL } from 'node:url';
-import type { Machine } from '../fsm/index.js';
+import type { Machine } from '../core/index.js';
 
 let hooks: true | undefined;
 let typeScript: Promise<void> | undefined;

@@ -1,4 +1,4 @@
-import type { Fault } from '../fsm/index.js';
+import type { Fault } from '../base/faults.js';
 import { type Locate, placesIn } from './places.js';
 
 interface Token {

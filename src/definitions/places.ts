@@ -1,4 +1,4 @@
-import type { Fault } from '../fsm/index.js';
+import type { Fault } from '../base/faults.js';
 
 /** Both count from 1. */
 export interface Place {

@@ -1,12 +1,13 @@
-import { DefinitionError, type Fault, type Machine } from '../fsm/index.js';
+import type { Fault } from '../base/faults.js';
+import { DefinitionError, type Machine } from '../core/index.js';
 import type { Outbound } from '../net/index.js';
+import { type Endpoint, endpointFaults, unmaskEndpoint } from '../net/webhook-endpoint.js';
 import { compileDefinition } from './document.js';
 import { type Locate, placed } from './places.js';
 import { unhandledSuccesses, unpickedTargets } from './sent-events.js';
 import { type HookFields, type MachineFile, salvage } from './shape.js';
 import { readSource } from './source.js';
 import { suggestion } from './suggest.js';
-import { type Endpoint, endpointFaults, unmaskEndpoint } from './webhooks/endpoint.js';
 import { fillIn, type Variables } from './webhooks/variables.js';
 
 /** The store takes 900 KB, and sealing adds a third. */

@@ -1,5 +1,6 @@
-import { type Fault, quote } from '../fsm/faults.js';
-import { type Machine, rowsOf } from '../fsm/index.js';
+import type { Fault } from '../base/faults.js';
+import { quote } from '../base/text.js';
+import { type Machine, rowsOf } from '../core/index.js';
 import type { MachineFile } from './shape.js';
 import { suggestion } from './suggest.js';
 

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
-import { type Fault, quote } from '../fsm/faults.js';
+import type { Fault } from '../base/faults.js';
+import { quote } from '../base/text.js';
 import { eventSchema, hookSchema, machineFileSchema, stateSchema, transitionSchema } from './fields.js';
 import { suggestion } from './suggest.js';
 

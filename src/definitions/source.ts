@@ -1,6 +1,7 @@
 import { type Document, isAlias, isMap, isScalar, isSeq, visit, type YAMLMap } from 'yaml';
+import type { Fault } from '../base/faults.js';
 import { MAX_NESTING } from '../base/limits.js';
-import { type Fault, quote } from '../fsm/faults.js';
+import { quote } from '../base/text.js';
 import { fieldName, holdsNames } from './fields.js';
 import { type Locate, type Place, placesIn } from './places.js';
 import { parseYaml } from './syntax.js';

@@ -1,4 +1,4 @@
-import { quote } from '../fsm/faults.js';
+import { quote } from '../base/text.js';
 
 const LONGEST_COMPARED = 40;
 

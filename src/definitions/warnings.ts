@@ -1,5 +1,6 @@
-import { type Fault, quote } from '../fsm/faults.js';
-import { checkMachine, type Machine, rowsOf, type StateNode, type Warning } from '../fsm/index.js';
+import type { Fault } from '../base/faults.js';
+import { quote } from '../base/text.js';
+import { checkMachine, type Machine, rowsOf, type StateNode, type Warning } from '../core/index.js';
 
 export interface MachineWarning extends Fault {
   readonly code: Warning['code'] | 'unhandled-failure' | 'unused-event';

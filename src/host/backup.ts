@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { messageOf } from '../fsm/faults.js';
+import { messageOf } from '../base/errors.js';
 import { checkDataFile, moveIntoPlace, openReadOnly } from '../store/sqlite/data-file.js';
 import { DATA_FILE, KEY_FILE, writeKeyFile } from './data-folder.js';
 

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'libsql';
-import { messageOf } from '../fsm/faults.js';
+import { messageOf } from '../base/errors.js';
 import { moveIntoPlace } from '../store/sqlite/data-file.js';
 
 export const DATA_FILE = 'statehouse.db';

@@ -7,8 +7,8 @@ import {
   STATUS_CODES,
 } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
+import { messageOf } from '../base/errors.js';
 import { MAX_BODY_BYTES } from '../base/limits.js';
-import { messageOf } from '../fsm/faults.js';
 import type { HttpAnswer, HttpHandler } from './http-trigger.js';
 import { type Log, logFailure, printLog } from './log.js';
 

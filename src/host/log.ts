@@ -1,4 +1,4 @@
-import { messageOf } from '../fsm/faults.js';
+import { messageOf } from '../base/errors.js';
 
 export type LogLevel = 'trace' | 'debug' | 'information' | 'warning' | 'error' | 'critical';
 

@@ -1,4 +1,4 @@
-import type { Change } from '../fsm/index.js';
+import type { Change } from '../core/index.js';
 
 /**
  * The index, the history and plain records. Entities are the truth; this is what reads and lists use.

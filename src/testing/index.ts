@@ -1,6 +1,6 @@
+import type { Machine } from '../core/index.js';
 import { readMachineFile } from '../definitions/machine-file.js';
 import { leftOpen } from '../definitions/webhooks/variables.js';
-import type { Machine } from '../fsm/index.js';
 
 export type { TestInstance } from './test-instance.js';
 export { type FakeHooks, type MachineTest, type TestOptions, testMachine } from './test-machine.js';

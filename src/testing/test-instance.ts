@@ -11,8 +11,8 @@ import {
   type StateOf,
   type StepResult,
   step,
-} from '../fsm/index.js';
-import { eventRefusal } from '../fsm/step.js';
+} from '../core/index.js';
+import { eventRefusal } from '../core/step.js';
 import { accepted, asStored, RefusedError, type Resident, type World } from './world.js';
 
 const TESTER = 'test';

@@ -1,8 +1,9 @@
+import type { Duration } from '../base/duration.js';
+import { toMilliseconds } from '../base/duration.js';
+import { quote } from '../base/text.js';
 import type { NewInstance } from '../client/types.js';
-import { formatAddress } from '../durable/address.js';
-import { toMilliseconds } from '../fsm/duration.js';
-import { quote } from '../fsm/faults.js';
-import type { DataOf, Duration, EventOf, HookFunction, Machine } from '../fsm/index.js';
+import type { DataOf, EventOf, HookFunction, Machine } from '../core/index.js';
+import { formatAddress } from '../runtime/address.js';
 import { TestInstance } from './test-instance.js';
 import { type HookCall, type Letter, World } from './world.js';
 

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
+import { messageOf } from '../base/errors.js';
 import { MAX_DATA_BYTES } from '../base/limits.js';
 import { Secrets } from '../base/secrets.js';
-import { formatAddress, idFault } from '../durable/address.js';
-import { messageOf, quote } from '../fsm/faults.js';
+import { quote } from '../base/text.js';
 import {
   type Accepted,
   type Address,
@@ -22,8 +22,9 @@ import {
   type StepResult,
   settleHook,
   start,
-} from '../fsm/index.js';
-import { stepOrDrop } from '../fsm/step.js';
+} from '../core/index.js';
+import { stepOrDrop } from '../core/step.js';
+import { formatAddress, idFault } from '../runtime/address.js';
 
 /** More work than this with no time passing is a loop. */
 const MAX_TURNS = 100_000;

@@ -1,7 +1,7 @@
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { EmulatedInstaller } from '../../src/ironic/agent/emulator/index.js';
-import { type Emulator, startEmulator } from '../../src/redfish/emulator/index.js';
+import { EmulatedInstaller } from '../../src/products/ironic/agent/emulator/index.js';
+import { type Emulator, startEmulator } from '../../src/products/ironic/redfish/emulator/index.js';
 import {
   button,
   expectState,

@@ -2,7 +2,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'libsql';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { EmulatedInstaller } from '../../src/ironic/agent/emulator/index.js';
+import { EmulatedInstaller } from '../../src/products/ironic/agent/emulator/index.js';
 import { BOOT_ISO, NODE, startFixtureSite } from '../fixtures/site.js';
 import { temporaryFolder } from '../support/host/process.js';
 import { eventually } from '../support/service.js';

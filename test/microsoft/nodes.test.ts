@@ -1,6 +1,6 @@
 // As on Flex Consumption, the worker that serves HTTP runs nothing else.
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { type Emulator, startEmulator } from '../../src/redfish/emulator/index.js';
+import { type Emulator, startEmulator } from '../../src/products/ironic/redfish/emulator/index.js';
 import { type Rig, startEngine, type Worker } from '../rig/engine.js';
 import { fleet, IMAGE, mapFewAtOnce } from '../support/azure/fleet.js';
 import { range } from '../support/azure/store-samples.js';

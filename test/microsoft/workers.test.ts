@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { TableClient } from '@azure/data-tables';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { type Emulator, startEmulator } from '../../src/redfish/emulator/index.js';
+import { type Emulator, startEmulator } from '../../src/products/ironic/redfish/emulator/index.js';
 import { providerSetting, type Rig, startEngine, type Worker } from '../rig/engine.js';
 import { fleet, IMAGE, mapFewAtOnce, settled } from '../support/azure/fleet.js';
 import { range } from '../support/azure/store-samples.js';

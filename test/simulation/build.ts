@@ -27,7 +27,7 @@ const load = (path: string) => import(pathToFileURL(join(BUILD, path)).href);
 
 const { registerStatehouse } = await load('functions/register.js');
 // The app recognises its own classes only, so these have to come from the build too.
-export const fsm: typeof import('../../src/fsm/index.js') = await load('src/fsm/index.js');
+export const fsm: typeof import('../../src/core/index.js') = await load('src/core/index.js');
 export const { OutboundError }: typeof import('../../src/net/errors.js') = await load('src/net/errors.js');
 export const { StoreUnavailableError }: typeof import('../../src/store/store.js') =
   await load('src/store/store.js');

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { EntityState } from '../../src/durable/entity/state.js';
+import type { EntityState } from '../../src/runtime/entity/state.js';
 import type { FeedRow } from '../../src/store/store.js';
 import type { MemoryStore } from './memory-store.js';
 import type { Stage } from './workloads/workload.js';

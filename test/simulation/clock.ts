@@ -1,4 +1,4 @@
-import type { HookCall } from '../../src/durable/operations.js';
+import type { HookCall } from '../../src/runtime/operations.js';
 
 /** Whose code is running. It follows that code through every wait, as an async context would. */
 export interface Owner {

@@ -23,7 +23,7 @@ interface Mutant {
 const MUTANTS: readonly Mutant[] = [
   {
     without: 'deduplication of requests',
-    file: 'durable/entity/requests.js',
+    file: 'runtime/entity/requests.js',
     find: 'await isRepeat(turn, request)',
     replace: 'false',
     workload: 'relays',
@@ -31,7 +31,7 @@ const MUTANTS: readonly Mutant[] = [
   },
   {
     without: 'the fence before an outside write',
-    file: 'durable/hook-activity.js',
+    file: 'runtime/durable/hook-activity.js',
     find: 'async assertCurrent() {',
     replace: 'async assertCurrent() { return;',
     workload: 'leases',
@@ -39,7 +39,7 @@ const MUTANTS: readonly Mutant[] = [
   },
   {
     without: "the fence on a hook's answer",
-    file: 'fsm/settle.js',
+    file: 'core/settle.js',
     find: 'hookStep !== snapshot.hookStep',
     replace: 'false',
     workload: 'leases',
@@ -47,7 +47,7 @@ const MUTANTS: readonly Mutant[] = [
   },
   {
     without: 'the fence on freeing a unique value',
-    file: 'durable/claims.js',
+    file: 'runtime/claims.js',
     find: 'await store.replaceRecord(CLAIMS, key, claim, record.etag)',
     replace: 'true',
     workload: 'names',
@@ -55,7 +55,7 @@ const MUTANTS: readonly Mutant[] = [
   },
   {
     without: 'the retry of a failed flush',
-    file: 'durable/entity/flush.js',
+    file: 'runtime/durable/flush.js',
     find: 'noteSetback(state, now);',
     replace: '',
     workload: 'leases',
@@ -63,7 +63,7 @@ const MUTANTS: readonly Mutant[] = [
   },
   {
     without: 'keeping the outbox until it is stored',
-    file: 'durable/entity/publish.js',
+    file: 'runtime/durable/publish.js',
     find: 'row, history, verdicts }))',
     replace: 'row, history, verdicts })).catch(() => {})',
     workload: 'relays',
@@ -71,7 +71,7 @@ const MUTANTS: readonly Mutant[] = [
   },
   {
     without: "the removal of a deleted instance's index row",
-    file: 'durable/entity/publish.js',
+    file: 'runtime/durable/publish.js',
     find: 'isDeleted ? null : undefined',
     replace: 'undefined',
     workload: 'leases',
@@ -79,7 +79,7 @@ const MUTANTS: readonly Mutant[] = [
   },
   {
     without: 'committing before flushing',
-    file: 'durable/entity/entity.js',
+    file: 'runtime/durable/entity.js',
     find: 'flush(turn, batch.committed, signal)',
     replace: 'flush(turn, copyOf(state), signal)',
     workload: 'leases',
@@ -87,7 +87,7 @@ const MUTANTS: readonly Mutant[] = [
   },
   {
     without: 'the order of messages between instances',
-    file: 'durable/entity/requests.js',
+    file: 'runtime/entity/requests.js',
     find: 'await isEarly(turn, request)',
     replace: 'false',
     workload: 'relays',
@@ -95,7 +95,7 @@ const MUTANTS: readonly Mutant[] = [
   },
   {
     without: 'the check of the deadline when an alarm rings',
-    file: 'durable/entity/results.js',
+    file: 'runtime/entity/results.js',
     find: 'const deadline = state.instance?.deadline',
     replace: 'if (state.instance?.deadline) state.instance = { ...state.instance, deadline: now }; $&',
     workload: 'leases',

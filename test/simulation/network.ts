@@ -1,5 +1,5 @@
-import type { HookCall } from '../../src/durable/operations.js';
 import type { Outbound, OutboundRequest, OutboundResponse } from '../../src/net/types.js';
+import type { HookCall } from '../../src/runtime/operations.js';
 import { OutboundError } from './build.js';
 import { NOBODY, SECOND } from './clock.js';
 import type { Case } from './coverage.js';

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
+import { EXIT } from '../../base/exit-codes.js';
+import type { Fault } from '../../base/faults.js';
 import type { Place } from '../../definitions/places.js';
-import type { Fault } from '../../fsm/index.js';
+import { count, type JsonFlag, print, printable, withJsonFlag } from '../../kit/cli/output.js';
 import { withExamples } from '../machines/flags.js';
-import { count, EXIT, type JsonFlag, print, printable, withJsonFlag } from '../output.js';
 
 interface Finding extends Fault, Place {
   readonly file: string;
@@ -40,7 +41,7 @@ async function check(files: string[], flags: JsonFlag & { strict?: boolean }): P
 async function findingsIn(file: string): Promise<Finding[]> {
   const { MachineFileError, openMachineFile } = await import('../../definitions/machine-file.js');
   const { placed } = await import('../../definitions/places.js');
-  const { FileError } = await import('../../definitions/text-file.js');
+  const { FileError } = await import('../../base/text-file.js');
   const { warningsFor } = await import('../../definitions/warnings.js');
   try {
     const found = await openMachineFile(file);

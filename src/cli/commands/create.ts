@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
+import { type JsonFlag, withJsonFlag } from '../../kit/cli/output.js';
 import { type DataFlags, dataOf, withDataFlags } from '../machines/data.js';
 import { connect, wholeNumber, withExamples } from '../machines/flags.js';
 import { showInstance } from '../machines/show.js';
 import { checkWait, type WaitFlags, withWaitFlags } from '../machines/wait.js';
-import { type JsonFlag, withJsonFlag } from '../output.js';
 
 interface CreateFlags extends DataFlags, WaitFlags, JsonFlag {
   readonly state?: string;

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
+import { EXIT } from '../../base/exit-codes.js';
+import type { Fault } from '../../base/faults.js';
 import { ApiError } from '../../client/errors.js';
 import type { Place } from '../../definitions/places.js';
-import type { Fault } from '../../fsm/index.js';
+import { CliError, type JsonFlag, print, printable, withJsonFlag } from '../../kit/cli/output.js';
 import { connect, withExamples } from '../machines/flags.js';
-import { CliError, EXIT, type JsonFlag, print, printable, withJsonFlag } from '../output.js';
 
 export function register(program: Command): void {
   const command = program

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { type JsonFlag, print, printable, withJsonFlag } from '../../kit/cli/output.js';
 import { connect } from '../machines/flags.js';
-import { type JsonFlag, print, printable, withJsonFlag } from '../output.js';
 
 export function register(program: Command): void {
   withJsonFlag(program.command('delete'))

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
+import { EXIT } from '../../base/exit-codes.js';
+import { CliError, type JsonFlag, print, withJsonFlag } from '../../kit/cli/output.js';
 import { connect, wholeNumber, withExamples } from '../machines/flags.js';
 import { showInstance } from '../machines/show.js';
 import { checkWait, type WaitFlags, withWaitFlags } from '../machines/wait.js';
-import { CliError, EXIT, type JsonFlag, print, withJsonFlag } from '../output.js';
 
 type GetFlags = WaitFlags & JsonFlag & { machineVersion?: number };
 

@@ -1,8 +1,9 @@
 import { writeFile } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
+import { EXIT } from '../../base/exit-codes.js';
+import { CliError } from '../../kit/cli/output.js';
 import { connect, wholeNumber, withExamples } from '../machines/flags.js';
-import { CliError, EXIT } from '../output.js';
 
 const FORMATS = ['mermaid', 'dot', 'svg'] as const;
 type Format = (typeof FORMATS)[number];
@@ -61,7 +62,7 @@ async function graph(source: string, flags: GraphFlags): Promise<void> {
 
 async function drawFile(file: string, format: Format, { name, machineVersion }: GraphFlags): Promise<string> {
   const { openMachineFile } = await import('../../definitions/machine-file.js');
-  const { toDot, toMermaid, toSvg } = await import('../../fsm/index.js');
+  const { toDot, toMermaid, toSvg } = await import('../../diagrams/index.js');
   const all = (await openMachineFile(file)).map(({ machine }) => machine);
   const chosen = all
     .filter(

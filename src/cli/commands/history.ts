@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { HistoryView } from '../../api/machines/schemas.js';
+import type { HistoryView } from '../../features/machines/schemas.js';
+import { type JsonFlag, print, table, withJsonFlag } from '../../kit/cli/output.js';
 import { connect } from '../machines/flags.js';
 import { describeMove, remarkOf, roughly } from '../machines/show.js';
-import { type JsonFlag, print, table, withJsonFlag } from '../output.js';
 
 export function register(program: Command): void {
   withJsonFlag(program.command('history'))

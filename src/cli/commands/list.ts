@@ -1,7 +1,9 @@
 import { type Command, Option } from 'commander';
+import { EXIT } from '../../base/exit-codes.js';
 import type { Client } from '../../client/client.js';
 import type { MachineClient } from '../../client/machine-client.js';
 import type { InstanceOf } from '../../client/types.js';
+import { CliError, type JsonFlag, print, progress, table, withJsonFlag } from '../../kit/cli/output.js';
 import {
   connect,
   type FilterFlags,
@@ -11,7 +13,6 @@ import {
   withFilterFlags,
 } from '../machines/flags.js';
 import { fromNow, roughly } from '../machines/show.js';
-import { CliError, EXIT, type JsonFlag, print, progress, table, withJsonFlag } from '../output.js';
 
 type ListFlags = FilterFlags & JsonFlag & { limit?: number; counts?: boolean; versions?: boolean };
 

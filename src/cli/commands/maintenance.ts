@@ -1,6 +1,15 @@
 import type { Command } from 'commander';
-import type { Chore, ChoreReport } from '../../maintenance/schemas.js';
-import { CliError, count, EXIT, type JsonFlag, print, progress, table, withJsonFlag } from '../output.js';
+import { EXIT } from '../../base/exit-codes.js';
+import type { Chore, ChoreReport } from '../../features/maintenance/schemas.js';
+import {
+  CliError,
+  count,
+  type JsonFlag,
+  print,
+  progress,
+  table,
+  withJsonFlag,
+} from '../../kit/cli/output.js';
 
 export function register(program: Command): void {
   withJsonFlag(program.command('reindex'))
@@ -24,7 +33,7 @@ export function register(program: Command): void {
 
 async function runToEnd(chore: Chore, flags: JsonFlag, summary: (changed: number) => string): Promise<void> {
   const { connectionFromEnv } = await import('../../client/connection.js');
-  const { choreReportSchema } = await import('../../maintenance/schemas.js');
+  const { choreReportSchema } = await import('../../features/maintenance/schemas.js');
   const connection = connectionFromEnv();
   const total: ChoreReport = { examined: 0, changed: 0, failures: [], cursor: null };
   const shown = progress('Examined');

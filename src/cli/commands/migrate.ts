@@ -1,18 +1,18 @@
 import type { Command } from 'commander';
+import { EXIT } from '../../base/exit-codes.js';
 import { ApiError } from '../../client/errors.js';
 import type { MigrationResult } from '../../client/migration.js';
-import { connect, pair, recordOf, wholeNumber, withExamples } from '../machines/flags.js';
 import {
   CliError,
   count,
-  EXIT,
   type JsonFlag,
   print,
   printable,
   progress,
   table,
   withJsonFlag,
-} from '../output.js';
+} from '../../kit/cli/output.js';
+import { connect, pair, recordOf, wholeNumber, withExamples } from '../machines/flags.js';
 
 type MigrateFlags = JsonFlag & { to?: number; from?: number; map?: [string, string][]; dryRun?: boolean };
 type Stranding = Pick<MigrationResult, 'stranded' | 'strandedCount' | 'unmapped'>;

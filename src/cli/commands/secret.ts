@@ -5,7 +5,7 @@ export function register(program: Command): void {
     .command('secret')
     .description('print a new signing secret, for a webhook or a subscription')
     .action(async () => {
-      const { newSigningSecret } = await import('../../definitions/webhooks/endpoint.js');
+      const { newSigningSecret } = await import('../../net/webhook-endpoint.js');
       console.log(newSigningSecret());
     });
 }

@@ -1,5 +1,15 @@
 import type { Command } from 'commander';
+import { EXIT } from '../../base/exit-codes.js';
 import type { MachineClient } from '../../client/machine-client.js';
+import {
+  CliError,
+  count,
+  type JsonFlag,
+  print,
+  progress,
+  table,
+  withJsonFlag,
+} from '../../kit/cli/output.js';
 import { type DataFlags, dataOf, withDataFlags } from '../machines/data.js';
 import {
   connect,
@@ -11,7 +21,6 @@ import {
 } from '../machines/flags.js';
 import { showInstance } from '../machines/show.js';
 import { checkWait, type WaitFlags, withWaitFlags } from '../machines/wait.js';
-import { CliError, count, EXIT, type JsonFlag, print, progress, table, withJsonFlag } from '../output.js';
 
 interface SendFlags extends DataFlags, FilterFlags, WaitFlags, JsonFlag {
   readonly to?: string;

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
+import { EXIT } from '../../base/exit-codes.js';
 import type { Client } from '../../client/client.js';
-import type { SubscriptionView } from '../../subscriptions/schemas.js';
+import type { SubscriptionView } from '../../features/subscriptions/schemas.js';
+import { CliError, type JsonFlag, print, table, withJsonFlag } from '../../kit/cli/output.js';
 import { collect, connect, withExamples } from '../machines/flags.js';
-import { CliError, EXIT, type JsonFlag, print, table, withJsonFlag } from '../output.js';
 
 interface SetFlags extends JsonFlag {
   readonly machine?: string[];
@@ -72,7 +73,7 @@ export function register(program: Command): void {
 }
 
 async function set(id: string, url: string, flags: SetFlags): Promise<void> {
-  const { newSigningSecret } = await import('../../definitions/webhooks/endpoint.js');
+  const { newSigningSecret } = await import('../../net/webhook-endpoint.js');
   const client = await connect();
   const headers = Object.fromEntries((flags.header ?? []).map(headerOf));
   const given =

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { messageOf } from '../../fsm/faults.js';
-import type { ChangeView } from '../../subscriptions/schemas.js';
+import { messageOf } from '../../base/errors.js';
+import type { ChangeView } from '../../features/subscriptions/schemas.js';
+import { complain, type JsonFlag, printable } from '../../kit/cli/output.js';
 import { collect, connect, withExamples } from '../machines/flags.js';
 import { describeMove, remarkOf } from '../machines/show.js';
-import { complain, type JsonFlag, printable } from '../output.js';
 
 type WatchFlags = JsonFlag & { state?: string[]; cursor: string; follow: boolean };
 

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import { EXIT } from '../../base/exit-codes.js';
+import { readTextFile } from '../../base/text-file.js';
 import { parseJson } from '../../client/errors.js';
-import { readTextFile } from '../../definitions/text-file.js';
-import { CliError, EXIT } from '../output.js';
+import { CliError } from '../../kit/cli/output.js';
 import { pair } from './flags.js';
 
 export interface DataFlags {

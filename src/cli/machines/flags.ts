@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { DURATION_HINT, parseDuration } from '../../base/duration.js';
+import { EXIT } from '../../base/exit-codes.js';
 import type { Client } from '../../client/client.js';
 import type { InstanceFilter } from '../../client/types.js';
-import { DURATION_HINT, parseDuration } from '../../fsm/duration.js';
-import { CliError, EXIT } from '../output.js';
+import { CliError } from '../../kit/cli/output.js';
 
 export async function connect(): Promise<Client> {
   return (await import('../../client/client.js')).createClient();

@@ -1,8 +1,8 @@
-import type { HistoryView } from '../../api/machines/schemas.js';
+import { formatDuration } from '../../base/duration.js';
 import type { MachineClient } from '../../client/machine-client.js';
 import type { InstanceOf } from '../../client/types.js';
-import { formatDuration } from '../../fsm/duration.js';
-import { type JsonFlag, print, table } from '../output.js';
+import type { HistoryView } from '../../features/machines/schemas.js';
+import { type JsonFlag, print, table } from '../../kit/cli/output.js';
 import type { WaitFlags } from './wait.js';
 
 /** The two largest units, such as `2h5m`. */

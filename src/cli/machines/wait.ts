@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
+import { EXIT } from '../../base/exit-codes.js';
 import type { Client } from '../../client/client.js';
-import { CliError, EXIT } from '../output.js';
+import { CliError } from '../../kit/cli/output.js';
 import { collect, duration } from './flags.js';
 
 export interface WaitFlags {

@@ -1,11 +1,12 @@
 import { z } from 'zod';
-import { checkStorable } from '../../api/input.js';
+import { messageOf } from '../../base/errors.js';
+import { faultsOf, formatFault } from '../../base/faults.js';
 import { maskSealed } from '../../base/secrets.js';
-import { faultsOf, formatFault, messageOf } from '../../fsm/faults.js';
-import { done, failed, type HookContext, type HookOutcome, retry, working } from '../../fsm/index.js';
-import { MAX_HOOK_TIMEOUT_MS } from '../../fsm/limits.js';
+import { checkStorable } from '../../base/storable.js';
+import { done, failed, type HookContext, type HookOutcome, retry, working } from '../../core/index.js';
+import { MAX_HOOK_TIMEOUT_MS } from '../../core/limits.js';
 import { type Outbound, OutboundError, type OutboundResponse, retryAfterMs } from '../../net/index.js';
-import { type Endpoint, postSigned } from './endpoint.js';
+import { type Endpoint, postSigned } from '../../net/webhook-endpoint.js';
 
 const SHORTEST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 86_400_000;

@@ -1,5 +1,5 @@
-import type { Fault } from '../../fsm/index.js';
-import type { Endpoint } from './endpoint.js';
+import type { Fault } from '../../base/faults.js';
+import type { Endpoint } from '../../net/webhook-endpoint.js';
 
 const VARIABLE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 

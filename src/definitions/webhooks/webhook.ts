@@ -1,15 +1,16 @@
-import type { Services } from '../../app/services.js';
+import type { Fault } from '../../base/faults.js';
+import type { Secrets } from '../../base/secrets.js';
 import {
   DefinitionError,
-  type Fault,
   failed,
   type HookContext,
   type HookDefinition,
   type HookFunction,
   type Machine,
-} from '../../fsm/index.js';
+} from '../../core/index.js';
+import type { Outbound } from '../../net/index.js';
+import { type Endpoint, endpointFaults, openEndpoint } from '../../net/webhook-endpoint.js';
 import { callWebhook } from './call.js';
-import { type Endpoint, endpointFaults, openEndpoint } from './endpoint.js';
 import { fromEnvironment } from './variables.js';
 
 /** Registered, so that it is the same in a second copy of this package. */
@@ -31,7 +32,11 @@ export interface WebhookOptions<Data = unknown, Event extends string = string>
 /** A stored machine's endpoint is sealed. */
 type Plan = { readonly onSuccess?: string } & (WebhookOptions | { readonly sealed: string });
 
-export type CallingServices = Pick<Services, 'outbound' | 'secrets' | 'env'>;
+export interface CallingServices {
+  readonly outbound: Outbound;
+  readonly secrets: Secrets;
+  readonly env: NodeJS.ProcessEnv;
+}
 
 /** A hook that posts the instance to an endpoint, whose answer picks the next event. */
 export function webhook<Data = unknown, const Event extends string = never>(

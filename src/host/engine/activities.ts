@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { messageOf } from '../../fsm/faults.js';
+import { messageOf } from '../../base/errors.js';
 import { toJsonText } from '../worker-protocol.js';
 import type { EngineContext } from './context.js';
 import type { Orchestrations } from './orchestrations.js';

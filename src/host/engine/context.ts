@@ -1,10 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backoff } from '../../base/backoff.js';
 import type { Database } from '../../store/sqlite/database.js';
 import type { FunctionApp } from '../loader.js';
 import { type Log, logFailure } from '../log.js';
 
-const FIRST_RETRY_MS = 100;
-const SLOWEST_RETRY_MS = 10_000;
+const RETRY = { first: 100, longest: 10_000 };
 
 /** What the parts of the engine share, and the work that they have under way. */
 export class EngineContext {
@@ -34,8 +35,7 @@ export class EngineContext {
       this.#lastLoggedAt = Date.now();
       logFailure(this.log, `${what} failed, and will be tried again.`, error);
     }
-    const pause = Math.min(FIRST_RETRY_MS * 2 ** failures, SLOWEST_RETRY_MS);
-    await sleep(pause * (0.5 + Math.random() / 2), undefined, { ref: false });
+    await sleep(backoff(failures + 1, RETRY, randomUUID()), undefined, { ref: false });
   }
 
   /** Tries until it succeeds or the engine stops. What is left undone is still stored. */

@@ -1,4 +1,4 @@
-import { messageOf } from '../../fsm/faults.js';
+import { messageOf } from '../../base/errors.js';
 import type { FunctionApp } from '../loader.js';
 import type { Signal } from './entity-batch.js';
 

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { startEmulator } from '../../../src/redfish/emulator/index.js';
+import { startEmulator } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { add, ironicApi, randomMac } from '../../support/ironic-api/api.js';
 import { runImport } from '../../support/ironic-api/import.js';
 import { useIronicApi } from '../../support/ironic-api/suite.js';

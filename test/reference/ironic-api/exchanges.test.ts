@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { startEmulator } from '../../../src/redfish/emulator/index.js';
+import { startEmulator } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { add, at, faultOf } from '../../support/ironic-api/api.js';
 import { useIronicApi } from '../../support/ironic-api/suite.js';
 import { type Answer, eventually } from '../../support/service.js';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { afterEach, expect, test } from 'vitest';
-import type { Quirk } from '../../../src/redfish/emulator/index.js';
+import type { Quirk } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { useSite } from '../../support/provisioning/site.js';
 
 const MOCKUPS = resolve(import.meta.dirname, '../../../../shared/redfish/mockups');

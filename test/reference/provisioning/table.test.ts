@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { buildMachine, rowsOf, start, step } from '../../../src/fsm/index.js';
+import { buildMachine, rowsOf, start, step } from '../../../src/core/index.js';
 import { machine } from '../../support/provisioning/machine.js';
 
 const read = (name: string) =>

@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import type { Quirk } from '../../../src/redfish/emulator/index.js';
-import { checkBmc } from '../../../src/redfish/index.js';
+import type { Quirk } from '../../../src/products/ironic/redfish/emulator/index.js';
+import { checkBmc } from '../../../src/products/ironic/redfish/index.js';
 import { BOOTED_ONCE, bench, eject, outbound, powerOff, powerOn } from '../../support/redfish/bench.js';
 
 const MOCKUPS = resolve(import.meta.dirname, '../../../../shared/redfish/mockups');

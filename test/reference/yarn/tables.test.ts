@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { rowsOf } from '../../../src/fsm/index.js';
-import { yarnMachines } from '../../../src/yarn/machines/index.js';
-import { readYarnSettings } from '../../../src/yarn/settings.js';
+import { rowsOf } from '../../../src/core/index.js';
+import { yarnMachines } from '../../../src/products/yarn/machines/index.js';
+import { readYarnSettings } from '../../../src/products/yarn/settings.js';
 
 const folder = new URL('../../../../shared/yarn/', import.meta.url);
 const references = readdirSync(folder)

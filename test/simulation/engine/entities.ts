@@ -1,5 +1,5 @@
-import type { EntityState } from '../../../src/durable/entity/state.js';
 import type { Signal } from '../../../src/host/engine/entity-batch.js';
+import type { EntityState } from '../../../src/runtime/entity/state.js';
 import type { Workers } from '../workers.js';
 import type { World } from '../world.js';
 import type { Queues } from './queues.js';

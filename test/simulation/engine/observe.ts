@@ -1,4 +1,4 @@
-import type { Operation } from '../../../src/durable/operations.js';
+import type { Operation } from '../../../src/runtime/operations.js';
 import type { World } from '../world.js';
 import type { Commit } from './entities.js';
 

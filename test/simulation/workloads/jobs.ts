@@ -1,4 +1,4 @@
-import type { LaunchOrder } from '../../../src/yarn/protocol.js';
+import type { LaunchOrder } from '../../../src/products/yarn/protocol.js';
 import { SECOND } from '../clock.js';
 import type { Stage, Workload } from './workload.js';
 import { SimulatedWorker } from './yarn-worker.js';

@@ -1,4 +1,4 @@
-import type { HookContext, HookOutcome, Machine, Step } from '../../../src/fsm/index.js';
+import type { HookContext, HookOutcome, Machine, Step } from '../../../src/core/index.js';
 import type { Outbound } from '../../../src/net/types.js';
 import { fsm } from '../build.js';
 

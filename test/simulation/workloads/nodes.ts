@@ -1,5 +1,5 @@
-import { EmulatedBmc } from '../../../src/redfish/emulator/bmc.js';
-import { kindOf } from '../../../src/redfish/emulator/wire.js';
+import { EmulatedBmc } from '../../../src/products/ironic/redfish/emulator/bmc.js';
+import { kindOf } from '../../../src/products/ironic/redfish/emulator/wire.js';
 import { SECOND } from '../clock.js';
 import type { SiteRequest } from '../network.js';
 import { range, type Stage, type Workload } from './workload.js';

@@ -1,4 +1,4 @@
-import type { Machine, Step } from '../../../src/fsm/index.js';
+import type { Machine, Step } from '../../../src/core/index.js';
 import { fsm } from '../build.js';
 import { SECOND } from '../clock.js';
 import { Ledger } from './ledger.js';

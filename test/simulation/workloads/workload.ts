@@ -1,4 +1,4 @@
-import type { Machine } from '../../../src/fsm/index.js';
+import type { Machine } from '../../../src/core/index.js';
 import type { Client } from '../client.js';
 import type { Entities } from '../engine/entities.js';
 import type { MemoryStore } from '../memory-store.js';

@@ -1,4 +1,4 @@
-import type { LaunchOrder, Order, ReportBody } from '../../../src/yarn/protocol.js';
+import type { LaunchOrder, Order, ReportBody } from '../../../src/products/yarn/protocol.js';
 import { SECOND } from '../clock.js';
 import type { Stage } from './workload.js';
 

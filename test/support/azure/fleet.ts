@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
-import type { EmulatedBmc, Emulator } from '../../../src/redfish/emulator/index.js';
+import type { EmulatedBmc, Emulator } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { type Answer, eventually, httpClient } from '../service.js';
 
 export const IMAGE = 'http://images.example/os.iso';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { buildMachine, failed } from '../../../dist/src/fsm/index.js';
+import { buildMachine, failed } from '../../../dist/src/core/index.js';
 
 export const shipment = buildMachine({
   name: 'shipment',

@@ -1,4 +1,4 @@
-import { defineMachine } from '../../../dist/src/fsm/index.js';
+import { defineMachine } from '../../../dist/src/core/index.js';
 
 /** Leaves a port with no node, as a crash in the middle of deleting a node would. */
 export default defineMachine({

@@ -1,6 +1,6 @@
-import { done } from '../../../src/fsm/index.js';
-import { nodeMachine } from '../../../src/ironic/node/machine.js';
-import { readProvisioningSettings } from '../../../src/ironic/settings.js';
+import { done } from '../../../src/core/index.js';
+import { nodeMachine } from '../../../src/products/ironic/node/machine.js';
+import { readProvisioningSettings } from '../../../src/products/ironic/settings.js';
 
 /** The node's machine without a service around it. The test plays its hook. */
 export const machineWith = (env: Record<string, string>) =>

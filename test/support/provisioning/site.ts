@@ -10,8 +10,11 @@ import {
   EmulatedAgent,
   EmulatedInstaller,
   type EmulatedStep,
-} from '../../../src/ironic/agent/emulator/index.js';
-import { type EmulatedBmcOptions, startEmulator } from '../../../src/redfish/emulator/index.js';
+} from '../../../src/products/ironic/agent/emulator/index.js';
+import {
+  type EmulatedBmcOptions,
+  startEmulator,
+} from '../../../src/products/ironic/redfish/emulator/index.js';
 import { add, bodyOf, ironicApi } from '../ironic-api/api.js';
 import { eventually, startService } from '../service.js';
 

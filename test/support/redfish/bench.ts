@@ -8,8 +8,14 @@ import {
   type EmulatedBmcOptions,
   type EmulatorOptions,
   startEmulator,
-} from '../../../src/redfish/emulator/index.js';
-import { type Bmc, BmcError, type BmcOptions, type StepResult, withBmc } from '../../../src/redfish/index.js';
+} from '../../../src/products/ironic/redfish/emulator/index.js';
+import {
+  type Bmc,
+  BmcError,
+  type BmcOptions,
+  type StepResult,
+  withBmc,
+} from '../../../src/products/ironic/redfish/index.js';
 
 export const ISO = 'http://images.example/os.iso';
 export const outbound = createOutbound({ localUse: true, allowList: undefined });

@@ -1,8 +1,8 @@
-import { type Accepted, type Address, expire, type Snapshot, start, step } from '../../../src/fsm/index.js';
-import { drop } from '../../../src/fsm/step.js';
-import { at, MACHINES, SCHEDULER } from '../../../src/yarn/ids.js';
-import { yarnMachines } from '../../../src/yarn/machines/index.js';
-import { readYarnSettings } from '../../../src/yarn/settings.js';
+import { type Accepted, type Address, expire, type Snapshot, start, step } from '../../../src/core/index.js';
+import { drop } from '../../../src/core/step.js';
+import { at, MACHINES, SCHEDULER } from '../../../src/products/yarn/ids.js';
+import { yarnMachines } from '../../../src/products/yarn/machines/index.js';
+import { readYarnSettings } from '../../../src/products/yarn/settings.js';
 
 export const machines = new Map(yarnMachines(readYarnSettings({})).map((machine) => [machine.name, machine]));
 const keyOf = ({ machine, id }: Address) => `${machine}/${id}`;

@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Directory } from '../../../src/features/dashboard/directory.js';
+import { familyOf } from '../../../src/features/dashboard/family.js';
+import { search, searchQuery } from '../../../src/features/dashboard/search.js';
 import { openSqliteStore } from '../../../src/store/sqlite/index.js';
-import { Directory } from '../../../src/web/directory.js';
-import { familyOf } from '../../../src/web/family.js';
-import { search, searchQuery } from '../../../src/web/search.js';
 
 async function fleet(size: number) {
   const folder = mkdtempSync(join(tmpdir(), 'directory-'));

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { readCsv } from '../../../src/cli/import/sources/csv.js';
-import { readDocument } from '../../../src/cli/import/sources/document.js';
-import { FileError } from '../../../src/definitions/text-file.js';
+import { FileError } from '../../../src/base/text-file.js';
+import { readCsv } from '../../../src/products/ironic/cli/import/sources/csv.js';
+import { readDocument } from '../../../src/products/ironic/cli/import/sources/document.js';
 
 const NODE = {
   name: 'r1',

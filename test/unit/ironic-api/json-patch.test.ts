@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MASK, maskSealed, Secrets } from '../../../src/base/secrets.js';
-import { applyPatch, type Patch } from '../../../src/ironic/api/json-patch.js';
-import { restoreMasked, sealFields, sealPatch } from '../../../src/ironic/api/sealing.js';
+import { applyPatch, type Patch } from '../../../src/products/ironic/api/json-patch.js';
+import { restoreMasked, sealFields, sealPatch } from '../../../src/products/ironic/api/sealing.js';
 
 const SEEDED = { seed: 5, numRuns: 300 };
 const secrets = new Secrets([randomBytes(32)]);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { dataOf } from '../../../src/cli/machines/data.js';
-import { table } from '../../../src/cli/output.js';
 import { connectionFromEnv } from '../../../src/client/connection.js';
+import { table } from '../../../src/kit/cli/output.js';
 
 test("a table lines up wide characters, and users' text cannot steer the terminal", () => {
   expect(

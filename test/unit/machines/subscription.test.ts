@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { subscriptionMachine } from '../../../src/features/subscriptions/machine.js';
+import type { Round } from '../../../src/features/subscriptions/subscription.js';
 import { done } from '../../../src/index.js';
-import { subscriptionMachine } from '../../../src/subscriptions/machine.js';
-import type { Round } from '../../../src/subscriptions/subscription.js';
 import { testMachine } from '../../../src/testing/index.js';
 
 describe("a subscription's machine", () => {

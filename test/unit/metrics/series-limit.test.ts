@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { seriesLimit } from '../../../src/metrics/series-limit.js';
+import { seriesLimit } from '../../../src/features/metrics/series-limit.js';
 
 test('label sets past the limit share one series, and earlier ones keep their own', () => {
   const limited = seriesLimit(2);

@@ -12,12 +12,12 @@ import {
   settleHook,
   start,
   step,
-} from '../../../src/fsm/index.js';
-import { slotsMachine } from '../../../src/ironic/fleet/slots.js';
-import type { NodeData } from '../../../src/ironic/node/data.js';
-import { currentTask } from '../../../src/ironic/node/proceed.js';
-import { NODE_STATES, phaseOf } from '../../../src/ironic/node/states.js';
-import { readProvisioningSettings } from '../../../src/ironic/settings.js';
+} from '../../../src/core/index.js';
+import { slotsMachine } from '../../../src/products/ironic/fleet/slots.js';
+import type { NodeData } from '../../../src/products/ironic/node/data.js';
+import { currentTask } from '../../../src/products/ironic/node/proceed.js';
+import { NODE_STATES, phaseOf } from '../../../src/products/ironic/node/states.js';
+import { readProvisioningSettings } from '../../../src/products/ironic/settings.js';
 import { machineWith } from '../../support/provisioning/machine.js';
 
 const LIMITS = { STATEHOUSE_MAX_CONCURRENT_DEPLOYS: '2', STATEHOUSE_MAX_CONCURRENT_CLEANS: '2' };

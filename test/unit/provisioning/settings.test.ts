@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { checksumOf } from '../../../src/ironic/drivers/image.js';
-import { option } from '../../../src/ironic/drivers/options.js';
-import { sharesDue } from '../../../src/ironic/fleet/power-sync.js';
-import { readProvisioningSettings } from '../../../src/ironic/settings.js';
+import { checksumOf } from '../../../src/products/ironic/drivers/image.js';
+import { option } from '../../../src/products/ironic/drivers/options.js';
+import { sharesDue } from '../../../src/products/ironic/fleet/power-sync.js';
+import { readProvisioningSettings } from '../../../src/products/ironic/settings.js';
 
 test.for([90, '90', ' 90 ', '90.0'])('a timeout of %j is 90 seconds', (value) => {
   expect(option({ driver_info: { deploy_callback_timeout: value } }, 'deploy_callback_timeout')).toBe(90);

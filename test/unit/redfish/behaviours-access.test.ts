@@ -97,7 +97,7 @@ describe('3. few session slots', () => {
     const body = JSON.stringify({ UserName, Password });
     await fetch(`${server.address}/redfish/v1/SessionService/Sessions`, { method: 'POST', body });
     vi.resetModules();
-    const otherProcess = await import('../../../src/redfish/index.js');
+    const otherProcess = await import('../../../src/products/ironic/redfish/index.js');
     for (let steps = 0; steps < 3; steps++) {
       await new Promise((killed, failed) =>
         otherProcess

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import type { BootRequest } from '../../../src/redfish/index.js';
+import type { BootRequest } from '../../../src/products/ironic/redfish/index.js';
 import {
   BOOTED_ONCE,
   bench,

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { createCertificate } from '../../../src/redfish/emulator/index.js';
+import { createCertificate } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { bench } from '../../support/redfish/bench.js';
 
 const MAIN = resolve(import.meta.dirname, '../../../dist/src/cli/main.js');

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseDriverInfo } from '../../../src/redfish/index.js';
+import { parseDriverInfo } from '../../../src/products/ironic/redfish/index.js';
 
 const parse = (more: object) => parseDriverInfo({ redfish_address: 'bmc', ...more });
 

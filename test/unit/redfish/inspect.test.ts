@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { BmcError, checkBmc } from '../../../src/redfish/index.js';
+import { BmcError, checkBmc } from '../../../src/products/ironic/redfish/index.js';
 import { bench, outbound } from '../../support/redfish/bench.js';
 
 const GIB = 1024 ** 3;

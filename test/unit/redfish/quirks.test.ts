@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { QUIRKS, type Quirk } from '../../../src/redfish/emulator/index.js';
+import { QUIRKS, type Quirk } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { BOOTED_ONCE, bench, driver } from '../../support/redfish/bench.js';
 
 const REFUSED: Quirk[] = ['dell-oem-boot', 'idrac10', 'no-media', 'two-systems'];

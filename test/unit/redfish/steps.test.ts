@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { Quirk } from '../../../src/redfish/emulator/index.js';
+import type { Quirk } from '../../../src/products/ironic/redfish/emulator/index.js';
 import {
   BOOTED_ONCE,
   bench,

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { createCertificate } from '../../../src/redfish/emulator/index.js';
+import { createCertificate } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { BOOTED_ONCE, bench, driver, outbound, redirector } from '../../support/redfish/bench.js';
 
 const selfSigned = await createCertificate();

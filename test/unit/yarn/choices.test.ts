@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { start, step } from '../../../src/fsm/index.js';
-import { MACHINES } from '../../../src/yarn/ids.js';
+import { start, step } from '../../../src/core/index.js';
+import { MACHINES } from '../../../src/products/yarn/ids.js';
 import { JOB, machines } from '../../support/yarn/world.js';
 
 const NOW = 1_000_000;

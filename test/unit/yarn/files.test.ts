@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
-import { writeFileOf } from '../../../src/yarn/task/output-file.js';
-import { MERGE_WIDTH, mergeRuns, partitionOf, RunWriter } from '../../../src/yarn/task/sort.js';
-import { makePlan, type Plan, piecesOf, readPiece } from '../../../src/yarn/task/splits.js';
+import { writeFileOf } from '../../../src/products/yarn/task/output-file.js';
+import { MERGE_WIDTH, mergeRuns, partitionOf, RunWriter } from '../../../src/products/yarn/task/sort.js';
+import { makePlan, type Plan, piecesOf, readPiece } from '../../../src/products/yarn/task/splits.js';
 import { temporaryFolder } from '../../support/host/process.js';
 
 const root = temporaryFolder();

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { Folders } from '../../../src/yarn/worker/folders.js';
+import { Folders } from '../../../src/products/yarn/worker/folders.js';
 import { temporaryFolder } from '../../support/host/process.js';
 
 function workerFolders() {
@@ -32,7 +32,7 @@ test('folders that a command has made read-only are removed too', () => {
   // Root may remove anything, so this runs in a process that can give that up.
   const script = `
     import { execSync } from 'node:child_process';
-    import { Folders } from '${new URL('../../../dist/src/yarn/worker/folders.js', import.meta.url)}';
+    import { Folders } from '${new URL('../../../dist/src/products/yarn/worker/folders.js', import.meta.url)}';
     if (process.getuid() === 0) process.setuid(65534);
     execSync('mkdir -p apps/a/cache/module && touch apps/a/cache/module/file && chmod -R a-w apps/a/cache');
     await new Folders('.').removeApps();`;

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { MAX_DATA_BYTES } from '../../../src/base/limits.js';
-import { at, jobId, MACHINES } from '../../../src/yarn/ids.js';
-import { MAX_APPLICATIONS, MAX_DEMAND, MAX_NODES } from '../../../src/yarn/limits.js';
+import { at, jobId, MACHINES } from '../../../src/products/yarn/ids.js';
+import { MAX_APPLICATIONS, MAX_DEMAND, MAX_NODES } from '../../../src/products/yarn/limits.js';
 import { JOB, machines, PretendWorker, run, World } from '../../support/yarn/world.js';
 
 const COMMAND = { kind: 'command', command: 'true' };

@@ -1,0 +1,43 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { z } from 'zod';
+import { listText } from '../../base/env.js';
+import { type Principal, ROLES } from '../../kit/roles.js';
+
+export interface Credential extends Principal {
+  readonly secretHash: Buffer;
+}
+
+/** `name:role:secret`, separated by commas. No message repeats an entry, since it may hold a secret. */
+export const credentialsText = listText.transform((entries, context) => {
+  const credentials: Credential[] = [];
+  for (const [index, entry] of entries.entries()) {
+    const [, name, roleText, secret] = /^([^:]+?)\s*:\s*(\w+)\s*:\s*(.+)$/.exec(entry) ?? [];
+    const role = z.enum(ROLES).safeParse(roleText?.toLowerCase()).data;
+    if (!name || !role || !secret) {
+      context.addIssue(`entry ${index + 1} must be name:role:secret, with the role ${ROLES.join(', ')}`);
+    } else if (credentials.some(({ secretHash }) => secretHash.equals(hashOf(secret)))) {
+      context.addIssue(
+        `entry ${index + 1} has the secret of an earlier one, so a bearer token would name both`,
+      );
+    } else credentials.push({ name, role, secretHash: hashOf(secret) });
+  }
+  return credentials;
+});
+
+/** Accepts HTTP Basic with a name and its secret, or the secret alone as a bearer token. */
+export function authenticate(
+  credentials: readonly Credential[],
+  authorization: string,
+): Principal | undefined {
+  const [, scheme, value] = /^\s*(basic|bearer)\s+(.+?)\s*$/i.exec(authorization) ?? [];
+  if (!scheme || !value) return undefined;
+  const isBasic = scheme.toLowerCase() === 'basic';
+  const [name, ...rest] = isBasic ? Buffer.from(value, 'base64').toString().split(':') : [undefined, value];
+  const hash = hashOf(rest.join(':'));
+  const match = credentials.find(({ secretHash }) => timingSafeEqual(secretHash, hash));
+  return match && (!isBasic || match.name === name) ? { name: match.name, role: match.role } : undefined;
+}
+
+function hashOf(secret: string): Buffer {
+  return createHash('sha256').update(secret).digest();
+}

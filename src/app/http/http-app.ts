@@ -1,0 +1,79 @@
+import { randomUUID } from 'node:crypto';
+import { Hono } from 'hono';
+import { MAX_BODY_BYTES } from '../../base/limits.js';
+import { Problem } from '../../base/problem.js';
+import { quote } from '../../base/text.js';
+import type { ApiContext, ApiEnv } from '../../kit/http/context.js';
+import { type ErrorFormat, renderError } from '../../kit/http/errors.js';
+import type { AccessRule } from '../../kit/roles.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { authorize } from './authorize.js';
+import type { Credential } from './credentials.js';
+
+export interface HttpParts {
+  readonly routes: readonly Hono<ApiEnv>[];
+  readonly access: readonly AccessRule[];
+  readonly errorFormats: readonly ErrorFormat[];
+  readonly credentials: readonly Credential[];
+}
+
+const HEALTH: AccessRule = { method: 'GET', path: /^\/health$/, needs: 'anyone' };
+
+/** Puts every route behind the same authentication, limits and error handling. */
+export function createHttpApp({ store, log, telemetry }: Runtime, parts: HttpParts): Hono<ApiEnv> {
+  const app = new Hono<ApiEnv>({ strict: false });
+  const rules = [HEALTH, ...parts.access];
+
+  app.use(async (c, next) => {
+    const began = performance.now();
+    const requestId = /^[\w.-]{1,64}$/.exec(c.req.header('x-request-id') ?? '')?.[0] ?? randomUUID();
+    c.set('requestId', requestId);
+    await next();
+    const { method } = c.req;
+    const { status, headers } = c.res;
+    headers.set('X-Request-Id', requestId);
+    headers.set('X-Content-Type-Options', 'nosniff');
+    const ms = performance.now() - began;
+    telemetry.emit('http', { method, status, ms });
+    log.debug('Request', {
+      requestId,
+      method,
+      path: c.req.path,
+      status,
+      ms: Math.round(ms),
+      by: c.get('principal')?.name,
+    });
+  });
+  app.use((c, next) => {
+    c.set('principal', authorize(c, parts.credentials, rules));
+    if (c.env.body.length > MAX_BODY_BYTES)
+      throw new Problem(413, 'too-large', `The body is over the limit of ${MAX_BODY_BYTES} bytes.`);
+    return next();
+  });
+
+  app.get('/health', async (c) => {
+    await store.ping();
+    return c.json({ status: 'ready' });
+  });
+  for (const routes of parts.routes) app.route('/', routes);
+
+  app.onError((error, c) => renderError(error, c, parts.errorFormats, log));
+  app.notFound((c) => renderError(noRoute(app, c), c, parts.errorFormats, log));
+  return app;
+}
+
+function noRoute(app: Hono<ApiEnv>, c: ApiContext): Problem {
+  const { method, path } = c.req;
+  const allowed = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'].filter(
+    (other) =>
+      other !== method &&
+      app.router
+        .match(other, path)[0]
+        .some(([[, route]]) => route.method === other && !route.path.endsWith('*')),
+  );
+  if (allowed.length === 0) return new Problem(404, 'no-route', `There is nothing at ${quote(path)}.`);
+  const headers = { Allow: allowed.join(', ') };
+  return new Problem(405, 'method-not-allowed', `${quote(path)} takes ${headers.Allow}, not ${method}.`, {
+    headers,
+  });
+}

@@ -1,0 +1,27 @@
+import type { HttpRequest, HttpResponseInit } from '@azure/functions';
+import type { Hono } from 'hono';
+import { Problem } from '../../base/problem.js';
+import type { ApiEnv } from '../../kit/http/context.js';
+import { problemDocument } from '../../kit/http/errors.js';
+import { TextAnswer } from '../../kit/http/json-answer.js';
+
+const NO_BODY = new Uint8Array();
+
+/** Answers one Azure Functions request with the HTTP app. */
+export async function answer(app: Hono<ApiEnv>, request: HttpRequest): Promise<HttpResponseInit> {
+  const { url, method, headers } = request;
+  const body = method === 'GET' || method === 'HEAD' ? NO_BODY : new Uint8Array(await request.arrayBuffer());
+  // Hono reads only these three, and building a whole Request costs more than most routes do.
+  return toInit(await app.fetch({ url, method, headers } as unknown as Request, { body }));
+}
+
+/** For when the app cannot start. */
+export function refuseToServe(cause: string): Promise<HttpResponseInit> {
+  return toInit(problemDocument(new Problem(503, 'not-ready', cause)));
+}
+
+async function toInit(response: Response): Promise<HttpResponseInit> {
+  const body =
+    response instanceof TextAnswer ? response.content : response.body && (await response.arrayBuffer());
+  return { status: response.status, headers: Object.fromEntries(response.headers), body };
+}

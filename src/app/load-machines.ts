@@ -1,0 +1,50 @@
+import { quote } from '../base/text.js';
+import type { Machine } from '../core/index.js';
+import { isModule } from '../definitions/machine-module.js';
+import { placed } from '../definitions/places.js';
+import { fromEnvironment } from '../definitions/webhooks/variables.js';
+import { connectWebhooks } from '../definitions/webhooks/webhook.js';
+import type { Services } from '../kit/services.js';
+
+/**
+ * The machines of a file that the service is started with. JSON or YAML is stored instead, as `PUT` would,
+ * so that editing the file makes a new version and live instances keep theirs.
+ */
+export async function loadMachines(file: string, services: Services): Promise<Machine[]> {
+  const { isDefinitionError, MachineFileError, openMachineFile, readMachineFile } = await import(
+    '../definitions/machine-file.js'
+  );
+  const { machines: catalog, env, outbound } = services;
+  if (!isModule(file)) {
+    const reading = await readMachineFile(file, {
+      variables: fromEnvironment(env),
+      earlier: new Map(),
+      outbound,
+    });
+    await catalog.defineFromFile(reading.machine.name, reading.file);
+    return [];
+  }
+  const found = await openMachineFile(file);
+  for (const { machine, locate } of found) {
+    await refuseStoredVersion(services, machine, file);
+    try {
+      connectWebhooks(machine, services);
+    } catch (error) {
+      throw isDefinitionError(error) ? new MachineFileError(file, placed(error.faults, locate)) : error;
+    }
+  }
+  return found.map(({ machine }) => machine);
+}
+
+/** Code with the number of a stored version would take over that version's instances. */
+async function refuseStoredVersion(
+  { machines }: Services,
+  { name, version }: Machine,
+  file: string,
+): Promise<void> {
+  const stored = (await machines.find(name))?.version ?? 0;
+  if (version > stored) return;
+  throw new Error(
+    `${file} defines version ${version} of ${quote(name)}, but the service has stored that machine up to version ${stored}. Give it another name, or "version: ${stored + 1}" to take over from there.`,
+  );
+}

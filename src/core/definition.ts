@@ -1,0 +1,183 @@
+import type { z } from 'zod';
+import type { Duration } from '../base/duration.js';
+import type { HookDefinition, HookFunction } from './hook.js';
+import type { Address, Change, MachineEvent } from './snapshot.js';
+
+/** What a guard sees. */
+export interface StepView<Data = unknown, Payload = unknown, State extends string = string> {
+  readonly id: string;
+  readonly parent: Address | null;
+  /** The old state in exit and transition actions, the new one in enter actions. */
+  readonly state: State;
+  readonly target: State | null;
+  readonly enteredAt: number;
+  readonly deadline: number | null;
+  /** The name of the hook at work. */
+  readonly hook: string | null;
+  /** Never change it in place: use `update`. */
+  readonly data: Readonly<Data>;
+  readonly event: MachineEvent;
+  /** The event's data, after its schema. */
+  readonly payload: Payload;
+  readonly now: number;
+}
+
+/** What an action can do. None of it happens unless the whole step is accepted. */
+export interface Step<
+  Data = unknown,
+  Payload = unknown,
+  State extends string = string,
+  Event extends string = string,
+> extends StepView<Data, Payload, State> {
+  /** Replaces the given top-level fields of the data. */
+  update(fields: Partial<Data>): void;
+  replaceData(data: Data): void;
+  /** Handles another event or command right after this one, in the same step. */
+  raise(event: Event, data?: unknown): void;
+  /** Delivered once, and in order per destination. */
+  send(to: Address, event: string, data?: unknown): void;
+  /** Creates an instance unless it exists, as a child of this one unless `child` is false. */
+  spawn(to: Address, data?: unknown, options?: { child?: boolean }): void;
+  /** Starts a hook in place of any at work. It is dropped when the state it runs in is left. */
+  runHook(name: string, input?: unknown, options?: { after?: Duration }): void;
+  cancelHook(): void;
+  /** Starts the state's timeout afresh. */
+  renewTimeout(): void;
+  /** Moves the state's deadline, or with null removes it. */
+  setDeadline(at: number | null): void;
+  /** Overrides the target with a stable state. */
+  setTarget(target: State): void;
+  /** Adds text to this event's history row. */
+  note(text: string): void;
+  noteError(text: string): void;
+  /** Leaves no history row, unless the state changes or something is noted. For heartbeats. */
+  quiet(): void;
+  /** Gives the sender a JSON value. */
+  reply(value: unknown): void;
+  /** Deletes the instance at the end of the step. */
+  deleteInstance(): void;
+  /** Ends the step with nothing changed. Over HTTP the status is 409 unless another 4xx is given. */
+  refuse(message: string, status?: number): never;
+}
+
+export interface EventDefinition {
+  /** Checks the event's data. An event without data is checked as `{}`. */
+  readonly data?: z.ZodType;
+  /** Only hooks, timers, actions, other instances and the app's own routes may send it. */
+  readonly internal?: boolean;
+  /** Top-level text fields of its data, sealed before they are queued. */
+  readonly secrets?: readonly string[];
+  /** For secrets that lie deeper: returns the data with each of them passed through `seal`. */
+  readonly sealNested?: (data: unknown, seal: (secret: string) => string) => unknown;
+}
+
+export type EventDefinitions = Readonly<Record<string, EventDefinition>>;
+
+export type PayloadOf<Events, Name> = Name extends keyof Events
+  ? Events[Name] extends { data: infer Schema extends z.ZodType }
+    ? z.output<Schema>
+    : unknown
+  : unknown;
+
+export interface TimeoutDefinition<Data = unknown, Event extends string = string> {
+  readonly after: Duration;
+  /** The event or command sent at the deadline. */
+  readonly event: Event;
+  /** One instance's own duration: undefined keeps `after`, null means never. */
+  readonly override?: (data: Readonly<Data>) => Duration | null | undefined;
+}
+
+export interface StateDefinition<
+  Data = unknown,
+  State extends string = string,
+  Event extends string = string,
+> {
+  /** A place to rest. Only stable states can be targets. */
+  readonly stable?: boolean;
+  /** No transition leaves it. */
+  readonly terminal?: boolean;
+  readonly target?: State;
+  readonly timeout?: TimeoutDefinition<Data, Event>;
+  readonly enter?: (step: Step<Data, unknown, State, Event>) => void;
+  readonly exit?: (step: Step<Data, unknown, State, Event>) => void;
+  /** An event raised on entry. */
+  readonly react?: Event | ((step: StepView<Data, unknown, State>) => Event | undefined);
+  /** A hook started on entry. */
+  readonly hook?: string;
+}
+
+export type OneOrMany<Name> = Name | readonly Name[];
+
+export interface TransitionRules<Data, Payload, State extends string, Event extends string> {
+  readonly from: OneOrMany<State>;
+  /** Of several, the action returns one. Without an action, the sender picks with `to`. */
+  readonly to: OneOrMany<State>;
+  /** True lets the event through. False, or a reason, refuses it. */
+  readonly guard?: (step: StepView<Data, Payload, State>) => boolean | string;
+  // biome-ignore lint/suspicious/noConfusingVoidType: most actions pick nothing and have no return statement
+  readonly action?: (step: Step<Data, Payload, State, Event>) => State | void;
+  /** A hook started with the event's data as its input. */
+  readonly hook?: string;
+  /** Takes the place of an earlier row for the same state and event. */
+  readonly replace?: boolean;
+}
+
+export interface TransitionDefinition<
+  Data = unknown,
+  State extends string = string,
+  Event extends string = string,
+  Payload = unknown,
+> extends TransitionRules<Data, Payload, State, Event> {
+  readonly event: OneOrMany<Event>;
+}
+
+/** Told of each change once it is stored, at least once. It cannot affect the instance. */
+export type Watcher = (change: Change, instance: Address) => void;
+
+/** The parts of a definition that only refer to state and event names. */
+export interface MachineBehaviour<Data, State extends string, Event extends string> {
+  readonly initial: State;
+  readonly hooks?: Readonly<Record<string, HookFunction<Data, Event> | HookDefinition<Data, Event>>>;
+  readonly onCreate?: (step: Step<Data, unknown, State, Event>) => void;
+  /** May refuse. Not run for `deleteInstance`. */
+  readonly onDelete?: (step: Step<Data, unknown, State, Event>) => void;
+}
+
+/** How the service treats a machine's instances. */
+export interface MachineOptions<Data = unknown> {
+  /** Top-level text fields of the starting data, sealed before they are queued. */
+  readonly secrets?: readonly string[];
+  /** Values that lists can be filtered by. */
+  readonly labels?: (data: Readonly<Data>) => Readonly<Record<string, string | null | undefined>>;
+  /** Values, by kind, that no two instances may share. A step that would share one is refused. */
+  readonly unique?: (data: Readonly<Data>) => Readonly<Record<string, string | null | undefined>>;
+  /** The data as the machine API shows it. Sealed secrets are masked in any case. */
+  readonly present?: (data: Readonly<Data>) => unknown;
+  /** The route that creates and deletes instances, when the machine API may not. */
+  readonly managedBy?: string;
+  /** Left out of the list of machines: plumbing that users need not see. */
+  readonly unlisted?: boolean;
+  readonly watchers?: readonly Watcher[];
+}
+
+export interface MachineIdentity<Data> {
+  readonly name: string;
+  /** Default 1. An instance stays on the version that it began with, until it is migrated. */
+  readonly version?: number;
+  readonly description?: string;
+  /** Checks the starting data and fills in its defaults. */
+  readonly data?: z.ZodType<Data>;
+}
+
+/** A definition whose names are plain strings. `defineMachine` takes the same shape, and infers them. */
+export interface MachineDefinition
+  extends MachineIdentity<unknown>,
+    MachineBehaviour<unknown, string, string>,
+    MachineOptions {
+  readonly states: Readonly<Record<string, StateDefinition>>;
+  /** Every event and command. Needed only if one has a schema, has secrets or is internal. */
+  readonly events?: EventDefinitions;
+  readonly transitions: readonly TransitionDefinition[];
+  /** Events handled in every state, outside the table. They move the instance only by raising an event. */
+  readonly commands?: Readonly<Record<string, (step: Step) => void>>;
+}

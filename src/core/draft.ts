@@ -1,0 +1,234 @@
+import { type Duration, toMilliseconds } from '../base/duration.js';
+import { messageOf } from '../base/errors.js';
+import { quote } from '../base/text.js';
+import type { Step } from './definition.js';
+import { MAX_NOTE_LENGTH } from './limits.js';
+import type { Machine, StateNode } from './machine.js';
+import type { Accepted, Address, Effect, HookRun, MachineEvent, RefusalCode, Snapshot } from './snapshot.js';
+
+/** Unwinds a step. Not an Error, since a refusal is an ordinary answer and needs no stack. */
+export class Refused {
+  constructor(
+    readonly code: RefusalCode,
+    readonly message: string,
+    readonly status?: number,
+  ) {}
+}
+
+/** What the actions of one event ask for, applied once the move is known. */
+interface Wishes {
+  hook?: Pick<HookRun, 'name' | 'input' | 'notBefore'> | null;
+  deadline?: number | null | 'renew';
+  target?: string;
+  note?: string;
+  error?: string;
+  quiet?: boolean;
+}
+
+/** The snapshot that a step is working towards. Actions see it as their `Step`. */
+export class Draft implements Step {
+  readonly id: string;
+  readonly parent: Address | null;
+  state: string;
+  target: string | null;
+  version: number;
+  visit: number;
+  enteredAt: number;
+  deadline: number | null;
+  hookRun: HookRun | null;
+  hookStep: number;
+  data: Readonly<unknown>;
+
+  payload: unknown;
+  wishes: Wishes = {};
+  raised: MachineEvent[] = [];
+  effects: Effect[] = [];
+  deleted = false;
+  answer: unknown;
+
+  constructor(
+    readonly machine: Machine,
+    readonly before: Snapshot,
+    public event: MachineEvent,
+    readonly now: number,
+  ) {
+    this.id = before.id;
+    this.parent = before.parent;
+    this.state = before.state;
+    this.target = before.target;
+    this.version = before.version;
+    this.visit = before.visit;
+    this.enteredAt = before.enteredAt;
+    this.deadline = before.deadline;
+    this.hookRun = before.hook;
+    this.hookStep = before.hookStep;
+    this.data = before.data as Readonly<unknown>;
+  }
+
+  get hook(): string | null {
+    const { hook } = this.wishes;
+    return (hook === undefined ? this.hookRun : hook)?.name ?? null;
+  }
+
+  update(fields: object): void {
+    this.data = { ...this.data, ...fields };
+  }
+
+  replaceData(data: unknown): void {
+    this.data = data as Readonly<unknown>;
+  }
+
+  raise(name: string, data?: unknown): void {
+    this.raised.push({ name, data, by: this.event.by, error: this.event.error });
+  }
+
+  send(to: Address, event: string, data?: unknown): void {
+    if (typeof event !== 'string') throw new Error(`${quote(event)} is not the name of an event`);
+    this.effects.push({ kind: 'send', to: addressOf(to), event, data });
+  }
+
+  spawn(to: Address, data?: unknown, { child = true }: { child?: boolean } = {}): void {
+    this.effects.push({ kind: 'spawn', to: addressOf(to), data, child });
+  }
+
+  runHook(name: string, input?: unknown, { after = 0 }: { after?: Duration } = {}): void {
+    if (!this.machine.hooks.has(name)) throw new Error(`${quote(name)} is not a hook`);
+    this.wishes.hook = { name, input, notBefore: this.now + toMilliseconds(after) };
+  }
+
+  cancelHook(): void {
+    this.wishes.hook = null;
+  }
+
+  renewTimeout(): void {
+    this.wishes.deadline = 'renew';
+  }
+
+  setDeadline(at: number | null): void {
+    if (at !== null && !Number.isFinite(at)) throw new Error(`${at} is not a time`);
+    this.wishes.deadline = at === null ? null : Math.ceil(at);
+  }
+
+  setTarget(target: string): void {
+    if (!this.machine.states.get(target)?.stable) {
+      throw new Refused('invalid', `${quote(target)} is not a stable state, so it cannot be a target`);
+    }
+    this.wishes.target = target;
+  }
+
+  note(text: string): void {
+    this.wishes.note = this.wishes.note ? `${this.wishes.note}; ${text}` : text;
+  }
+
+  noteError(text: string): void {
+    this.wishes.error = text;
+  }
+
+  quiet(): void {
+    this.wishes.quiet = true;
+  }
+
+  reply(value: unknown): void {
+    this.answer = value;
+  }
+
+  deleteInstance(): void {
+    this.deleted = true;
+  }
+
+  refuse(message: string, status?: number): never {
+    throw new Refused('refused', message, status);
+  }
+
+  node(state: string = this.state): StateNode {
+    const node = this.machine.states.get(state);
+    if (!node) throw new Refused('invalid', `${quote(state)} is not a state of ${this.machine.name}`);
+    return node;
+  }
+
+  /** Remembers what actions can change, and returns the way back. */
+  checkpoint(): () => void {
+    const { data, deleted, answer } = this;
+    const saved = {
+      data,
+      deleted,
+      answer,
+      wishes: { ...this.wishes },
+      raised: [...this.raised],
+      effects: [...this.effects],
+    };
+    return () => void Object.assign(this, saved);
+  }
+
+  /** Ends one event: grants its wishes and writes its history row. */
+  conclude(from: string | null, entered: boolean): void {
+    const {
+      hook,
+      deadline = entered ? 'renew' : undefined,
+      target,
+      note,
+      error = this.event.error,
+      quiet,
+    } = this.wishes;
+    if (target !== undefined) this.target = target;
+    if (deadline !== undefined) {
+      const { timeout } = this.node();
+      this.deadline = timeout ? (deadline === 'renew' ? this.freshDeadline(timeout) : deadline) : null;
+    }
+    if (hook !== undefined) this.hookRun = hook && { ...hook, run: ++this.hookStep, attempt: 1 };
+    if (entered || !quiet || note !== undefined || this.wishes.error !== undefined) {
+      this.record(this.event.name, from, this.state, error, note);
+    }
+    this.wishes = {};
+  }
+
+  record(event: string, from: string | null, to: string | null, error?: string, note?: string): void {
+    const change = { version: ++this.version, at: this.now, event, from, to, by: this.event.by ?? 'unknown' };
+    if (error !== undefined) Object.assign(change, { error: cut(error) });
+    if (note !== undefined) Object.assign(change, { note: cut(note) });
+    this.effects.push({ kind: 'record', change });
+  }
+
+  accept(): Accepted {
+    if (this.deleted) {
+      this.record('delete', this.state, null);
+      this.effects.push({ kind: 'delete' });
+      this.hookRun = null;
+      this.deadline = null;
+    }
+    const {
+      id,
+      parent,
+      state,
+      target,
+      version,
+      visit,
+      enteredAt,
+      deadline,
+      hookRun: hook,
+      hookStep,
+      data,
+      effects,
+    } = this;
+    if (hook && hookStep !== this.before.hookStep) effects.push({ kind: 'hook', step: hookStep, hook });
+    if (deadline !== null && deadline !== this.before.deadline) effects.push({ kind: 'timer', at: deadline });
+    const snapshot = { id, parent, state, target, version, visit, enteredAt, deadline, hook, hookStep, data };
+    return { ok: true, snapshot, effects, reply: this.answer };
+  }
+
+  private freshDeadline({ after, override }: NonNullable<StateNode['timeout']>): number | null {
+    const own = override?.(this.data);
+    return own === null ? null : this.now + (own === undefined ? after : toMilliseconds(own));
+  }
+}
+
+function addressOf({ machine, id }: Address): Address {
+  if (typeof machine !== 'string') throw new Error(`${quote(machine)} is not the name of a machine`);
+  return { machine, id };
+}
+
+/** A history row holds only text, whatever an action in JavaScript has noted. */
+function cut(noted: string): string {
+  const text = messageOf(noted);
+  return text.length > MAX_NOTE_LENGTH ? `${text.slice(0, MAX_NOTE_LENGTH)}…` : text;
+}

@@ -1,0 +1,20 @@
+export { checkMachine, type Warning } from './check.js';
+export { buildMachine, defineMachine } from './define-machine.js';
+export type * from './definition.js';
+export { DefinitionError } from './definition-error.js';
+export { describeMachine, type MachineDescription, type StateDescription } from './describe.js';
+export * from './hook.js';
+export {
+  type DataOf,
+  type EventOf,
+  type Machine,
+  type Row,
+  rowsOf,
+  type StateNode,
+  type StateOf,
+} from './machine.js';
+export { type Migration, migrate } from './migrate.js';
+export { expire, settleHook } from './settle.js';
+export type * from './snapshot.js';
+export { remove, type StartOptions, start, step } from './step.js';
+export { announce } from './watch.js';

@@ -1,0 +1,69 @@
+import { quote } from '../base/text.js';
+import { parseData, transact } from './dispatch.js';
+import { Draft, Refused } from './draft.js';
+import type { Machine, StateNode } from './machine.js';
+import type { Snapshot, StepResult } from './snapshot.js';
+
+export interface Migration {
+  /** Old state to new. A state that is left out keeps its name. */
+  readonly states?: Readonly<Record<string, string>>;
+  readonly by?: string;
+}
+
+/**
+ * Moves a snapshot to another version of its machine. No action runs and the visit goes on.
+ * A deadline is kept if the new state has a timeout; a hook at work goes on if the new version has it.
+ */
+export function migrate(
+  from: Machine,
+  to: Machine,
+  snapshot: Snapshot,
+  migration: Migration,
+  now: number,
+): StepResult {
+  const { states = {}, by } = migration;
+  const rename = (state: string): string =>
+    (Object.hasOwn(states, state) ? states[state] : undefined) ?? state;
+
+  return transact(new Draft(to, snapshot, { name: 'migrate', by }, now), (draft) => {
+    const node = to.states.get(rename(snapshot.state));
+    const strand = (why: string): Refused =>
+      new Refused('refused', `Version ${to.version} would strand it: ${why}.`);
+    if (!node) throw strand(`there is no state ${quote(rename(snapshot.state))}`);
+    const stranded = strandingOf(from.states.get(snapshot.state), node, snapshot, to);
+    if (stranded) throw strand(stranded);
+    if (to.dataSchema)
+      draft.replaceData(parseData(to.dataSchema, snapshot.data, `For version ${to.version}, the data`));
+
+    const target = snapshot.target === null ? undefined : to.states.get(rename(snapshot.target));
+    draft.state = node.name;
+    draft.target = node.target ?? (target?.stable && target !== node ? target.name : null);
+    if (!node.timeout) draft.setDeadline(null);
+    else if (!from.states.get(snapshot.state)?.timeout) draft.renewTimeout();
+    if (node.hook !== undefined && needsHook(from.states.get(snapshot.state), node, snapshot, to))
+      draft.runHook(node.hook);
+    draft.note(`From version ${from.version} to ${to.version}`);
+    draft.conclude(snapshot.state, false);
+  });
+}
+
+/** The new state's hook starts if it replaces one that is gone, or if the old state had none. */
+function needsHook(old: StateNode | undefined, node: StateNode, { hook }: Snapshot, to: Machine): boolean {
+  return hook ? !to.hooks.has(hook.name) : old?.hook === undefined && !node.terminal;
+}
+
+function strandingOf(
+  old: StateNode | undefined,
+  node: StateNode,
+  { hook }: Snapshot,
+  to: Machine,
+): string | undefined {
+  if (hook && !to.hooks.has(hook.name) && node.hook === undefined)
+    return `its hook ${quote(hook.name)} is at work and would be gone`;
+  if (!node.terminal && !hasExit(node) && old && hasExit(old)) return `nothing leaves ${quote(node.name)}`;
+  return undefined;
+}
+
+export function hasExit(node: StateNode): boolean {
+  return [...node.rows.values()].some((row) => row.to.some((to) => to !== node.name));
+}

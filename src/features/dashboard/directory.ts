@@ -1,0 +1,91 @@
+import pLimit from 'p-limit';
+import type { InstanceIndex, InstanceRow } from '../../store/store.js';
+
+/** Of one machine. It bounds the memory that a listing takes, and the time of the first search. */
+const MAX_ENTRIES = 200_000;
+const PAGE_SIZE = 1000;
+/** With more changes than this to catch up on, reading a machine afresh is cheaper. */
+const MOST_CHANGES = 2000;
+const READS_AT_ONCE = 16;
+/** A listing is dropped at this age, which frees its memory and picks up changes that left no history. */
+const LIFETIME_MS = 10 * 60_000;
+
+export type Entry = Pick<InstanceRow, 'id' | 'state' | 'createdAt' | 'enteredAt' | 'labels'>;
+
+export interface Listing {
+  readonly machine: string;
+  /** By id. */
+  readonly entries: Map<string, Entry>;
+  complete: boolean;
+}
+
+/**
+ * A line for each instance of the machines that someone is looking at. The store can neither search
+ * nor sort, and a page asks every few seconds, so each machine is read once and then follows the feed.
+ */
+export class Directory {
+  readonly #listings = new Map<string, Listing>();
+  readonly #expiries = new Map<string, NodeJS.Timeout>();
+  readonly #inTurn = pLimit(1);
+  #cursor = '';
+
+  constructor(
+    private readonly store: InstanceIndex,
+    private readonly maxEntries = MAX_ENTRIES,
+  ) {}
+
+  async listing(machine: string): Promise<Listing> {
+    return (await this.listings([machine]))[0] as Listing;
+  }
+
+  /** They show every change that was acknowledged before the call. */
+  listings(machines: readonly string[]): Promise<Listing[]> {
+    return this.#inTurn(async () => {
+      if (this.#listings.size > 0) await this.catchUp();
+      if (this.#listings.size === 0) this.#cursor = await this.store.feedEnd();
+      const listings: Listing[] = [];
+      for (const machine of machines)
+        listings.push(this.#listings.get(machine) ?? (await this.load(machine)));
+      return listings;
+    });
+  }
+
+  private async load(machine: string): Promise<Listing> {
+    const listing: Listing = { machine, entries: new Map(), complete: true };
+    for (let after: Entry | undefined, more = true; more && listing.complete; ) {
+      const page = await this.store.listInstances(machine, { after, limit: PAGE_SIZE });
+      for (const row of page.items) this.put(listing, row);
+      [after, more] = [page.items.at(-1), page.more];
+      // An embedded store answers without yielding, and timers and other requests must not wait for the scan.
+      await new Promise(setImmediate);
+    }
+    this.#listings.set(machine, listing);
+    clearTimeout(this.#expiries.get(machine));
+    this.#expiries.set(machine, setTimeout(() => this.#listings.delete(machine), LIFETIME_MS).unref());
+    return listing;
+  }
+
+  private async catchUp(): Promise<void> {
+    const { items, cursor } = await this.store.readFeed({ cursor: this.#cursor, limit: MOST_CHANGES });
+    if (items.length === MOST_CHANGES) return this.#listings.clear();
+    const changed = new Map(items.map(({ machine, id }) => [`${machine}/${id}`, { machine, id }]));
+    const limited = pLimit(READS_AT_ONCE);
+    await Promise.all(
+      [...changed.values()].map(({ machine, id }) => limited(() => this.reread(machine, id))),
+    );
+    this.#cursor = cursor;
+  }
+
+  private async reread(machine: string, id: string): Promise<void> {
+    const listing = this.#listings.get(machine);
+    if (!listing) return;
+    const row = await this.store.getInstance(machine, id);
+    if (row) this.put(listing, row);
+    else listing.entries.delete(id);
+  }
+
+  private put(listing: Listing, { id, state, createdAt, enteredAt, labels }: InstanceRow): void {
+    if (listing.entries.size >= this.maxEntries && !listing.entries.has(id)) listing.complete = false;
+    else listing.entries.set(id, { id, state, createdAt, enteredAt, labels });
+  }
+}

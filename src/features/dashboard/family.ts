@@ -1,0 +1,44 @@
+import type { Address } from '../../core/index.js';
+import { formatAddress } from '../../runtime/address.js';
+import { PARENT_LABEL } from '../../runtime/instance.js';
+import type { Listing } from './directory.js';
+import type { Relative } from './shapes.js';
+
+const MOST_RELATIVES = 5000;
+const MOST_GENERATIONS = 20;
+
+/** The descendants of an instance. Nearer generations come first when there are too many. */
+export function familyOf(root: Address, listings: readonly Listing[]): Relative[] {
+  const byParent = groupByParent(listings);
+  const childrenOf = (address: Address): Relative[] => byParent.get(formatAddress(address)) ?? [];
+  const children = childrenOf(root).slice(0, MOST_RELATIVES);
+  let room = MOST_RELATIVES - children.length;
+  // An id can be reused, so an instance may be its own ancestor.
+  const seen = new Set([formatAddress(root)]);
+  let generation = children;
+  for (let depth = 1; generation.length > 0; depth++) {
+    generation = generation.flatMap((relative) => {
+      if (seen.has(formatAddress(relative))) return [];
+      seen.add(formatAddress(relative));
+      relative.childCount = childrenOf(relative).length;
+      relative.children = childrenOf(relative).slice(0, depth < MOST_GENERATIONS ? room : 0);
+      room -= relative.children.length;
+      return relative.children;
+    });
+  }
+  return children;
+}
+
+function groupByParent(listings: readonly Listing[]): Map<string, Relative[]> {
+  const byParent = new Map<string, Relative[]>();
+  for (const { machine, entries } of listings) {
+    for (const { id, state, enteredAt, labels } of entries.values()) {
+      const parent = labels[PARENT_LABEL];
+      if (parent === undefined) continue;
+      const siblings = byParent.get(parent) ?? [];
+      siblings.push({ machine, id, name: labels.name, state, enteredAt, childCount: 0, children: [] });
+      byParent.set(parent, siblings);
+    }
+  }
+  return byParent;
+}

@@ -1,0 +1,117 @@
+import { Problem } from '../../base/problem.js';
+import { quote } from '../../base/text.js';
+import type { Instance } from '../../runtime/instance.js';
+import type { Instances } from '../../runtime/instances.js';
+import { type RequestOptions, StillPending } from '../../runtime/request-sender.js';
+import type { InstanceQuery } from '../../store/store.js';
+import { requestBudget, whileInTime } from './batch.js';
+import type { MigrationBody, MigrationView } from './fleet-schemas.js';
+import { decodeCursor, encodeCursor } from './lookup.js';
+import type { MigrationPlan } from './migration-plan.js';
+
+const LISTED_STRANDED = 100;
+
+type Position = InstanceQuery['after'];
+
+/**
+ * One request's share of a migration. All instances are checked before any is moved.
+ * The cursor names the pass and the place in it; nothing else is kept, so any request may be repeated.
+ */
+export class MigrationRequest {
+  readonly #isLate = requestBudget();
+  readonly #view: MigrationView;
+
+  constructor(
+    private readonly instances: Instances,
+    private readonly plan: MigrationPlan,
+    private readonly caller: RequestOptions,
+  ) {
+    this.#view = {
+      to: plan.target.version,
+      moves: [],
+      stranded: [],
+      strandedCount: 0,
+      unmapped: plan.unmapped(),
+      migrated: 0,
+      queued: 0,
+      failed: [],
+      cursor: null,
+    };
+  }
+
+  async run({ cursor, dryRun, limit }: MigrationBody): Promise<MigrationView> {
+    const [, pass = 'check', place] = /^(check|move)\.(.+)$/.exec(cursor ?? '') ?? [];
+    if (cursor && (!place || (dryRun && pass === 'move')))
+      throw new Problem(400, 'invalid', 'The cursor is not one that this migration gave.');
+    const after = place === undefined ? undefined : decodeCursor(place);
+    if (pass === 'check') {
+      await this.check(after);
+      if (!dryRun) this.refuseToStrand();
+      if (dryRun || this.#view.cursor) return this.#view;
+    }
+    await this.move(pass === 'move' ? after : undefined, limit);
+    return this.#view;
+  }
+
+  private async check(after: Position): Promise<void> {
+    const view = this.#view;
+    const moves = new Map<string, MigrationView['moves'][number]>();
+    for await (const instance of this.instances.scan({ after })) {
+      const { id, state, machineVersion: fromVersion } = instance;
+      const verdict = this.plan.concerns(instance) ? this.plan.rehearse(instance) : undefined;
+      if (verdict && 'state' in verdict) {
+        const key = `${fromVersion} ${state}`;
+        moves.set(key, {
+          fromVersion,
+          from: state,
+          to: verdict.state,
+          count: (moves.get(key)?.count ?? 0) + 1,
+        });
+      } else if (verdict && view.strandedCount++ < LISTED_STRANDED)
+        view.stranded.push({ id, state, ...verdict });
+      if (this.#isLate()) {
+        view.cursor = `check.${encodeCursor(instance)}`;
+        break;
+      }
+    }
+    view.moves = [...moves.values()];
+  }
+
+  private refuseToStrand(): void {
+    const { stranded, strandedCount, unmapped } = this.#view;
+    const [first] = stranded;
+    if (!first) return;
+    const detail = `Nothing was migrated, since ${strandedCount} of the instances cannot move. The first is ${quote(first.id)}: ${first.reason}`;
+    throw new Problem(409, 'would-strand', detail, { fields: { stranded, strandedCount, unmapped } });
+  }
+
+  private async move(after: Position, limit: number): Promise<void> {
+    const chosen: Instance[] = [];
+    let stoppedAt: Instance | undefined;
+    for await (const instance of this.instances.scan({ after })) {
+      if (this.plan.concerns(instance)) chosen.push(instance);
+      if (chosen.length < limit && !this.#isLate()) continue;
+      stoppedAt = instance;
+      break;
+    }
+    const { length } = await whileInTime(chosen, this.#isLate, (instance) => this.moveOne(instance));
+    if (length < chosen.length) stoppedAt = chosen[length - 1];
+    if (stoppedAt) this.#view.cursor = `move.${encodeCursor(stoppedAt)}`;
+  }
+
+  private async moveOne({ id, state, machineVersion: from }: Instance): Promise<void> {
+    const { target, states } = this.plan;
+    try {
+      await this.instances.migrate(id, { from, to: target.version, states }, this.caller);
+      this.#view.migrated++;
+    } catch (error) {
+      if (error instanceof StillPending) this.#view.queued++;
+      else if (!(error instanceof Problem)) throw error;
+      else {
+        const { machineVersion, state: now = state } = error.options.fields ?? {};
+        const isMoot = error.code === 'not-found' || machineVersion === target.version;
+        if (!isMoot) this.#view.failed.push({ id, state: String(now), reason: error.message });
+      }
+    }
+  }
+}

@@ -1,0 +1,29 @@
+import type { Catalog } from '../definitions/catalog.js';
+import type { Outbound } from '../net/index.js';
+import type { Instances } from '../runtime/instances.js';
+import type { Runtime } from '../runtime/runtime.js';
+
+/** The service's settings that a feature may need. */
+export interface ServiceSettings {
+  /** The service listens on loopback only, and has no credentials. */
+  readonly localUse: boolean;
+  /** `STATEHOUSE_ALLOWED_ADDRESSES`, as it was given. */
+  readonly allowedAddresses: string | undefined;
+  /** How long a write waits for its verdict before it answers 202. */
+  readonly verdictWaitMs: number;
+  /** The age at which finished orchestrations are removed. */
+  readonly purgeAfterMs: number;
+  /** Undefined keeps history for ever. */
+  readonly historyRetentionMs: number | undefined;
+}
+
+/** What machines, routes and schedules are given. */
+export interface Services extends Runtime {
+  /** For a feature's own settings; see `readEnv`. */
+  readonly env: NodeJS.ProcessEnv;
+  readonly settings: ServiceSettings;
+  readonly machines: Catalog;
+  /** The only way to call an address that a user supplied. */
+  readonly outbound: Outbound;
+  instances<State extends string = string, Data = unknown>(machine: string): Instances<State, Data>;
+}

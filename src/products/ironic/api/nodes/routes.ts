@@ -1,0 +1,117 @@
+import type { Hono } from 'hono';
+import { z } from 'zod';
+import type { Services } from '../../../../kit/index.js';
+import { type ApiContext, type ApiEnv, callerOf, parseInput, readQuery } from '../../../../kit/index.js';
+import { validateNode } from '../../drivers/validate.js';
+import { deleteInventory } from '../../inventory.js';
+import { nodesIn } from '../../node/instances.js';
+import { allocationsOf, untilReleased } from '../allocations/machine.js';
+import { answer, conflict, invalid } from '../answers.js';
+import { explainDuplicate } from '../identity.js';
+import { fieldOf, type Patch } from '../json-patch.js';
+import { requireVersion, versionOf } from '../negotiation.js';
+import { dropOrphans } from '../records/orphans.js';
+import { readNew, readPatch, refuseAsInvalid } from '../requests.js';
+import { sealPatch } from '../sealing.js';
+import { flag } from '../values.js';
+import { SINCE } from '../versions.js';
+import { baseOf, readSelection, viewerOf } from '../views.js';
+import { checkBmcAddress, checkChassis, checkName, createNode } from './create.js';
+import { listNodes } from './list.js';
+import { findNode, type Node, nodeInPath } from './lookup.js';
+import { patchFields } from './patch.js';
+import { newNode, PATCHABLE, SEALED_FIELDS } from './schema.js';
+import { nodeView } from './view.js';
+
+const patchQuery = z.strictObject({ reset_interfaces: flag.optional() });
+const validateQuery = z.strictObject({ node: z.string().optional(), node_uuid: z.string().optional() });
+
+export function addNodeRoutes(app: Hono<ApiEnv>, services: Services): void {
+  const shown = (c: ApiContext, node: Node, fields?: string[]): unknown =>
+    nodeView.presenter(viewerOf(c, services), fields)(node);
+  const validation = (c: ApiContext, { data }: Node): Response =>
+    answer(c, 200, validateNode(data, services.outbound));
+
+  app.on(
+    'GET',
+    ['/v1/nodes', '/v1/nodes/detail', '/v1/chassis/:chassis/nodes', '/v1/chassis/:chassis/nodes/detail'],
+    (c) => listNodes(c, services),
+  );
+
+  app.post('/v1/nodes', async (c) => {
+    const given = parseInput(newNode, readNew(c, 'nodes'), 'The node');
+    const node = await createNode(
+      c,
+      services,
+      given,
+      versionOf(c) < SINCE.enrollState ? 'available' : undefined,
+    );
+    return answer(c, 201, shown(c, node), `${baseOf(c, services)}/v1/nodes/${node.id}`);
+  });
+
+  app.get('/v1/nodes/validate', async (c) => {
+    const query = readQuery(c, validateQuery);
+    const ident = query.node_uuid ?? query.node;
+    if (ident === undefined) throw invalid('Name the node to validate, as in ?node=my-node.');
+    return validation(c, await findNode(c, services, ident));
+  });
+  app.get('/v1/nodes/:node/validate', async (c) => validation(c, await nodeInPath(c, services)));
+
+  app.get('/v1/nodes/:node', async (c) =>
+    answer(c, 200, shown(c, await nodeInPath(c, services), readSelection(c, nodeView))),
+  );
+
+  app.patch('/v1/nodes/:node', async (c) => answer(c, 200, shown(c, await patchNode(c, services))));
+
+  app.delete('/v1/nodes/:node', async (c) => {
+    const { id, data } = await nodeInPath(c, services);
+    await nodesIn(services).delete(id, callerOf(c));
+    await Promise.all([
+      dropOrphans(services, callerOf(c), id),
+      deleteInventory(services, id),
+      untilReleased(services, data.allocation_uuid),
+    ]);
+    return answer(c, 204);
+  });
+
+  app.on(['PATCH', 'DELETE'], '/v1/nodes', () => {
+    throw invalid('Name the node, as in /v1/nodes/my-node.');
+  });
+}
+
+async function patchNode(c: ApiContext, services: Services): Promise<Node> {
+  const { reset_interfaces: resetInterfaces } = readQuery(c, patchQuery);
+  if (resetInterfaces !== undefined)
+    requireVersion(c, SINCE.resetInterfaces, 'The parameter "reset_interfaces"');
+  const patch = sealPatch(services.secrets, readPatch(c, 'nodes', PATCHABLE), SEALED_FIELDS);
+  if (resetInterfaces && !patch.some((operation) => fieldOf(operation) === 'driver'))
+    throw invalid('reset_interfaces goes only with a change of driver.');
+  const node = await nodeInPath(c, services);
+  await checkPatch(c, services, node, patch);
+
+  const data = { patch, resetInterfaces: resetInterfaces ?? false, version: versionOf(c) };
+  const { instance } = await nodesIn(services)
+    .send(node.id, { name: 'patch', data }, callerOf(c))
+    .catch(explainDuplicate('node', node.id));
+  if (instance.data.allocation_uuid === null) await untilReleased(services, node.data.allocation_uuid);
+  return instance;
+}
+
+/** The checks that the entity cannot make, on a trial run of the patch. */
+async function checkPatch(
+  c: ApiContext,
+  services: Services,
+  { id, data }: Node,
+  patch: Patch,
+): Promise<void> {
+  const after = patchFields(data, patch, refuseAsInvalid);
+  if (after.name !== data.name) checkName(c, after.name);
+  if (after.driver_info.redfish_address !== data.driver_info.redfish_address)
+    checkBmcAddress(services, after.driver_info);
+  if (after.chassis_uuid !== data.chassis_uuid) await checkChassis(services, after.chassis_uuid);
+  if (after.owner !== data.owner && data.allocation_uuid !== null) {
+    const allocation = await allocationsOf(services).find(data.allocation_uuid);
+    if (allocation?.data.owner)
+      throw conflict(`The owner of node ${id} cannot change, since its allocation has an owner.`);
+  }
+}

@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import type { Services } from '../../kit/index.js';
+import { scanRecords } from '../../kit/index.js';
+import { nodesIn } from './node/instances.js';
+
+const COLLECTION = 'ironic-inventory';
+
+const document = z.record(z.string(), z.unknown());
+const stored = z.object({ format: z.literal(1), inventory: document, plugin_data: document });
+export type NodeInventory = Omit<z.output<typeof stored>, 'format'>;
+
+/** What the node's last inspection found. Undefined if it has had none. */
+export async function readInventory({ store }: Services, uuid: string): Promise<NodeInventory | undefined> {
+  const record = await store.getRecord(COLLECTION, uuid);
+  if (!record) return undefined;
+  const { inventory, plugin_data } = stored.parse(record.value);
+  return { inventory, plugin_data };
+}
+
+export async function saveInventory({ store }: Services, uuid: string, found: NodeInventory): Promise<void> {
+  const value = { format: 1, ...found };
+  for (let saved = false; !saved; ) {
+    const earlier = await store.getRecord(COLLECTION, uuid);
+    saved = await (earlier
+      ? store.replaceRecord(COLLECTION, uuid, value, earlier.etag)
+      : store.insertRecord(COLLECTION, uuid, value));
+  }
+}
+
+export async function deleteInventory({ store }: Services, uuid: string): Promise<void> {
+  await store.deleteRecord(COLLECTION, uuid);
+}
+
+/** Deletes what a crash left behind while its node was being deleted. */
+export async function dropOrphanedInventories(services: Services): Promise<void> {
+  for await (const { key, etag } of scanRecords(services.store, COLLECTION)) {
+    if (!(await nodesIn(services).find(key))) await services.store.deleteRecord(COLLECTION, key, etag);
+  }
+}

@@ -1,0 +1,134 @@
+import { z } from 'zod';
+import type { Step } from '../../../index.js';
+import { INTERFACE_KINDS, type Interfaces, resolveInterfaces } from '../drivers/catalogue.js';
+import type { BootDevice, Indicator } from '../redfish/index.js';
+import type { AgentSession, BmcRequest, Medium, Operation, OperationKind } from './operation.js';
+
+export const NODE_MACHINE = 'ironic-node';
+
+const text = z.string().nullable().default(null);
+const flag = z.boolean().default(false);
+const document = z.record(z.string(), z.unknown()).default(() => ({}));
+const names = z.array(z.string()).default(() => []);
+
+const biosSetting = z.object({
+  name: z.string(),
+  value: z.string().nullable(),
+  created_at: z.string(),
+  updated_at: text,
+});
+export type BiosSetting = z.output<typeof biosSetting>;
+
+/** Ironic's fields, under its names and with its values. Times are ISO 8601. */
+const nodeFields = z.object({
+  name: text,
+  description: text,
+  driver: z.string(),
+  driver_info: document,
+  instance_info: document,
+  instance_uuid: text,
+  allocation_uuid: text,
+  chassis_uuid: text,
+  properties: document,
+  extra: document,
+  network_data: document,
+  traits: names,
+  vifs: names,
+  owner: text,
+  lessee: text,
+  shard: text,
+  conductor_group: z.string().default(''),
+  resource_class: text,
+  automated_clean: z.boolean().nullable().default(null),
+  protected: flag,
+  protected_reason: text,
+  retired: flag,
+  retired_reason: text,
+  maintenance: flag,
+  maintenance_reason: text,
+  fault: text,
+  last_error: text,
+  power_state: z.enum(['power on', 'power off']).nullable().default(null),
+  boot_mode: z.enum(['uefi', 'bios']).nullable().default(null),
+  secure_boot: z.boolean().nullable().default(null),
+  console_enabled: flag,
+  raid_config: document,
+  target_raid_config: document,
+  bios_settings: z.array(biosSetting).default(() => []),
+  inspection_started_at: text,
+  inspection_finished_at: text,
+});
+export type NodeFields = z.output<typeof nodeFields> & Interfaces;
+
+/** What the machine keeps for itself. None of it can be given at creation. */
+interface Workings {
+  operation: Operation | null;
+  requests: readonly BmcRequest[];
+  /** The latest requests that did not succeed, for callers who wait on them. */
+  failedRequests: readonly { readonly id: number; readonly error: string }[];
+  /** The highest id given to an operation or a request. */
+  lastId: number;
+  lastOperation: { readonly kind: OperationKind; readonly result: 'done' | 'failed' | 'cancelled' } | null;
+  /** Set from when an agent or installer is booted until the server is powered off. */
+  agent: AgentSession | null;
+  /** The token of an installer that has had its last word, so that a repeat of that word is no error. */
+  spentTokenHash: string | null;
+  /** What may be in the CD slot. */
+  medium: Medium | null;
+  /** The boot device to put back before each power-on, since some BMCs keep one for a single boot. */
+  bootDevice: { readonly device: BootDevice; readonly persistent: boolean } | null;
+  indicator: Indicator | null;
+  cleaning: {
+    readonly result: 'done' | 'skipped' | 'failed';
+    readonly at: string;
+    readonly reason?: string;
+  } | null;
+  /** An erase failed, and none has succeeded since. */
+  eraseOwed: boolean;
+  /** Which share of each power sync reads this node. */
+  syncShare: number;
+  syncFailures: number;
+}
+
+export interface NodeData extends NodeFields, Workings {
+  format: 1;
+}
+
+export type NodeStep<Payload = unknown> = Step<NodeData, Payload>;
+
+export const AT_REST: Workings = {
+  operation: null,
+  requests: [],
+  failedRequests: [],
+  lastId: 0,
+  lastOperation: null,
+  agent: null,
+  spentTokenHash: null,
+  medium: null,
+  bootDevice: null,
+  indicator: null,
+  cleaning: null,
+  eraseOwed: false,
+  syncShare: 0,
+  syncFailures: 0,
+};
+
+const givenInterfaces = Object.fromEntries(
+  INTERFACE_KINDS.map((kind) => [`${kind}_interface`, z.string().nullish()]),
+) as Record<keyof Interfaces, z.ZodOptional<z.ZodNullable<z.ZodString>>>;
+
+/** A new node's data. Only `driver` is required. */
+export const nodeData = nodeFields.extend(givenInterfaces).transform((fields, context): NodeData => {
+  const resolved = resolveInterfaces(fields.driver, fields);
+  if ('interfaces' in resolved) return { format: 1, ...fields, ...resolved.interfaces, ...AT_REST };
+  context.addIssue(resolved.fault);
+  return z.NEVER;
+});
+export type NewNode = z.input<typeof nodeData>;
+
+/** Rises even if the clock goes back, and does not start again when a deleted node's UUID is reused. */
+export function takeId(step: NodeStep): number {
+  const lastId = Math.max(step.now, step.data.lastId + 1);
+  step.update({ lastId });
+  return lastId;
+}

@@ -1,0 +1,156 @@
+import type { BootMode, BootRequest, Indicator, PowerTarget } from '../redfish/index.js';
+
+export const OPERATION_KINDS = [
+  'verify',
+  'inspect',
+  'adopt',
+  'deploy',
+  'undeploy',
+  'clean',
+  'rescue',
+  'unrescue',
+  'service',
+] as const;
+export type OperationKind = (typeof OPERATION_KINDS)[number];
+
+/** The operations that are made of steps which an agent offers. */
+export type StepKind = Extract<OperationKind, 'deploy' | 'clean' | 'service'>;
+
+/** A deploy, clean or service step, as Ironic and its agent write it. */
+export interface NamedStep {
+  readonly interface: string;
+  readonly step: string;
+  readonly args?: Readonly<Record<string, unknown>>;
+  readonly priority?: number;
+  readonly abortable?: boolean;
+  readonly reboot_requested?: boolean;
+}
+
+/** The key that holds an ISO's URL. It is read when the ISO is attached, so a correction takes effect. */
+export type Medium = 'boot_iso' | 'deploy_iso' | 'rescue_iso';
+
+/** Work on the BMC. Each task reads before it writes, so it can start over at any point. */
+export type BmcTask =
+  | { readonly do: 'read_state' }
+  | { readonly do: 'inspect' }
+  | { readonly do: 'check_bmc'; readonly mode?: BootMode }
+  | {
+      readonly do: 'power';
+      readonly target: PowerTarget;
+      readonly timeout?: number;
+      /** This boot starts an agent or an installer, which may then look the node up. */
+      readonly callsBack?: boolean;
+    }
+  | { readonly do: 'insert_media'; readonly medium: Medium }
+  | { readonly do: 'eject_media' }
+  | ({ readonly do: 'set_boot' } & BootRequest)
+  | { readonly do: 'set_secure_boot'; readonly enabled: boolean }
+  | { readonly do: 'set_indicator'; readonly state: Indicator }
+  | { readonly do: 'inject_nmi' };
+
+export interface AgentStepTask {
+  readonly do: 'agent_step';
+  readonly step: NamedStep;
+  /** Set once the agent has the command: the number of heartbeats there had been at the last look. */
+  readonly polledAt?: number;
+}
+
+export type AgentTask =
+  /** With `refresh`, the plan stays and only the agent's version is read again. */
+  | { readonly do: 'get_steps'; readonly refresh?: boolean }
+  | AgentStepTask
+  | { readonly do: 'install_bootloader' }
+  | { readonly do: 'finalize_rescue' }
+  | { readonly do: 'stop_agent' };
+
+export type Task =
+  | BmcTask
+  | AgentTask
+  | { readonly do: 'await_agent' }
+  | { readonly do: 'await_installer' }
+  | { readonly do: 'hold' }
+  | { readonly do: 'pause'; readonly seconds: number }
+  | { readonly do: 'fake_step'; readonly step: NamedStep }
+  /** `harmless`: the request was wrong, and nothing is the matter with the server. */
+  | { readonly do: 'fail'; readonly error: string; readonly harmless?: boolean };
+
+const BMC_TASKS: readonly BmcTask['do'][] = [
+  'read_state',
+  'inspect',
+  'check_bmc',
+  'power',
+  'insert_media',
+  'eject_media',
+  'set_boot',
+  'set_secure_boot',
+  'set_indicator',
+  'inject_nmi',
+];
+const AGENT_TASKS: readonly AgentTask['do'][] = [
+  'get_steps',
+  'agent_step',
+  'install_bootloader',
+  'finalize_rescue',
+  'stop_agent',
+];
+
+export const isBmcTask = (task: Task): task is BmcTask => BMC_TASKS.some((name) => name === task.do);
+export const isAgentTask = (task: Task): task is AgentTask => AGENT_TASKS.some((name) => name === task.do);
+
+/** What one provision verb set going. */
+export interface Operation {
+  readonly kind: OperationKind;
+  /** Tells it from the node's earlier operations. */
+  readonly id: number;
+  readonly requestedBy: string;
+  /** What is left to do. The first is in progress. */
+  readonly tasks: readonly Task[];
+  /** The steps that the request named. */
+  readonly steps?: readonly NamedStep[];
+  /** Cleaning that ends in `manageable`. */
+  readonly endsManageable?: boolean;
+  /** It has begun to change the server's power, so a failure leaves something to clear up. */
+  readonly touched?: boolean;
+  /** The system's path on the BMC at this address, which saves each later task from finding it. */
+  readonly system?: { readonly address: string; readonly path: string };
+  /** Why cleaning does nothing. */
+  readonly skipped?: string;
+  /** Its place under the fleet limit, if there is one. `deferred`: even the queue was full. */
+  readonly slot?: 'queued' | 'deferred' | 'held';
+  /** The agent may have been given the current step. */
+  readonly inStep?: boolean;
+  /** Who asked to cancel it, while a step that must not be interrupted is running. */
+  readonly cancelledBy?: string;
+  /** How often the agent's version has changed under it. */
+  readonly mismatches?: number;
+  /** Sealed. */
+  readonly rescuePassword?: string;
+}
+
+/** Work on the BMC outside any operation, such as a reboot. Requests go first, in order. */
+export interface BmcRequest {
+  readonly id: number;
+  /** What was asked, for errors and the history. */
+  readonly name: string;
+  readonly tasks: readonly BmcTask[];
+  /** It clears up after a failure, whose error it must not replace. */
+  readonly tidying?: boolean;
+}
+
+/** One boot of an agent or an installer. */
+export interface AgentSession {
+  /** Sealed. Set by the first lookup. */
+  readonly token?: string;
+  readonly tokenHash?: string;
+  readonly url?: string;
+  readonly certificate?: string;
+  readonly version?: string;
+  readonly beats: number;
+  readonly lastBeatAt?: number;
+  /** The installer has reported `end`. */
+  readonly ended?: boolean;
+  /** The agent's `hardware_manager_version`, which every step has to echo. */
+  readonly managers?: unknown;
+  /** How many steps it has finished, which is where the next one appears in its list of commands. */
+  readonly stepsRun: number;
+}

@@ -1,0 +1,105 @@
+import type { TransitionDefinition } from '../../../index.js';
+import { releaseInstance } from '../api/nodes/allocation.js';
+import type { NodeData, NodeStep } from './data.js';
+import { begin, fail, succeed } from './outcomes.js';
+import { planAutomatedClean } from './plans.js';
+import type { NodeState } from './states.js';
+import * as verbs from './verbs.js';
+
+type Action = (step: NodeStep<never>, context: verbs.NodeContext) => void;
+type Row = readonly [from: NodeState | NodeState[], event: string, to: NodeState, action?: Action];
+
+/** Two rows use an operator's verb for the machine's own move. */
+function ownMove(action: Action): Action {
+  return (step, context) => {
+    if (step.event.external) step.refuse(`The node takes this step itself, once ${step.state} is done.`);
+    action(step, context);
+  };
+}
+
+const cleanAfterUndeploy: Action = (step, { settings }) => {
+  succeed(step);
+  releaseInstance(step);
+  step.update({ instance_info: {} });
+  begin(step, planAutomatedClean(step.data, settings.automatedClean), settings);
+};
+
+// biome-ignore format: one row a line
+const ROWS: readonly Row[] = [
+  ['enroll', 'manage', 'verifying', verbs.verify],
+  ['verifying', 'done', 'manageable', succeed],
+  ['verifying', 'fail', 'enroll', fail],
+  [['available', 'clean failed', 'inspect failed', 'adopt failed'], 'manage', 'manageable'],
+
+  [['manageable', 'inspect failed'], 'inspect', 'inspecting', verbs.inspect],
+  ['inspecting', 'wait', 'inspect wait'],
+  ['inspect wait', 'resume', 'inspecting'],
+  [['inspecting', 'inspect wait'], 'done', 'manageable', succeed],
+  [['inspecting', 'inspect wait'], 'fail', 'inspect failed', fail],
+  ['inspect wait', 'abort', 'inspect failed', verbs.abortNow],
+
+  [['manageable', 'adopt failed'], 'adopt', 'adopting', verbs.adopt],
+  ['adopting', 'done', 'active', succeed],
+  ['adopting', 'fail', 'adopt failed', fail],
+
+  ['manageable', 'provide', 'cleaning', verbs.provide],
+  ['manageable', 'clean', 'cleaning', verbs.clean],
+  ['cleaning', 'wait', 'clean wait'],
+  ['clean wait', 'resume', 'cleaning'],
+  [['cleaning', 'clean wait'], 'hold', 'clean hold'],
+  ['clean hold', 'unhold', 'clean wait', verbs.unhold],
+  ['cleaning', 'done', 'available', succeed],
+  ['cleaning', 'manage', 'manageable', ownMove(succeed)],
+  [['cleaning', 'clean wait'], 'fail', 'clean failed', fail],
+  [['clean wait', 'clean hold'], 'abort', 'clean failed', verbs.abortNow],
+
+  [['available', 'deploy failed'], 'deploy', 'deploying', verbs.deploy],
+  [['active', 'error', 'deploy failed'], 'rebuild', 'deploying', verbs.deploy],
+  ['deploying', 'wait', 'wait call-back'],
+  ['wait call-back', 'resume', 'deploying'],
+  [['deploying', 'wait call-back'], 'hold', 'deploy hold'],
+  ['deploy hold', 'unhold', 'wait call-back', verbs.unhold],
+  ['deploying', 'done', 'active', succeed],
+  [['deploying', 'wait call-back'], 'fail', 'deploy failed', fail],
+  [['wait call-back', 'deploy hold'], 'abort', 'deploy failed', verbs.abortNow],
+
+  [['active', 'error', 'wait call-back', 'deploy failed'], 'delete', 'deleting', verbs.undeploy],
+  [['rescue', 'rescue wait', 'rescue failed', 'unrescue failed'], 'delete', 'deleting', verbs.undeploy],
+  [['service wait', 'service failed'], 'delete', 'deleting', verbs.undeploy],
+  ['deleting', 'clean', 'cleaning', ownMove(cleanAfterUndeploy)],
+  ['deleting', 'fail', 'error', fail],
+
+  [['active', 'rescue', 'rescue failed', 'unrescue failed', 'service failed'], 'rescue', 'rescuing', verbs.rescue],
+  ['rescuing', 'wait', 'rescue wait'],
+  ['rescue wait', 'resume', 'rescuing'],
+  ['rescuing', 'done', 'rescue', succeed],
+  [['rescuing', 'rescue wait'], 'fail', 'rescue failed', fail],
+  ['rescue wait', 'abort', 'rescue failed', verbs.abortNow],
+
+  [['rescue', 'rescue failed', 'unrescue failed'], 'unrescue', 'unrescuing', verbs.unrescue],
+  ['unrescuing', 'done', 'active', succeed],
+  ['unrescuing', 'fail', 'unrescue failed', fail],
+
+  [['active', 'service failed', 'service hold'], 'service', 'servicing', verbs.service],
+  [['servicing', 'service failed'], 'wait', 'service wait'],
+  ['service wait', 'resume', 'servicing'],
+  [['servicing', 'service wait', 'service failed'], 'hold', 'service hold'],
+  ['service hold', 'unhold', 'service wait', verbs.unhold],
+  ['servicing', 'done', 'active', succeed],
+  [['servicing', 'service wait', 'service hold'], 'fail', 'service failed', fail],
+  [['service wait', 'service hold'], 'abort', 'service failed', verbs.abortNow],
+  ['service failed', 'abort', 'active', verbs.abandonService],
+];
+
+export function transitions(context: verbs.NodeContext): TransitionDefinition<NodeData>[] {
+  return ROWS.map(([from, event, to, action]) => ({
+    from,
+    event,
+    to,
+    action: action && ((step): void => action(step as NodeStep<never>, context)),
+  }));
+}
+
+export function hasRow(state: string, event: string): boolean {
+  return ROWS.some(([from, name]) => name === event && [from].flat().includes(state as NodeState));
+}

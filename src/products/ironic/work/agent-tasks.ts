@@ -1,0 +1,167 @@
+import { z } from 'zod';
+import { done, type HookOutcome, working } from '../../../index.js';
+import { AgentClient, type AgentCommand, AgentError, failureOf } from '../agent/client.js';
+import { commandView } from '../agent/node-view.js';
+import { portsOf } from '../api/records/ports.js';
+import { isFake } from '../drivers/options.js';
+import { isWriteImage } from '../node/agent-plans.js';
+import type { AgentSession, AgentStepTask, AgentTask, NamedStep, Operation } from '../node/operation.js';
+import { offeredStep } from '../node/report.js';
+import { useBmc } from './bmc-tasks.js';
+import { finished, opened, TaskError, type Work } from './context.js';
+import { writeImageArguments } from './write-image.js';
+
+interface AgentWork extends Work {
+  readonly client: AgentClient;
+  readonly session: AgentSession;
+  readonly operation: Operation;
+}
+
+const BOOT_LOADER_LIMIT_MS = 10 * 60_000;
+const SHUTDOWN_LIMIT_MS = 30_000;
+
+export function doAgentTask({ services, hook }: Work, task: AgentTask): Promise<HookOutcome> {
+  const { agent: session, operation } = hook.data;
+  if (!session?.url || !session.token || !operation) throw new TaskError('No agent has called back');
+  const client = new AgentClient({
+    outbound: services.outbound,
+    url: session.url,
+    token: hook.openSecret(session.token),
+    certificate: session.certificate,
+    signal: hook.signal,
+    beforeWrite: hook.assertCurrent,
+  });
+  const work = { services, hook, client, session, operation };
+  switch (task.do) {
+    case 'get_steps':
+      return getSteps(work);
+    case 'agent_step':
+      // An error is masked only for the secrets that this call has opened, and the agent's may quote these.
+      opened([task.step.args, hook.data.instance_info], hook.openSecret);
+      return task.polledAt === undefined ? startStep(work, task) : pollStep(work, task);
+    case 'install_bootloader':
+      return installBootLoader(work);
+    case 'finalize_rescue':
+      return finalizeRescue(work);
+    case 'stop_agent':
+      return stopAgent(work);
+  }
+}
+
+async function nodeAndPorts({ services, hook }: Work): Promise<object> {
+  return { node: commandView(hook.id, hook.data), ports: await portsOf(services).listByNode(hook.id) };
+}
+
+const stepsByManager = z.record(z.string(), z.array(offeredStep));
+
+async function getSteps(work: AgentWork): Promise<HookOutcome> {
+  const { kind } = work.operation;
+  const result = await work.client.run(`${kind}.get_${kind}_steps`, await nodeAndPorts(work));
+  const answer = z.record(z.string(), z.unknown()).safeParse(result).data;
+  const steps = stepsByManager.safeParse(answer?.[`${kind}_steps`]).data;
+  if (!steps) throw new AgentError(`The agent's list of ${kind} steps is malformed`);
+  return finished({ offered: Object.values(steps).flat(), managers: answer?.hardware_manager_version });
+}
+
+const executeCommand = ({ kind }: Operation): string => `${kind}.execute_${kind}_step`;
+
+/** Steps run one at a time, so the current one is the first after those that have finished. */
+async function findStep(
+  { client, session, operation }: AgentWork,
+  { step }: NamedStep,
+): Promise<AgentCommand | undefined> {
+  const naming = z.object({ [`${operation.kind}_step`]: z.object({ step: z.string() }) });
+  const commands = await client.commandsNamed(executeCommand(operation));
+  // An earlier step that reached the agent twice must not pass for this one.
+  return commands.slice(session.stepsRun).find(({ command_result }) => {
+    const [named] = Object.values(naming.safeParse(command_result).data ?? {});
+    return (named?.step ?? step) === step;
+  });
+}
+
+/** Looks first: after a crash the agent may have the step already, and must not write a disk twice. */
+async function startStep(work: AgentWork, { step }: AgentStepTask): Promise<HookOutcome> {
+  const { client, hook, session, operation } = work;
+  const found = await findStep(work, step);
+  if (found) return judgeStep(work, found);
+  const args = {
+    ...opened(step.args ?? {}, hook.openSecret),
+    ...(isWriteImage(step) && writeImageArguments(hook)),
+  };
+  const started = await client.start(executeCommand(operation), {
+    step: { ...step, args },
+    ...(await nodeAndPorts(work)),
+    [`${operation.kind}_version`]: session.managers,
+  });
+  return judgeStep(work, started);
+}
+
+async function pollStep(work: AgentWork, { step }: AgentStepTask): Promise<HookOutcome> {
+  try {
+    const found = await findStep(work, step);
+    if (!found) throw new AgentError('The agent has no record of the step, so it must have restarted');
+    return judgeStep(work, found);
+  } catch (error) {
+    // A lapse of the network must not fail hours of erasing. The next heartbeat prompts another look.
+    if (!(error instanceof AgentError) || !error.transient) throw error;
+    if (work.hook.memo === undefined) return working('2s', { memo: 'second look' });
+    return done('step_running', { beats: work.session.beats, note: error.message });
+  }
+}
+
+function judgeStep({ session }: AgentWork, command: AgentCommand): HookOutcome {
+  const status = command.command_status;
+  if (status === 'RUNNING') return done('step_running', { beats: session.beats });
+  if (status === 'SUCCEEDED') return finished();
+  if (status.endsWith('VERSION_MISMATCH')) return done('agent_changed');
+  throw failureOf(command);
+}
+
+const partitionsResult = z
+  .object({ 'root uuid': z.string(), 'efi system partition uuid': z.string().nullish() })
+  .partial();
+
+async function installBootLoader({ client, hook }: AgentWork): Promise<HookOutcome> {
+  const name = 'image.install_bootloader';
+  let [command] = await client.commandsNamed(name);
+  if (!command) {
+    const partitions = partitionsResult.safeParse(await client.run('standby.get_partition_uuids', {})).data;
+    command = await client.start(name, {
+      root_uuid: partitions?.['root uuid'] ?? null,
+      efi_system_part_uuid: partitions?.['efi system partition uuid'] ?? null,
+      target_boot_mode: 'uefi',
+    });
+  }
+  if (command.command_status === 'SUCCEEDED') return finished();
+  if (command.command_status !== 'RUNNING') throw failureOf(command);
+  const later = lookAgain(hook.memo, BOOT_LOADER_LIMIT_MS);
+  if (!later) throw new AgentError('The agent did not finish within 10 minutes');
+  return later;
+}
+
+async function finalizeRescue({ client, hook, operation }: AgentWork): Promise<HookOutcome> {
+  const rescue_password = opened(operation.rescuePassword ?? '', hook.openSecret);
+  await client.run('rescue.finalize_rescue', { rescue_password, hashed: false });
+  return finished();
+}
+
+/** Lets the agent flush its disks and power off. The next task forces the power off if it has not. */
+async function stopAgent(work: AgentWork): Promise<HookOutcome> {
+  const { client, hook } = work;
+  if (!isFake(hook.data) && (await useBmc(work, (bmc) => bmc.readState())).power === 'off') return finished();
+  if (hook.memo === undefined) {
+    // The agent may be gone before it has answered.
+    await client.start('standby.power_off', {}).catch((error: unknown) => {
+      if (!(error instanceof AgentError)) throw error;
+    });
+  }
+  if (isFake(hook.data)) return finished();
+  return lookAgain(hook.memo, SHUTDOWN_LIMIT_MS) ?? finished({ note: 'it was still running after 30 s' });
+}
+
+/** Polls often at first and then less. Undefined once the time is up. */
+function lookAgain(memo: unknown, limitMs: number): HookOutcome | undefined {
+  const since = typeof memo === 'number' ? memo : Date.now();
+  const waited = Date.now() - since;
+  return waited < limitMs ? working(Math.min(Math.max(waited / 2, 200), 5000), { memo: since }) : undefined;
+}

@@ -1,0 +1,23 @@
+import { done, type HookContext, type HookOutcome } from '../../../index.js';
+import type { Services } from '../../../kit/index.js';
+import { isSealed } from '../../../kit/index.js';
+import type { NodeData } from '../node/data.js';
+import type { Report } from '../node/report.js';
+
+/** One call of the hook. */
+export interface Work {
+  readonly services: Services;
+  readonly hook: HookContext<NodeData>;
+}
+
+/** A task cannot be done, and trying again would not help. */
+export class TaskError extends Error {}
+
+export function finished(report: Report = {}): HookOutcome {
+  return done('step', report);
+}
+
+/** A copy with every sealed value opened, at any depth. */
+export function opened<Value>(value: Value, open: (sealed: string) => string): Value {
+  return JSON.parse(JSON.stringify(value), (_, leaf) => (isSealed(leaf) ? open(leaf) : leaf));
+}

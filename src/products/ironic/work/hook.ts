@@ -1,0 +1,48 @@
+import { done, failed, type HookFunction, type HookOutcome, retry } from '../../../index.js';
+import type { Services } from '../../../kit/index.js';
+import { messageOf, Problem, StoreUnavailableError } from '../../../kit/index.js';
+import { AgentError } from '../agent/client.js';
+import { option } from '../drivers/options.js';
+import type { NodeData } from '../node/data.js';
+import { isAgentTask, isBmcTask } from '../node/operation.js';
+import { currentTask } from '../node/proceed.js';
+import { BmcError } from '../redfish/index.js';
+import { doAgentTask } from './agent-tasks.js';
+import { doBmcTask } from './bmc-tasks.js';
+import { finished, type Work } from './context.js';
+
+const DEFAULT_ATTEMPTS = 5;
+
+/** Does one step of a node's current task: at most one outside write, behind the fence. */
+export function workHook(services: Services): HookFunction<NodeData> {
+  return async (hook) => {
+    const attempts = option(hook.data, 'redfish_connection_attempts') ?? DEFAULT_ATTEMPTS;
+    // A call that ran out of time, or met a failing store, is repeated without a verdict from below.
+    if (hook.attempt > attempts)
+      return failed('Its last try took over four minutes, or the store was failing');
+    try {
+      return await doTask({ services, hook });
+    } catch (error) {
+      if (error instanceof StoreUnavailableError) throw error;
+      const message = messageOf(error);
+      if (!isTransient(error)) return failed(message);
+      if (hook.attempt < attempts)
+        return retry(message, error instanceof BmcError ? error.retryAfterMs : undefined);
+      return failed(hook.attempt > 1 ? `${message} (tried ${hook.attempt} times)` : message);
+    }
+  };
+}
+
+function isTransient(error: unknown): boolean {
+  if (error instanceof Problem) return error.status === 429 || error.status === 503;
+  return (error instanceof BmcError || error instanceof AgentError) && error.transient;
+}
+
+async function doTask(work: Work): Promise<HookOutcome> {
+  const task = currentTask(work.hook.data);
+  if (!task) return done();
+  if (isBmcTask(task)) return doBmcTask(work, task);
+  if (isAgentTask(task)) return doAgentTask(work, task);
+  // A pause is over by the time its hook is called.
+  return finished();
+}

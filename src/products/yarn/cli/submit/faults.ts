@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { ApiError } from '../../../../client/index.js';
+import { CliError, EXIT } from '../../../../kit/cli/index.js';
+
+const FLAGS_BY_FIELD = new Map([
+  ['memory', 'memory'],
+  ['vCores', 'cores'],
+  ['environment', 'env'],
+  ['files', 'file'],
+  ['local-resources', 'file'],
+  ['application-name', 'name'],
+  ['taskAttempts', 'attempts'],
+  ['taskTimeout', 'task-timeout'],
+  ['mapFailuresPercent', 'map-failures'],
+  ['reduceFailuresPercent', 'reduce-failures'],
+  ...['name', 'input', 'output', 'mapper', 'reducer', 'maps', 'reduces', 'parallelism'].map(
+    (field) => [field, field] as const,
+  ),
+]);
+
+const faultsSchema = z.array(z.object({ path: z.array(z.unknown()), message: z.string() }));
+
+/** Throws the service's complaints about a submission again, in terms of the flags that were typed. */
+export function nameFlags(error: unknown): never {
+  const faults = error instanceof ApiError ? faultsSchema.safeParse(error.problem.faults).data : undefined;
+  if (!faults) throw error;
+  const lines = faults.map(({ path, message }) => {
+    const flag = path.map((field) => FLAGS_BY_FIELD.get(String(field))).find(Boolean);
+    return `${flag ? `--${flag}` : path.at(-1)}: ${message}`;
+  });
+  throw new CliError(lines.join('\n'), EXIT.invalid);
+}

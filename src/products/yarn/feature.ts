@@ -1,0 +1,26 @@
+import { Hono } from 'hono';
+import type { ApiEnv, Feature } from '../../kit/index.js';
+import { appRoutes } from './api/app-routes.js';
+import { Cluster } from './api/cluster.js';
+import { clusterRoutes } from './api/cluster-routes.js';
+import { remoteExceptions } from './api/errors.js';
+import { jobRoutes } from './api/job-routes.js';
+import { workerRoutes } from './api/worker-routes.js';
+import { yarnMachines } from './machines/index.js';
+import { WORKERS_PATH } from './protocol.js';
+import { readYarnSettings } from './settings.js';
+
+export const yarnFeature: Feature = {
+  machines: ({ env }) => yarnMachines(readYarnSettings(env)),
+  routes(services) {
+    const cluster = new Cluster(services);
+    return new Hono<ApiEnv>()
+      .route(WORKERS_PATH, workerRoutes(cluster))
+      .route('/ws/v1/cluster/apps', appRoutes(cluster))
+      .route('/ws/v1/cluster', clusterRoutes(cluster))
+      .route('/ws/v1/mapreduce/jobs', jobRoutes(cluster));
+  },
+  // Orders hold secrets, so a reader may not even fetch them.
+  access: [{ path: new RegExp(`^${WORKERS_PATH}(/|$)`), needs: 'worker' }],
+  errorFormat: remoteExceptions,
+};

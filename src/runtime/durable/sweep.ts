@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import { messageOf } from '../../base/errors.js';
+import { scanRecords } from '../../store/scan.js';
+import type { StoredRecord } from '../../store/store.js';
+import { entityKey } from '../address.js';
+import { CLAIMS, claimKey, ownerOf } from '../claims.js';
+import { HOOK_OVERDUE_MS, isStalled } from '../entity/agenda.js';
+import { entityStateSchema } from '../entity/state.js';
+import { fromRow } from '../instance.js';
+import type { Runtime } from '../runtime.js';
+import { VERDICT_LIFETIME_MS } from '../verdict.js';
+
+const FULL_SWEEP_EVERY_MS = 86_400_000;
+const PROGRESS = ['service', 'sweep'] as const;
+
+const progressSchema = z.object({ format: z.literal(1), sweptAt: z.number(), fullySweptAt: z.number() });
+
+export interface SweepSettings {
+  readonly purgeAfterMs: number;
+  /** Undefined keeps history for ever. */
+  readonly historyRetentionMs: number | undefined;
+}
+
+/** The backstop: wakes entities that lost a flush, a hook or an alarm, and clears away what has expired. */
+export async function sweep(
+  runtime: Runtime,
+  { purgeAfterMs, historyRetentionMs }: SweepSettings,
+): Promise<void> {
+  const { engine, store, log } = runtime;
+  const now = Date.now();
+  const history = historyRetentionMs === undefined ? undefined : now - historyRetentionMs;
+  const chores = {
+    wake: () => wakeAndAudit(runtime, now),
+    purge: () => engine.purgeFinished(now - purgeAfterMs),
+    expire: () => store.expire({ verdicts: now - VERDICT_LIFETIME_MS, history }),
+  };
+  for (const [chore, work] of Object.entries(chores)) {
+    await work().catch((error: unknown) =>
+      log.error('A part of the sweep failed', { chore, error: messageOf(error) }),
+    );
+  }
+}
+
+/** Looks at the entities touched lately, and once a day at all entities and claims. */
+async function wakeAndAudit(runtime: Runtime, now: number): Promise<void> {
+  const { store } = runtime;
+  const record = await store.getRecord(...PROGRESS);
+  const last = record && progressSchema.parse(record.value);
+  const recent = last && last.fullySweptAt + FULL_SWEEP_EVERY_MS > now ? last : undefined;
+
+  await wakeStalled(runtime, recent && recent.sweptAt - HOOK_OVERDUE_MS - 120_000, now);
+  if (!recent) await freeOrphanedClaims(runtime);
+
+  const progress = { format: 1, sweptAt: now, fullySweptAt: recent?.fullySweptAt ?? now };
+  await (record
+    ? store.replaceRecord(...PROGRESS, progress, record.etag)
+    : store.insertRecord(...PROGRESS, progress));
+}
+
+async function wakeStalled(
+  { engine, log }: Runtime,
+  touchedSince: number | undefined,
+  now: number,
+): Promise<void> {
+  let cursor: string | undefined;
+  do {
+    const page = await engine.entities({ touchedSince, cursor });
+    for (const { key, state } of page.items) {
+      const parsed = entityStateSchema.safeParse(state);
+      if (!parsed.success) log.error('An entity has a state that this release cannot read', { key });
+      else if (isStalled(parsed.data, now)) await engine.signal(key, { op: 'wake', at: now });
+    }
+    cursor = page.cursor;
+  } while (cursor);
+}
+
+/** A claim is orphaned when its step was lost in a crash and refused on redelivery. */
+async function freeOrphanedClaims(runtime: Runtime): Promise<void> {
+  for await (const claim of scanRecords(runtime.store, CLAIMS)) {
+    if (await looksHeld(runtime, claim)) continue;
+    const address = ownerOf(claim);
+    await runtime.engine.signal(entityKey(address), { op: 'audit', address, claim: claim.key });
+  }
+}
+
+async function looksHeld({ store, machines }: Runtime, claim: StoredRecord): Promise<boolean> {
+  const { machine: name, id } = ownerOf(claim);
+  const row = await store.getInstance(name, id);
+  const instance = row && fromRow(row);
+  const machine = instance && (await machines.find(name, instance.machineVersion));
+  const values = Object.entries(machine?.options.unique?.(instance?.data as object) ?? {});
+  return values.some(([kind, value]) => value != null && claimKey(name, kind, value) === claim.key);
+}

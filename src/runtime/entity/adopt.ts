@@ -1,0 +1,113 @@
+import { messageOf } from '../../base/errors.js';
+import { extend } from '../../base/extend.js';
+import { MAX_DATA_BYTES } from '../../base/limits.js';
+import { Problem } from '../../base/problem.js';
+import { quote } from '../../base/text.js';
+import type { Accepted, Machine } from '../../core/index.js';
+import { idFault } from '../address.js';
+import { claimKey, takeClaim } from '../claims.js';
+import type { Instance } from '../instance.js';
+import { post } from './mail.js';
+import { promptly, type Turn } from './turn.js';
+
+/**
+ * Makes an accepted step the entity's state, and queues its effects.
+ * Throws a `Problem` if the step breaks a limit or shares a unique value, and then the instance is unchanged.
+ */
+export async function adopt(
+  turn: Turn,
+  machine: Machine,
+  accepted: Accepted,
+  trace?: string,
+): Promise<Instance> {
+  const { state, now } = turn;
+  const { snapshot, effects } = accepted;
+  const deleted = effects.some(({ kind }) => kind === 'delete');
+  const letters = effects.filter((effect) => effect.kind === 'send' || effect.kind === 'spawn');
+
+  const data = checkedJson("The instance's data", snapshot.data);
+  if (snapshot.hook) checkedJson("The hook's input and memo", snapshot.hook);
+  if (accepted.reply !== undefined) checkedJson('The reply', accepted.reply);
+  for (const letter of letters) {
+    checkedJson('The data for another instance', letter.data);
+    const fault = idFault(String(letter.to.id));
+    if (fault || typeof letter.to.id !== 'string')
+      throw actionFailed(`An action addressed nobody: ${fault ?? 'an id is text'}`);
+  }
+  const labels = deleted ? [] : valuesOf('labels', machine, snapshot.data);
+  const claims = await takeClaims(turn, deleted ? [] : valuesOf('unique', machine, snapshot.data));
+
+  state.revision++;
+  const { incarnation = state.revision.toString(36), createdAt = now } = state.instance ?? {};
+  const instance = extend(snapshot, {
+    machine: machine.name,
+    machineVersion: machine.version,
+    incarnation,
+    createdAt,
+    updatedAt: now,
+  });
+  state.instance = deleted ? null : { ...instance, data };
+  state.deletedAt = deleted ? now : null;
+  state.labels = Object.fromEntries(labels);
+  state.releases = [...new Set([...state.releases, ...state.claims])].filter(
+    (claim) => !claims.includes(claim),
+  );
+  state.claims = claims;
+  for (const effect of effects)
+    if (effect.kind === 'record') state.history.push(extend(effect.change, { incarnation, trace }));
+  post(turn, letters, trace);
+  return instance;
+}
+
+function checkedJson(what: string, value: unknown): string {
+  let json: string;
+  try {
+    json = JSON.stringify(value) ?? 'null';
+  } catch (error) {
+    throw actionFailed(`${what} cannot be stored as JSON: ${messageOf(error)}`);
+  }
+  if (json.length * 3 <= MAX_DATA_BYTES || Buffer.byteLength(json) <= MAX_DATA_BYTES) return json;
+  throw new Problem(
+    413,
+    'too-large',
+    `${what} would be ${Buffer.byteLength(json)} bytes, over the limit of ${MAX_DATA_BYTES}.`,
+  );
+}
+
+function valuesOf(
+  option: 'labels' | 'unique',
+  { options }: Machine,
+  data: unknown,
+): [kind: string, value: string][] {
+  try {
+    const values = Object.entries(options[option]?.(data as object) ?? {});
+    return values.flatMap(([kind, value]) =>
+      value == null ? [] : [[kind, String(value)] as [string, string]],
+    );
+  } catch (error) {
+    throw actionFailed(`The machine's "${option}" function failed: ${messageOf(error)}`);
+  }
+}
+
+async function takeClaims({ runtime, state }: Turn, values: readonly [string, string][]): Promise<string[]> {
+  const keys: string[] = [];
+  for (const [kind, value] of values) {
+    const key = claimKey(state.address.machine, kind, value);
+    keys.push(key);
+    if (state.claims.includes(key)) continue;
+    // Listed first, so that it is freed again if this step goes no further.
+    state.releases.push(key);
+    const taking = takeClaim(runtime.store, key, state.address, ++state.revision);
+    const owner = await promptly('Claiming a unique value', taking);
+    if (owner) {
+      throw new Problem(409, 'not-unique', `The ${kind} ${quote(value)} is in use by ${quote(owner.id)}.`, {
+        fields: { kind, value, owner: owner.id },
+      });
+    }
+  }
+  return keys;
+}
+
+function actionFailed(detail: string): Problem {
+  return new Problem(422, 'action-failed', detail);
+}

@@ -1,0 +1,84 @@
+import type { Address } from '../core/index.js';
+import type { HistoryQuery, HistoryRow, InstanceQuery, Page } from '../store/store.js';
+import { entityKey, idFault } from './address.js';
+import { CLAIMS, claimKey, ownerOf } from './claims.js';
+import { fromRow, type Instance } from './instance.js';
+import type { Runtime } from './runtime.js';
+import { noSuchInstance } from './verdict.js';
+import { instanceTopic } from './waiters.js';
+
+const SCAN_PAGE_SIZE = 500;
+
+/** Reads one machine's instances from the index, which shows every acknowledged write. */
+export class InstanceReader<State extends string = string, Data = unknown> {
+  constructor(
+    protected readonly runtime: Runtime,
+    readonly machine: string,
+  ) {}
+
+  async find(id: string): Promise<Instance<State, Data> | undefined> {
+    const row = idFault(id) ? undefined : await this.runtime.store.getInstance(this.machine, id);
+    return row && (fromRow(row) as Instance<State, Data>);
+  }
+
+  /** Throws a 404 `Problem` if there is none. */
+  async get(id: string): Promise<Instance<State, Data>> {
+    const instance = await this.find(id);
+    if (!instance) throw noSuchInstance(this.address(id));
+    return instance;
+  }
+
+  /** The instance that holds one of the machine's `unique` values. */
+  async findUnique(kind: string, value: string): Promise<Instance<State, Data> | undefined> {
+    const claim = await this.runtime.store.getRecord(CLAIMS, claimKey(this.machine, kind, value));
+    const owner = claim && (await this.find(ownerOf(claim).id));
+    const machine = owner && (await this.runtime.machines.find(this.machine, owner.machineVersion));
+    // A claim is taken before its step is stored, so the owner may not hold the value yet.
+    return machine?.options.unique?.(owner?.data as object)[kind] === value ? owner : undefined;
+  }
+
+  async list(query: InstanceQuery): Promise<Page<Instance<State, Data>>> {
+    const { items, more } = await this.runtime.store.listInstances(this.machine, query);
+    return { items: items.map(fromRow) as Instance<State, Data>[], more };
+  }
+
+  /** Every match, oldest first, read a page at a time. */
+  async *scan(query: Omit<InstanceQuery, 'limit'> = {}): AsyncGenerator<Instance<State, Data>> {
+    for (let { after } = query, more = true; more; ) {
+      const page = await this.list({ ...query, after, limit: SCAN_PAGE_SIZE });
+      yield* page.items;
+      after = page.items.at(-1);
+      more = page.more;
+    }
+  }
+
+  countByState(): Promise<Map<string, number>> {
+    return this.runtime.store.countByState(this.machine);
+  }
+
+  history(
+    { id, incarnation }: Pick<Instance, 'id' | 'incarnation'>,
+    query: HistoryQuery,
+  ): Promise<HistoryRow[]> {
+    return this.runtime.store.listHistory(this.machine, id, incarnation, query);
+  }
+
+  /** The instance as soon as `until` holds, or as it is when the time runs out. A 404 `Problem` if it is gone. */
+  async waitFor(
+    id: string,
+    until: (instance: Instance<State, Data>) => boolean,
+    timeoutMs: number,
+  ): Promise<Instance<State, Data>> {
+    const reached = await this.runtime.waiters.waitFor({
+      topic: instanceTopic(entityKey(this.address(id))),
+      check: async () => [await this.get(id)].find(until),
+      timeoutMs,
+      longestPauseMs: 1000,
+    });
+    return reached ?? this.get(id);
+  }
+
+  protected address(id: string): Address {
+    return { machine: this.machine, id };
+  }
+}

@@ -1,0 +1,129 @@
+import { extend } from '../base/extend.js';
+import { Problem } from '../base/problem.js';
+import { type DataOf, type Machine, type StateOf, start } from '../core/index.js';
+import { eventRefusal } from '../core/step.js';
+import { idFault } from './address.js';
+import type { Instance } from './instance.js';
+import { InstanceReader } from './instance-reader.js';
+import type { Intent } from './operations.js';
+import { idempotentRequestId, type RequestOptions, RequestSender } from './request-sender.js';
+import { type Runtime, requireMachine } from './runtime.js';
+import { acceptanceOf, noSuchInstance, noSuchMachine, refusalProblem, type Verdict } from './verdict.js';
+
+export interface NewInstance {
+  readonly id: string;
+  /** A stored state to resume in; see `start`. */
+  readonly state?: string;
+  readonly data?: unknown;
+  /** Default: the newest. */
+  readonly machineVersion?: number;
+}
+
+export type OutgoingEvent = Omit<Extract<Intent, { kind: 'event' }>, 'kind'>;
+
+export interface Answer<State extends string = string, Data = unknown> {
+  /** As it was right after the request. */
+  readonly instance: Instance<State, Data>;
+  /** What an action gave to `reply`. */
+  readonly reply: unknown;
+}
+
+export type InstancesOf<M extends Machine> = Instances<StateOf<M>, DataOf<M>>;
+
+/**
+ * Reads and changes one machine's instances. A write resolves once it is stored and reads show it.
+ * It throws a `Problem` if it is refused, and `StillPending` if it is queued but slow.
+ */
+export class Instances<State extends string = string, Data = unknown> extends InstanceReader<State, Data> {
+  private readonly sender: RequestSender;
+
+  constructor(runtime: Runtime, machine: string) {
+    super(runtime, machine);
+    this.sender = new RequestSender(runtime);
+  }
+
+  async create(
+    { id, state, data, machineVersion }: NewInstance,
+    options: RequestOptions,
+  ): Promise<Answer<State, Data>> {
+    const fault = idFault(id);
+    if (fault) throw new Problem(400, 'invalid', `${fault}.`);
+    const machine = await this.runtime.machines.find(this.machine, machineVersion);
+    if (!machine) throw noSuchMachine(this.machine, machineVersion);
+    // A trial run keeps bad data, and any secret in it, out of the queue.
+    const trial = start(machine, { id, state, data }, Date.now());
+    if (!trial.ok) throw refusalProblem(trial);
+    const sealed = this.runtime.secrets.sealFields(data, machine.options.secrets);
+    return this.ask(id, { kind: 'create', state, data: sealed, machineVersion: machine.version }, options);
+  }
+
+  /** Sends an event or a command. Set `external` to hold it to what outside callers may send. */
+  async send(id: string, event: OutgoingEvent, options: RequestOptions): Promise<Answer<State, Data>> {
+    return this.ask(id, await this.prepare(id, event, options), options);
+  }
+
+  /** As `send`, but gives only the reply, which spares storing a copy of the instance. */
+  async call(id: string, event: OutgoingEvent, options: RequestOptions): Promise<unknown> {
+    return (
+      await this.sender.deliver(this.address(id), await this.prepare(id, event, options), options, false)
+    ).reply;
+  }
+
+  /** Queues an event without waiting for its verdict, and gives the request's id. */
+  async enqueue(id: string, event: OutgoingEvent, options: RequestOptions): Promise<string> {
+    return this.sender.enqueue(this.address(id), await this.prepare(id, event, options), options);
+  }
+
+  /** What became of a request: undefined while it is queued, and a thrown `Problem` if it was refused. */
+  async outcome(id: string, requestId: string): Promise<{ reply: unknown } | undefined> {
+    const verdict = await this.sender.verdict(this.address(id), requestId);
+    return verdict && { reply: acceptanceOf(verdict).reply };
+  }
+
+  async delete(id: string, options: RequestOptions): Promise<Answer<State, Data>> {
+    await this.findOrRecall(id, options);
+    return this.ask(id, { kind: 'delete' }, options);
+  }
+
+  /** Moves an instance to another version. Refused as `other-version` if it is there, or is not on `from`. */
+  async migrate(
+    id: string,
+    plan: Omit<Extract<Intent, { kind: 'migrate' }>, 'kind'>,
+    options: RequestOptions,
+  ): Promise<void> {
+    await this.sender.deliver(this.address(id), { kind: 'migrate', ...plan }, options, false);
+  }
+
+  /** `reseal` moves an instance's secrets to the first key; `reindex` writes its row and unique values again. */
+  async maintain(id: string, kind: 'reseal' | 'reindex', options: RequestOptions): Promise<void> {
+    await this.sender.deliver(this.address(id), { kind }, options, false);
+  }
+
+  private async ask(id: string, intent: Intent, options: RequestOptions): Promise<Answer<State, Data>> {
+    const { instance, reply } = await this.sender.deliver(this.address(id), intent, options, true);
+    // Only a repeat of a request that was first queued without waiting has no instance in its verdict.
+    return { instance: (instance as Instance<State, Data> | undefined) ?? (await this.get(id)), reply };
+  }
+
+  /** Refuses what no state would accept, and seals the secrets. */
+  private async prepare(id: string, event: OutgoingEvent, options: RequestOptions): Promise<Intent> {
+    const instance = await this.findOrRecall(id, options);
+    const machine = await requireMachine(this.runtime, this.machine, instance.machineVersion);
+    const refusal = eventRefusal(machine, instance, event);
+    if (refusal) throw refusalProblem(refusal);
+    return extend(event, {
+      kind: 'event' as const,
+      data: this.runtime.secrets.sealEvent(event.data, machine.events.get(event.name)),
+    });
+  }
+
+  /** A repeated request gets its first answer even if the instance has been deleted since. */
+  private async findOrRecall(id: string, { idempotencyKey: key }: RequestOptions): Promise<Instance> {
+    const found = await this.find(id);
+    if (found) return found;
+    const earlier: Verdict | undefined =
+      key === undefined ? undefined : await this.sender.verdict(this.address(id), idempotentRequestId(key));
+    if (earlier?.ok && earlier.instance) return earlier.instance;
+    throw noSuchInstance(this.address(id));
+  }
+}

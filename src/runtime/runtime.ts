@@ -1,0 +1,44 @@
+import type { EventEmitter } from 'node:events';
+import type { Logger } from '../base/log.js';
+import type { Secrets } from '../base/secrets.js';
+import type { Address, Change, HookOutcome, Machine } from '../core/index.js';
+import type { Store } from '../store/store.js';
+import type { EngineClient } from './durable/engine-client.js';
+import type { Waiters } from './waiters.js';
+
+export interface MachineSource {
+  /** One version of a machine, or its newest. */
+  find(name: string, version?: number): Promise<Machine | undefined>;
+}
+
+/** What happens in this process, for metrics. */
+export interface TelemetryEvents {
+  /** A history row was stored. */
+  change: [change: Change, instance: Address];
+  hook: [call: { machine: string; hook: string; outcome: HookOutcome['kind']; ms: number }];
+  timeout: [timeout: { machine: string; lateMs: number }];
+  http: [request: { method: string; status: number; ms: number }];
+}
+
+/** What the entity, the activity and the client share within one process. */
+export interface Runtime {
+  readonly settings: { readonly verdictWaitMs: number };
+  readonly store: Store;
+  readonly engine: EngineClient;
+  readonly machines: MachineSource;
+  readonly secrets: Secrets;
+  readonly waiters: Waiters;
+  readonly telemetry: EventEmitter<TelemetryEvents>;
+  readonly log: Logger;
+}
+
+/** For an instance that exists: its definition should too, so a missing one is the service's fault. */
+export async function requireMachine({ machines }: Runtime, name: string, version: number): Promise<Machine> {
+  const machine = await machines.find(name, version);
+  if (!machine) throw new MachineNotLoadedError(`Version ${version} of the machine "${name}" is not loaded`);
+  return machine;
+}
+
+export class MachineNotLoadedError extends Error {
+  override readonly name = 'MachineNotLoadedError';
+}
