@@ -19,7 +19,7 @@ export async function startService(options: EngineOptions = {}): Promise<Service
     ? import('../rig/engine.js')
     : import('./embedded-engine.js'));
   // On a slow machine a write would otherwise answer 202, and tests would depend on speed.
-  const engine = await startEngine({ ...options, env: { STATEHOUSE_VERDICT_WAIT: '200s', ...options.env } });
+  const engine = await startEngine({ ...options, env: { STATEHOUSE_VERDICT_WAIT: '60s', ...options.env } });
   return Object.assign(engine, httpClient(engine.url));
 }
 
@@ -55,9 +55,12 @@ export function httpClient(url: string, defaultHeaders: Record<string, string> =
   };
 }
 
-/** Repeats `check` until it stops throwing. The limit only ends a test that would hang. */
-export async function eventually<T>(check: () => T | Promise<T>, limitMs = 400_000): Promise<T> {
-  const giveUpAt = Date.now() + limitMs;
+/** Shorter than the service's own fallbacks, which would otherwise hide a lost message. */
+const LONGEST_WAIT_MS = 60_000;
+
+/** Repeats `check` until it stops throwing, for a minute at most. */
+export async function eventually<T>(check: () => T | Promise<T>): Promise<T> {
+  const giveUpAt = Date.now() + LONGEST_WAIT_MS;
   for (let pause = 20; ; pause = Math.min(pause * 1.5, 400)) {
     try {
       return await check();

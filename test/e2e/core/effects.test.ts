@@ -38,7 +38,7 @@ async function instance(machine: string, id: string, data = {}) {
     path,
     send: (event, data?) => service.post(`${path}/events`, { event, data }),
     reach: async (state) =>
-      expect((await service.get(`${path}?wait=${state}&timeout=150`)).body.state).toBe(state),
+      expect((await service.get(`${path}?wait=${state}&timeout=60`)).body.state).toBe(state),
     history: async () => (await service.get(`${path}/history`)).body.items,
   };
 }

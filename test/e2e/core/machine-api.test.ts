@@ -103,7 +103,7 @@ describe.concurrent('the machine API', () => {
 
   test('fires a timeout, and holds a read until then', async () => {
     const path = await create('late', { state: 'waiting' }, '/api/machines/hasty/instances');
-    expect((await service.get(`${path}?wait=done,%20Failed&timeout=120`)).body.state).toBe('failed');
+    expect((await service.get(`${path}?wait=done,%20Failed&timeout=60`)).body.state).toBe('failed');
     const [created, timedOut] = await history(path);
     expect(timedOut).toMatchObject({
       event: 'fail',

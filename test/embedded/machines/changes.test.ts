@@ -33,7 +33,7 @@ describe.concurrent('the feed', () => {
   test('holds a request until a change matches', async () => {
     const tickets = await bench.define(ticket);
     const { cursor } = await bench.client.feed({ cursor: 'now' });
-    const held = bench.client.feed({ cursor, machine: tickets.name, id: 'two', timeout: 200 });
+    const held = bench.client.feed({ cursor, machine: tickets.name, id: 'two', timeout: 60 });
     await tickets.create({ id: 'one' });
     await tickets.create({ id: 'two' });
     expect((await held).items).toMatchObject([{ id: 'two', event: 'create', from: null, to: 'open' }]);

@@ -105,7 +105,7 @@ test('an event without a row is recorded and dropped, where Hadoop would fail th
 test('orders wait until they are acknowledged and repeated reports count once, across a crash', async () => {
   const { node } = await handWorker(cluster);
   const app = await cluster.submitApp('true');
-  const fetchOrders = async () => (await cluster.get(`${WORKERS}/${node}/orders?after=0&wait=100`)).body;
+  const fetchOrders = async () => (await cluster.get(`${WORKERS}/${node}/orders?after=0&wait=60`)).body;
   const first = await fetchOrders();
   await cluster.service.kill();
   await cluster.service.restart();

@@ -50,7 +50,7 @@ export const submit = (page: Page, verb: string) => button(page.getByRole('dialo
 export const fact = (page: Page, term: string) => page.locator(`dl [data-key="${term}"] dd`);
 
 export const expectTexts = (locator: Locator, texts: unknown[]) =>
-  eventually(async () => expect(await locator.allTextContents()).toEqual(texts), 60_000);
+  eventually(async () => expect(await locator.allTextContents()).toEqual(texts));
 
 /** Both the heading and the diagram show it. */
 export async function expectState(page: Page, state: string) {

@@ -18,10 +18,19 @@ export interface HostProcess {
 
 export const temporaryFolder = () => mkdtempSync(join(tmpdir(), 'statehouse-'));
 
-/** The caller's own `STATEHOUSE_*` settings must not leak into a test. */
+const LEAP_DAY = '0 0 0 29 2 *';
+
+/** Schedules repair what was lost, which would hide the loss from a test. A test that needs one sets it. */
+const RARE_SCHEDULES = {
+  STATEHOUSE_SWEEP_SCHEDULE: LEAP_DAY,
+  STATEHOUSE_ORPHAN_SCHEDULE: LEAP_DAY,
+  STATEHOUSE_POWER_SYNC_SCHEDULE: LEAP_DAY,
+};
+
+/** The caller's own `STATEHOUSE_*` settings must not leak into a test. Benchmarks keep the real schedules. */
 export function cleanEnvironment(env: Record<string, string> = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('STATEHOUSE_'));
-  return { ...Object.fromEntries(inherited), ...env };
+  return { ...Object.fromEntries(inherited), ...(process.env.VITEST && RARE_SCHEDULES), ...env };
 }
 
 /** Runs Node with these arguments. The IPC channel makes a host stop when this process ends. */

@@ -64,7 +64,7 @@ export function clusterOn(service: Pick<Service, 'url'>, token?: string) {
       const { body } = await http.get(`${instanceUrl(machine, id)}?wait=${states}&timeout=5`);
       expect(states, `${id} is ${body.state}`).toContain(body.state);
       return body;
-    }, 450_000);
+    });
   }
 
   async function accepted(path: string, body: object) {
