@@ -1,4 +1,6 @@
+import { createRequire } from 'node:module';
 import type { Command } from 'commander';
+import type StringWidth from 'string-width';
 import { EXIT } from '../../base/exit-codes.js';
 
 /** Throw it from an action: the message is printed, and the command exits with the code. */
@@ -58,10 +60,13 @@ export function table(header: readonly string[], rows: readonly (readonly unknow
     .join('\n');
 }
 
-const WIDE = /[\p{Script=Han}\u3000-\u30ff\uac00-\ud7a3\uff01-\uff60\p{Emoji_Presentation}]/gu;
+let stringWidth: typeof StringWidth | undefined;
 
+/** The columns that a text takes on a terminal. The library takes 50 ms to load, so ASCII does without it. */
 function widthOf(text: string): number {
-  return [...text.replace(/\p{M}/gu, '')].length + (text.match(WIDE)?.length ?? 0);
+  if (/^[ -~]*$/.test(text)) return text.length;
+  stringWidth ??= createRequire(import.meta.url)('string-width').default as typeof StringWidth;
+  return stringWidth(text);
 }
 
 /** `count(2, 'node')` is "2 nodes". */

@@ -15,6 +15,25 @@ test("a table lines up wide characters, and users' text cannot steer the termina
   ).toEqual(['ID    STATE', '等待  -', 'a\\nb  \\u001b[2J']);
 });
 
+test.each([
+  ['a family joined into one emoji', '👨‍👩‍👧', 2],
+  ['a heart shown as an emoji', '❤️', 2],
+  ['a flag', '🇵🇱', 2],
+  ['Hangul as separate letters', '한'.normalize('NFD'), 2],
+  ['a zero-width space', 'a\u200bb', 2],
+  ['a combining accent', 'e\u0301', 1],
+])('a table knows the width of %s', (_, text, width) => {
+  expect(
+    table(
+      [],
+      [
+        [text, 'x'],
+        ['abc', 'y'],
+      ],
+    ),
+  ).toBe(`${text}${' '.repeat(5 - width)}x\nabc  y`);
+});
+
 test('--set keeps as text what only looks like a number', async () => {
   const values = ['120', '12.50', 'true', '[1]', '"5"', '007', '1e10', '12345678901234567890', 'a b'];
   expect(Object.values((await dataOf({ set: values.map((value, index) => [`f${index}`, value]) }))!)).toEqual(
