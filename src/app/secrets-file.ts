@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
+import { DecodeError, decodeText } from '../base/decode.js';
 
 const SECRETS = ['STATEHOUSE_CREDENTIALS', 'STATEHOUSE_ENCRYPTION_KEY'] as const;
 
@@ -20,8 +21,17 @@ export function withSecretsFile(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   }
   const file = resolve(name);
   if (!existsSync(file)) create(file);
-  const stored = parseEnv(readFileSync(file, 'utf8').replace(/^\uFEFF/, '')) as NodeJS.ProcessEnv;
+  const stored = parseEnv(read(file)) as NodeJS.ProcessEnv;
   return { ...env, ...Object.fromEntries(missing.map((secret) => [secret, stored[secret]])) };
+}
+
+function read(file: string): string {
+  try {
+    return decodeText(readFileSync(file));
+  } catch (error) {
+    if (!(error instanceof DecodeError)) throw error;
+    throw new Error(`Cannot read ${file}: ${error.message}. Save it as UTF-8.`);
+  }
 }
 
 function create(file: string): void {

@@ -15,48 +15,38 @@ const CAUSES: Readonly<Record<string, string>> = {
   EACCES: 'permission is denied',
 };
 
-/** A text file however it was saved, with `\n` line ends. The path `-` reads standard input. */
-export async function readTextFile(path: string, maxBytes = MAX_FILE_BYTES): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
+export interface TextFileOptions {
+  /** The value of the command's `--encoding`. A refusal offers that flag only if this is given. */
+  readonly encoding?: string;
+  /** Default 64 MiB. */
+  readonly maxBytes?: number;
+}
+
+/** A text file, with `\n` line ends. The path `-` reads standard input. Throws a `FileError`. */
+export async function readTextFile(path: string, options: TextFileOptions = {}): Promise<string> {
+  const { encoding, maxBytes = MAX_FILE_BYTES } = options;
+  // The decoder takes 30 ms to load, and most commands read no file.
+  const { DecodeError, decodeText } = await import('./decode.js');
   try {
-    for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
-      size += chunk.length;
-      if (size > maxBytes) throw new Error(`it is over the limit of ${maxBytes} bytes`);
-      chunks.push(chunk);
-    }
-    return decodeSavedText(Buffer.concat(chunks));
+    const text = decodeText(await readBytes(path, maxBytes), encoding);
+    // A tool that does not know the byte order mark keeps it as text, and may add its own in front.
+    return text.replace(/^\uFEFF+/, '').replace(/\r\r?\n|\r/g, '\n');
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
-    throw new FileError(`Cannot read ${path === '-' ? 'standard input' : path}: ${CAUSES[code] ?? message}.`);
+    const flag = encoding === undefined ? '' : ', or name its encoding, such as --encoding windows-1250';
+    const advice = error instanceof DecodeError ? ` Save it as UTF-8${flag}.` : '';
+    const source = path === '-' ? 'standard input' : path;
+    throw new FileError(`Cannot read ${source}: ${CAUSES[code] ?? message}.${advice}`);
   }
 }
 
-/** UTF-8 or UTF-16, with or without a byte order mark, and failing those Windows-1252. */
-export function decodeSavedText(bytes: Uint8Array): string {
-  const text = decode(bytes);
-  if (text.includes('\0')) throw new Error('it is not text');
-  return text.replace(/^\uFEFF+/, '').replace(/\r\r?\n|\r/g, '\n');
-}
-
-function decode(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return strictly('utf-16le', bytes);
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return strictly('utf-16be', bytes);
-  try {
-    return strictly('utf-8', bytes);
-  } catch (error) {
-    // Text that is partly UTF-8 is damaged, and another encoding would only garble the rest.
-    if (/[^\0-\x7f\ufffd]/.test(Buffer.from(bytes).toString())) throw error;
-    // Streaming avoids a shortcut in Node 20 to 22 that reads Windows-1252 as Latin-1.
-    return new TextDecoder('windows-1252').decode(bytes, { stream: true });
+async function readBytes(path: string, maxBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
+    size += chunk.length;
+    if (size > maxBytes) throw new Error(`it is over the limit of ${maxBytes} bytes`);
+    chunks.push(chunk);
   }
-}
-
-function strictly(encoding: string, bytes: Uint8Array): string {
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new Error(`it is not valid ${encoding.toUpperCase()}; save it as UTF-8`);
-  }
+  return Buffer.concat(chunks);
 }

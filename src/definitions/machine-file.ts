@@ -25,11 +25,11 @@ export function formatInFile(file: string, severity: string, fault: Fault & Plac
   return `${file}:${fault.line}:${fault.column}: ${severity}: ${formatFault(fault)}`;
 }
 
-type FileOptions = Omit<ReadOptions, 'name'> & { readonly name?: string };
+type FileOptions = Omit<ReadOptions, 'name'> & { readonly name?: string; readonly encoding?: string };
 
 /** A JSON or YAML file. Its machine is named by the option, the file's `name`, or else the file's own name. */
 export async function readMachineFile(file: string, options: FileOptions): Promise<Reading> {
-  const text = await readTextFile(file, MAX_BODY_BYTES);
+  const text = await readTextFile(file, { encoding: options.encoding, maxBytes: MAX_BODY_BYTES });
   const ownName = file === '-' ? 'unnamed' : basename(file).replace(/\.(json[c5]?|ya?ml)(\.txt)?$/i, '');
   try {
     return readDefinition(text, { ...options, name: (inText) => options.name ?? inText ?? ownName });
@@ -44,8 +44,10 @@ export interface LocatedMachine {
 }
 
 /** The machines of a file of any kind. A module is run; webhooks call nobody, so they need no variables. */
-export async function openMachineFile(file: string): Promise<LocatedMachine[]> {
-  if (!isModule(file)) return [await readMachineFile(file, { variables: leftOpen })];
+export async function openMachineFile(file: string, encoding?: string): Promise<LocatedMachine[]> {
+  if (!isModule(file)) return [await readMachineFile(file, { variables: leftOpen, encoding })];
+  if (encoding !== undefined && !/^utf-?8$/i.test(encoding))
+    throw new FileError(`Cannot load ${file}: Node reads code only as UTF-8, so --encoding does not apply.`);
   const text = await readTextFile(file);
   try {
     const machines = await importMachines(resolve(file));

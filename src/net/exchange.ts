@@ -3,7 +3,9 @@ import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
+import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { type buildConnector, Client, type Dispatcher } from 'undici';
+import { charsetOf } from '../base/decode.js';
 import type { AddressRule } from './address-rule.js';
 import { OutboundError } from './errors.js';
 import type { OutboundResponse, TlsOptions } from './types.js';
@@ -35,13 +37,15 @@ export async function exchange(request: Exchange, rule: AddressRule): Promise<Ou
     const path = url.pathname + url.search;
     const answer = await client.request({ path, method, headers, body, signal, reset: true });
     const bytes = await readBody(answer, request);
+    const answerHeaders = flatten(answer.headers);
     return {
       status: answer.statusCode,
-      headers: flatten(answer.headers),
+      headers: answerHeaders,
       body: bytes,
       // Only when asked for: a download may be hundreds of megabytes, and no text at all.
       get text(): string {
-        return new TextDecoder().decode(bytes);
+        const charset = charsetOf(answerHeaders['content-type']) ?? '';
+        return legacyHookDecode(bytes, normalizeEncoding(charset) ?? 'utf-8');
       },
       url: url.href,
     };

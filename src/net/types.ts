@@ -36,7 +36,10 @@ export interface OutboundResponse {
   /** Names are in lower case. */
   headers: Record<string, string | undefined>;
   body: Buffer;
-  /** The body as UTF-8, without a byte order mark. */
+  /**
+   * The body as a browser reads it: by its byte order mark, its `charset`, or else as UTF-8.
+   * Bytes that are not valid become U+FFFD, so that a garbled error page can still be quoted.
+   */
   readonly text: string;
   /** Where the answer came from, after redirects. */
   url: string;

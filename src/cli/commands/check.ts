@@ -3,7 +3,7 @@ import { EXIT } from '../../base/exit-codes.js';
 import type { Fault } from '../../base/faults.js';
 import type { Place } from '../../definitions/places.js';
 import { count, type JsonFlag, print, printable, withJsonFlag } from '../../kit/cli/output.js';
-import { withExamples } from '../machines/flags.js';
+import { type EncodingFlag, withEncodingFlag, withExamples } from '../machines/flags.js';
 
 interface Finding extends Fault, Place {
   readonly file: string;
@@ -20,13 +20,14 @@ export function register(program: Command): void {
     )
     .argument('<files...>', 'JSON, YAML, TypeScript or JavaScript; a module is run to get its machines')
     .option('--strict', 'fail on warnings too');
+  withEncodingFlag(command);
   withJsonFlag(withExamples(command, 'check approval.yaml', 'check --strict machines/*.ts')).action(check);
 }
 
-async function check(files: string[], flags: JsonFlag & { strict?: boolean }): Promise<void> {
+async function check(files: string[], flags: JsonFlag & EncodingFlag & { strict?: boolean }): Promise<void> {
   const { formatInFile } = await import('../../definitions/machine-file.js');
   const findings: Finding[] = [];
-  for (const file of files) findings.push(...(await findingsIn(file)));
+  for (const file of files) findings.push(...(await findingsIn(file, flags)));
   const errors = findings.filter(({ severity }) => severity === 'error').length;
   const warnings = findings.length - errors;
   print(flags, { errors, warnings, findings }, () =>
@@ -38,13 +39,13 @@ async function check(files: string[], flags: JsonFlag & { strict?: boolean }): P
   if (errors > 0 || (flags.strict && warnings > 0)) process.exitCode = EXIT.invalid;
 }
 
-async function findingsIn(file: string): Promise<Finding[]> {
+async function findingsIn(file: string, { encoding }: EncodingFlag): Promise<Finding[]> {
   const { MachineFileError, openMachineFile } = await import('../../definitions/machine-file.js');
   const { placed } = await import('../../definitions/places.js');
   const { FileError } = await import('../../base/text-file.js');
   const { warningsFor } = await import('../../definitions/warnings.js');
   try {
-    const found = await openMachineFile(file);
+    const found = await openMachineFile(file, encoding);
     const warnings = found.flatMap(({ machine, locate }) => placed(warningsFor(machine), locate));
     return warnings.map((warning) => ({ file, severity: 'warning', ...warning }));
   } catch (error) {

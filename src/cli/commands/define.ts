@@ -4,7 +4,7 @@ import type { Fault } from '../../base/faults.js';
 import { ApiError } from '../../client/errors.js';
 import type { Place } from '../../definitions/places.js';
 import { CliError, type JsonFlag, print, printable, withJsonFlag } from '../../kit/cli/output.js';
-import { connect, withExamples } from '../machines/flags.js';
+import { connect, type EncodingFlag, withEncodingFlag, withExamples } from '../machines/flags.js';
 
 export function register(program: Command): void {
   const command = program
@@ -12,10 +12,11 @@ export function register(program: Command): void {
     .description('store a machine from a JSON or YAML file; a changed file becomes a new version')
     .argument('<file>', 'the definition, or - for standard input')
     .option('--name <name>', "the machine's name (default: `name` in the file, or else the file's name)");
+  withEncodingFlag(command);
   withJsonFlag(withExamples(command, 'define approval.yaml')).action(define);
 }
 
-async function define(path: string, flags: JsonFlag & { name?: string }): Promise<void> {
+async function define(path: string, flags: JsonFlag & EncodingFlag & { name?: string }): Promise<void> {
   const { formatInFile, MachineFileError, readMachineFile } = await import(
     '../../definitions/machine-file.js'
   );
@@ -27,6 +28,7 @@ async function define(path: string, flags: JsonFlag & { name?: string }): Promis
 
   const { file, machine, locate } = await readMachineFile(path, {
     name: flags.name?.trim(),
+    encoding: flags.encoding,
     variables: fromEnvironment(process.env),
   });
   if (path === '-' && (flags.name ?? file.name) === undefined)

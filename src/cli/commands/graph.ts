@@ -3,12 +3,19 @@ import { extname } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { EXIT } from '../../base/exit-codes.js';
 import { CliError } from '../../kit/cli/output.js';
-import { connect, wholeNumber, withExamples } from '../machines/flags.js';
+import {
+  connect,
+  type EncodingFlag,
+  refuseEncoding,
+  wholeNumber,
+  withEncodingFlag,
+  withExamples,
+} from '../machines/flags.js';
 
 const FORMATS = ['mermaid', 'dot', 'svg'] as const;
 type Format = (typeof FORMATS)[number];
 
-interface GraphFlags {
+interface GraphFlags extends EncodingFlag {
   readonly format?: Format;
   readonly out?: string;
   readonly machineVersion?: number;
@@ -36,6 +43,7 @@ export function register(program: Command): void {
     .option('--out <file>', 'write to this file')
     .option('--machine-version <number>', 'default: the newest', wholeNumber)
     .option('--name <name>', 'which machine, of a module that has several');
+  withEncodingFlag(command);
   withExamples(command, 'graph approval --out approval.svg', 'graph approval.yaml --format dot').action(
     graph,
   );
@@ -53,6 +61,7 @@ async function graph(source: string, flags: GraphFlags): Promise<void> {
   if (!format)
     throw new CliError('Give --format, or an output that ends in .svg, .dot or .mmd.', EXIT.invalid);
   const isFile = /[/\\]|^-$|\.((json[c5]?|ya?ml)(\.txt)?|[cm]?[jt]s)$/i.test(source);
+  if (!isFile) refuseEncoding(flags, 'a machine file');
   const drawing = isFile
     ? await drawFile(source, format, flags)
     : await (await connect()).machine(source).graph(format, flags.machineVersion);
@@ -60,10 +69,14 @@ async function graph(source: string, flags: GraphFlags): Promise<void> {
   else await writeFile(out, drawing);
 }
 
-async function drawFile(file: string, format: Format, { name, machineVersion }: GraphFlags): Promise<string> {
+async function drawFile(
+  file: string,
+  format: Format,
+  { name, machineVersion, encoding }: GraphFlags,
+): Promise<string> {
   const { openMachineFile } = await import('../../definitions/machine-file.js');
   const { toDot, toMermaid, toSvg } = await import('../../diagrams/index.js');
-  const all = (await openMachineFile(file)).map(({ machine }) => machine);
+  const all = (await openMachineFile(file, encoding)).map(({ machine }) => machine);
   const chosen = all
     .filter(
       (machine) =>

@@ -3,26 +3,29 @@ import { EXIT } from '../../base/exit-codes.js';
 import { readTextFile } from '../../base/text-file.js';
 import { parseJson } from '../../client/errors.js';
 import { CliError } from '../../kit/cli/output.js';
-import { pair } from './flags.js';
+import { type EncodingFlag, pair, refuseEncoding, withEncodingFlag } from './flags.js';
 
-export interface DataFlags {
+export interface DataFlags extends EncodingFlag {
   readonly data?: string;
   readonly set?: [string, string][];
 }
 
 export function withDataFlags(command: Command): Command {
-  return command
+  command
     .option(
       '--set <field=value>',
       'one field of the data; numbers, true, false, null and JSON keep their type',
       pair,
     )
     .option('--data <json>', 'the data as a JSON object, or @file, or @- for standard input');
+  return withEncodingFlag(command);
 }
 
-export async function dataOf({ data, set }: DataFlags): Promise<object | undefined> {
+export async function dataOf({ data, set, encoding }: DataFlags): Promise<object | undefined> {
+  const file = data?.startsWith('@') ? data.slice(1) : undefined;
+  if (file === undefined) refuseEncoding({ encoding }, '--data @file');
   if (data === undefined && !set) return undefined;
-  const text = data?.startsWith('@') ? await readTextFile(data.slice(1)) : (data ?? '{}');
+  const text = file === undefined ? (data ?? '{}') : await readTextFile(file, { encoding });
   const given = parseJson(text);
   if (typeof given !== 'object' || given === null || Array.isArray(given)) {
     const hint = 'If your shell drops the quotes, use --set field=value or --data @file.';

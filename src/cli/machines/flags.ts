@@ -16,6 +16,25 @@ export function withExamples(command: Command, ...examples: string[]): Command {
   );
 }
 
+export interface EncodingFlag {
+  readonly encoding?: string;
+}
+
+const DEFAULT_ENCODING = 'utf-8';
+
+export function withEncodingFlag(command: Command): Command {
+  return command.option(
+    '--encoding <name>',
+    'of a file that has no byte order mark, such as windows-1250',
+    DEFAULT_ENCODING,
+  );
+}
+
+/** For a run that reads no file, where the flag could have no effect. */
+export function refuseEncoding({ encoding = DEFAULT_ENCODING }: EncodingFlag, goesWith: string): void {
+  if (encoding !== DEFAULT_ENCODING) throw new CliError(`--encoding goes with ${goesWith}.`, EXIT.invalid);
+}
+
 /** An empty value, as an unset shell variable gives, would lift a filter instead of narrowing it. */
 export function collect(value: string, earlier: string[] = []): string[] {
   if (value.trim() === '') throw new InvalidArgumentError('Give it a value.');

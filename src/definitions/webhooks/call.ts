@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { charsetOf, decodeText } from '../../base/decode.js';
 import { messageOf } from '../../base/errors.js';
 import { faultsOf, formatFault } from '../../base/faults.js';
 import { maskSealed } from '../../base/secrets.js';
@@ -89,8 +90,12 @@ function outcomeOf(response: OutboundResponse, onSuccess: string | undefined): H
   }
 }
 
-/** An answer that names no event is none of our business, whatever it holds. */
-function readAnswer({ text }: OutboundResponse): { event?: string; to?: string; data?: unknown } {
+/** An answer that names no event is not checked, whatever it holds. */
+function readAnswer({ text, body, headers }: OutboundResponse): {
+  event?: string;
+  to?: string;
+  data?: unknown;
+} {
   if (!text.trimStart().startsWith('{')) return {};
   let json: { event?: unknown };
   try {
@@ -99,6 +104,8 @@ function readAnswer({ text }: OutboundResponse): { event?: string; to?: string; 
     throw new Error('it starts as JSON, and is not');
   }
   if (json.event == null) return {};
+  // `text` replaces bytes that are not valid. This answer's data will be stored, so such bytes must fail it.
+  decodeText(body, charsetOf(headers['content-type']));
   checkStorable(json);
   const parsed = answerSchema.safeParse(json);
   if (!parsed.success) throw new Error(faultsOf(parsed.error).map(formatFault).join('; '));

@@ -1,25 +1,22 @@
 import type { z } from 'zod';
+import { charsetOf, DecodeError, decodeText } from '../../base/decode.js';
 import { faultsOf, formatFault } from '../../base/faults.js';
 import { Problem } from '../../base/problem.js';
 import { checkStorable } from '../../base/storable.js';
 import type { ApiContext } from './context.js';
 
-/** UTF-8, or UTF-16 with a byte order mark, as Windows tools save it. */
-export function decodeText(bytes: Uint8Array): string {
-  const mark = (bytes[0] ?? 0) * 256 + (bytes[1] ?? 0);
-  const encoding = mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8';
+/** The body as text: UTF-8, unless a byte order mark or the `charset` of Content-Type says otherwise. */
+export function readText(c: ApiContext): string {
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new Problem(400, 'malformed', `The text is not valid ${encoding.toUpperCase()}. Save it as UTF-8.`);
+    return decodeText(c.env.body, charsetOf(c.req.header('content-type')));
+  } catch (error) {
+    if (!(error instanceof DecodeError)) throw error;
+    const advice = 'Send UTF-8, or name its encoding in Content-Type, such as "; charset=windows-1250".';
+    throw new Problem(400, 'malformed', `The body cannot be read: ${error.message}. ${advice}`);
   }
 }
 
-export function readText(c: ApiContext): string {
-  return decodeText(c.env.body);
-}
-
-/** The body as JSON, whatever its Content-Type says. Undefined if it is empty. */
+/** The body as JSON, whatever its media type. Undefined if it is empty. */
 export function readJson(c: ApiContext): unknown {
   const text = readText(c);
   if (text.trim() === '') return undefined;

@@ -73,6 +73,21 @@ test.each(
   expect((await service.get(BASE)).body.items).toMatchObject([{ id: 'one', version: 1, machineVersion: 1 }]);
 });
 
+test('a body in another encoding is read by its charset, and refused without one', async () => {
+  const polish = Buffer.from('{"event": "edit",\n"data": {"name": "\xa3\xf3d\x9f"}}', 'latin1');
+  const send = async (type: string) =>
+    (await service.post(`${BASE}/one/events`, polish, { 'content-type': type })).body;
+  expect(await send('application/json')).toMatchObject({
+    status: 400,
+    detail: expect.stringMatching(/line 2 is not valid UTF-8.*Content-Type.*charset=/),
+  });
+  expect(await send('application/json; charset=klingon')).toMatchObject({
+    status: 400,
+    detail: expect.stringContaining('"klingon" is not a supported encoding'),
+  });
+  expect((await send('application/json; Charset="Windows-1250"')).data).toEqual({ name: 'Łódź' });
+});
+
 test('a body saved with a byte order mark, CRLF or UTF-16 reads like a clean one', async () => {
   const text = '\uFEFF{\r\n "event": "edit",\r\n "data": {"name": "Zoë"}\r\n}\r\n';
   for (const bytes of [

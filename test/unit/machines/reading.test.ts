@@ -2,7 +2,6 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { decodeSavedText } from '../../../src/base/text-file.js';
 import { describeDefinition } from '../../../src/definitions/document.js';
 import { locateInModule } from '../../../src/definitions/module-places.js';
 import { placed } from '../../../src/definitions/places.js';
@@ -241,25 +240,4 @@ test('places are found in TypeScript too', () => {
   expect(textAt('transitions', 3, 'to')).toMatch(/^to: 'rejected'/);
   expect(textAt('hooks', 'screen', 'onFailure')).toMatch(/^onFailure/);
   expect(textAt('states', 'computed')).toMatch(/^states/);
-});
-
-describe('a text file', () => {
-  const utf16 = Buffer.from('é “q”\r\nz', 'utf16le');
-  const encodings = {
-    'UTF-8 with a mark': Buffer.from('\uFEFFé “q”\rz'),
-    'UTF-16 LE': Buffer.concat([Buffer.from([0xff, 0xfe]), utf16]),
-    'UTF-16 BE': Buffer.concat([Buffer.from([0xfe, 0xff]), Buffer.from(utf16).swap16()]),
-    'UTF-16 without a mark': utf16,
-    'Windows-1252': Buffer.from([0xe9, 0x20, 0x93, 0x71, 0x94, 0x0d, 0x0a, 0x7a]),
-  };
-  test.each(Object.entries(encodings))('in %s', (_name, bytes) =>
-    expect(decodeSavedText(bytes)).toBe('é “q”\nz'),
-  );
-
-  test('that is damaged or binary is refused', () => {
-    expect(() => decodeSavedText(Buffer.concat([Buffer.from('等待'), Buffer.from([0xff])]))).toThrow(
-      /not valid UTF-8/,
-    );
-    expect(() => decodeSavedText(Buffer.from('PK\x03\x04\0\0'))).toThrow(/not text/);
-  });
 });

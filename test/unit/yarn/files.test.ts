@@ -68,6 +68,17 @@ test.each(
   );
 });
 
+test.each(
+  Object.entries({
+    'half a surrogate pair': Buffer.from('\ufeffa\ud83d b', 'utf16le'),
+    'half its last character': Buffer.from('\ufeffab', 'utf16le').subarray(0, -1),
+    'the mark of UTF-32': Buffer.from('fffe0000610000000a000000', 'hex'),
+  }),
+)('a file that starts as UTF-16 and has %s fails, and is not garbled', async (_, content) => {
+  const plan = await makePlan([folderWith({ content })], 1);
+  await expect(readAll(plan)).rejects.toThrow(/content starts as UTF-16 does, but is not UTF-16 text/);
+});
+
 test('a line longer than a read is kept whole', async () => {
   const text = `${'x'.repeat(300_000)}\nshort\n`;
   expect(await readAll(await makePlan([folderWith({ text })], 7))).toBe(text);

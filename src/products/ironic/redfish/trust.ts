@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import type { TlsOptions } from '../../../kit/index.js';
 import type { RedfishDriverInfo } from './driver-info.js';
 import { BmcError } from './errors.js';
@@ -30,8 +31,8 @@ async function fromFile(path: string): Promise<string[]> {
   const file = await stat(path);
   if (!file.isFile() || file.size > MAX_FILE_BYTES) return [];
   const bytes = await readFile(path);
-  // Dropping zero bytes reads the UTF-16 that PowerShell writes.
-  const pem = fromPem(bytes.toString('latin1').replaceAll('\0', ''));
+  // PEM blocks are ASCII, so bytes that do not decode are in a comment, or the file is DER.
+  const pem = fromPem(legacyHookDecode(bytes));
   return pem.length > 0 ? pem : fromDer(bytes);
 }
 

@@ -3,7 +3,8 @@ import { jobId, type TaskRef, taskAttemptId } from '../ids.js';
 import type { JobSpec } from '../spec.js';
 import type { Work } from '../work.js';
 
-// This folder is the program that runs in a job's containers. It starts once per task, so it loads no library.
+// This folder is the program that runs in a job's containers. It starts once per task, so it loads a
+// library only at the point where it needs one.
 
 /** What the worker hands that program on its standard input. */
 export interface Assignment {

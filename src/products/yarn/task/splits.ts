@@ -25,17 +25,19 @@ export interface Plan {
 /** The lines of a file that begin within a range of its bytes. */
 export interface Piece extends InputFile, ByteRange {}
 
-const MARKS: Readonly<Record<string, InputFile['coding']>> = {
-  '1f8b': 'gzip',
-  fffe: 'utf-16le',
-  feff: 'utf-16be',
-};
+const GZIP_MAGIC = Buffer.of(0x1f, 0x8b);
+
+/** Loaded on demand, since every task is a new process and most inputs are plain. */
+const loadDecoder = (): Promise<typeof import('@exodus/bytes/encoding-lite.js')> =>
+  import('@exodus/bytes/encoding-lite.js');
 
 async function codingOf(path: string): Promise<InputFile['coding']> {
   const file = await open(path);
   try {
     const { buffer } = await file.read(Buffer.alloc(2), 0, 2, 0);
-    return MARKS[buffer.toString('hex')] ?? 'plain';
+    if (buffer.equals(GZIP_MAGIC)) return 'gzip';
+    const marked = (await loadDecoder()).getBOMEncoding(buffer);
+    return marked === 'utf-16le' || marked === 'utf-16be' ? marked : 'plain';
   } finally {
     await file.close();
   }
@@ -103,11 +105,23 @@ async function* bytesOf(piece: Piece): AsyncGenerator<Buffer> {
     } catch (error) {
       throw new Error(`${path} cannot be unpacked: ${(error as Error).message}`);
     }
-  } else {
-    const decoder = new TextDecoder(coding);
-    for await (const chunk of readRange(piece)) yield Buffer.from(decoder.decode(chunk, { stream: true }));
-    yield Buffer.from(decoder.decode());
-  }
+  } else yield* asUtf8(piece);
+}
+
+async function* asUtf8(piece: Piece): AsyncGenerator<Buffer> {
+  const decoder = new (await loadDecoder()).TextDecoder(piece.coding, { fatal: true });
+  const convert = (chunk?: Buffer): Buffer => {
+    try {
+      const text = decoder.decode(chunk, { stream: chunk !== undefined });
+      // UTF-32 starts with the same two bytes, and decodes to text with NULs in it.
+      if (!text.includes('\0')) return Buffer.from(text);
+    } catch (error) {
+      if (!(error instanceof TypeError)) throw error;
+    }
+    throw new Error(`${piece.path} starts as UTF-16 does, but is not UTF-16 text. Save it as UTF-8.`);
+  };
+  for await (const chunk of readRange(piece)) yield convert(chunk);
+  yield convert();
 }
 
 const BYTE_ORDER_MARK = /^\xef\xbb\xbf/;

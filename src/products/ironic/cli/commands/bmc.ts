@@ -5,6 +5,7 @@ import type { BmcReport } from '../../redfish/index.js';
 interface CheckOptions {
   user?: string;
   passwordStdin?: boolean;
+  encoding: string;
   ca?: string;
   insecure?: boolean;
   systemId?: string;
@@ -54,6 +55,7 @@ export function register(program: Command): void {
     .argument('<url>', "the BMC's address; https:// is assumed")
     .addOption(new Option('-u, --user <name>', 'the BMC account').env('STATEHOUSE_BMC_USER'))
     .option('--password-stdin', 'read the password from standard input')
+    .option('--encoding <name>', 'of that input, if it has no byte order mark', 'utf-8')
     .option('--ca <path>', 'a CA certificate, or a folder of them, to trust')
     .addOption(new Option('-k, --insecure', "do not verify the BMC's certificate").conflicts('ca'))
     .option('--system-id <id>', 'which system, if the BMC has several')
@@ -88,10 +90,12 @@ async function check(url: string, options: CheckOptions): Promise<void> {
   process.exitCode = exitCodeOf(report);
 }
 
-async function readPassword({ user, passwordStdin }: CheckOptions): Promise<string | undefined> {
+async function readPassword({ user, passwordStdin, encoding }: CheckOptions): Promise<string | undefined> {
   if (passwordStdin && !user) throw new CliError('--password-stdin needs --user', EXIT.invalid);
+  if (!passwordStdin && encoding !== 'utf-8')
+    throw new CliError('--encoding goes with --password-stdin', EXIT.invalid);
   const password = passwordStdin
-    ? (await readTextFile('-', 4096)).split('\n').find(Boolean)
+    ? (await readTextFile('-', { encoding, maxBytes: 4096 })).split('\n').find(Boolean)
     : process.env.STATEHOUSE_BMC_PASSWORD;
   if (password || !user) return password;
   // Trying an empty password would count towards a lockout.

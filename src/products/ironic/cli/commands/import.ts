@@ -4,6 +4,7 @@ import { EXIT, type JsonFlag, print, progress, withJsonFlag } from '../../../../
 interface Flags extends JsonFlag {
   readonly dryRun?: boolean;
   readonly state?: string;
+  readonly encoding: string;
 }
 
 export function register(program: Command): void {
@@ -11,6 +12,7 @@ export function register(program: Command): void {
     .description('bring in nodes from a running Ironic, a "baremetal create" file or a CSV; safe to repeat')
     .argument('<source>', "Ironic's URL, a JSON, YAML or CSV file, or - for standard input")
     .option('--dry-run', 'check everything and change nothing')
+    .option('--encoding <name>', 'of a file that has no byte order mark, such as windows-1250', 'utf-8')
     .addOption(
       new Option('--state <state>', 'the state of nodes that name none (default: enroll)').choices([
         'enroll',
@@ -30,7 +32,7 @@ async function importFrom(from: string, flags: Flags): Promise<void> {
 
   const { dryRun = false, state } = flags;
   const connection = connectionFromEnv();
-  const source = await readSource(from, process.env);
+  const source = await readSource(from, process.env, flags.encoding);
   const meter = progress(dryRun ? 'Checked' : 'Imported');
   const results = await runImport(connection, source, { dryRun, state, onProgress: meter.update }).finally(
     meter.finish,
