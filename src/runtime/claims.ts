@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Address } from '../core/index.js';
 import type { RecordStore, StoredRecord } from '../store/store.js';
+import { readStored } from '../store/stored-value.js';
 import { addressSchema, digest, formatAddress } from './address.js';
 
 /** One row per unique value in use. Only the owning entity writes or removes it. */
@@ -13,10 +14,10 @@ export function claimKey(machine: string, kind: string, value: string): string {
 }
 
 export function ownerOf(record: StoredRecord): Address {
-  return claimSchema.parse(record.value).owner;
+  return readClaim(record).owner;
 }
 
-/** Returns the other owner, if there is one. `revision` is above that of every state that gave the value up. */
+/** Returns the other owner, if there is one. `revision` must be above any at which the owner freed the value. */
 export async function takeClaim(
   store: RecordStore,
   key: string,
@@ -27,14 +28,15 @@ export async function takeClaim(
     const record = await store.getRecord(CLAIMS, key);
     if (!record) continue;
     if (!isOwnedBy(record, owner)) return ownerOf(record);
-    // Written again, so that an earlier release which is still on its way misses it.
-    const claim = { format: 1, owner, revision: Math.max(revision, revisionOf(record)) };
+    // The owner may have freed it in a call that is still under way. A new etag and revision make that call miss.
+    const earlier = readClaim(record);
+    const claim = { ...earlier, revision: Math.max(revision, earlier.revision) };
     if (await store.replaceRecord(CLAIMS, key, claim, record.etag)) break;
   }
   return undefined;
 }
 
-/** Spares a claim taken after `revision`: this call may outlive its time limit, or its worker's lease. */
+/** Leaves a claim that was taken after `revision`, since this call may run late, after a timeout or a lost lease. */
 export async function releaseClaim(
   store: RecordStore,
   key: string,
@@ -42,12 +44,12 @@ export async function releaseClaim(
   revision: number,
 ): Promise<void> {
   const record = await store.getRecord(CLAIMS, key);
-  if (record && isOwnedBy(record, owner) && revisionOf(record) <= revision)
+  if (record && isOwnedBy(record, owner) && readClaim(record).revision <= revision)
     await store.deleteRecord(CLAIMS, key, record.etag);
 }
 
-function revisionOf(record: StoredRecord): number {
-  return claimSchema.parse(record.value).revision;
+function readClaim({ key, value }: StoredRecord): z.output<typeof claimSchema> {
+  return readStored(claimSchema, value, `The claim ${key}`);
 }
 
 function isOwnedBy(record: StoredRecord, owner: Address): boolean {

@@ -1,9 +1,12 @@
 import { z } from 'zod';
 import type { Change, Snapshot } from '../core/index.js';
+import { entityFormat, migrateStored } from '../store/migrations/entities.js';
 import type { InstanceRow } from '../store/store.js';
+import { readStored } from '../store/stored-value.js';
 import { addressSchema, formatAddress } from './address.js';
+import { currentFormat } from './formats.js';
 
-/** A snapshot, with what the service knows about it besides. */
+/** A snapshot, with the service's own facts about it. */
 export interface Instance<State extends string = string, Data = unknown> extends Snapshot<State, Data> {
   readonly machine: string;
   readonly machineVersion: number;
@@ -52,7 +55,7 @@ export const changeSchema = z.object({
   note: z.string().optional(),
 }) satisfies z.ZodType<Change>;
 
-const rowBodySchema = z.object({ format: z.literal(1), instance: instanceSchema });
+const rowBodySchema = z.object({ format: currentFormat, instance: instanceSchema });
 
 /** The label that holds `machine/id` of the parent. */
 export const PARENT_LABEL = '$parent';
@@ -68,10 +71,12 @@ export function toRow(instance: Instance, labels: Record<string, string>, revisi
     state,
     enteredAt,
     labels: parent ? { ...labels, [PARENT_LABEL]: formatAddress(parent) } : labels,
-    body: { format: 1, instance } satisfies z.input<typeof rowBodySchema>,
+    body: { format: entityFormat(), instance } satisfies z.input<typeof rowBodySchema>,
   };
 }
 
+/** Throws an `UnreadableError` for a row of a newer format. */
 export function fromRow(row: InstanceRow): Instance {
-  return rowBodySchema.parse(row.body).instance;
+  const body = migrateStored(row.body, 'copy');
+  return readStored(rowBodySchema, body, `The instance ${formatAddress(row)}`).instance;
 }

@@ -1,25 +1,13 @@
-import { extend } from '../base/extend.js';
-import { Problem } from '../base/problem.js';
-import { type DataOf, type Machine, type StateOf, start } from '../core/index.js';
-import { eventRefusal } from '../core/step.js';
-import { idFault } from './address.js';
+import type { DataOf, Machine, StateOf } from '../core/index.js';
 import type { Instance } from './instance.js';
 import { InstanceReader } from './instance-reader.js';
+import { createIntent, eventIntent, type NewInstance, type OutgoingEvent } from './intents.js';
 import type { Intent } from './operations.js';
 import { idempotentRequestId, type RequestOptions, RequestSender } from './request-sender.js';
 import { type Runtime, requireMachine } from './runtime.js';
-import { acceptanceOf, noSuchInstance, noSuchMachine, refusalProblem, type Verdict } from './verdict.js';
+import { acceptanceOf, noSuchInstance, noSuchMachine, type Verdict } from './verdict.js';
 
-export interface NewInstance {
-  readonly id: string;
-  /** A stored state to resume in; see `start`. */
-  readonly state?: string;
-  readonly data?: unknown;
-  /** Default: the newest. */
-  readonly machineVersion?: number;
-}
-
-export type OutgoingEvent = Omit<Extract<Intent, { kind: 'event' }>, 'kind'>;
+export type { OutgoingEvent };
 
 export interface Answer<State extends string = string, Data = unknown> {
   /** As it was right after the request. */
@@ -42,19 +30,10 @@ export class Instances<State extends string = string, Data = unknown> extends In
     this.sender = new RequestSender(runtime);
   }
 
-  async create(
-    { id, state, data, machineVersion }: NewInstance,
-    options: RequestOptions,
-  ): Promise<Answer<State, Data>> {
-    const fault = idFault(id);
-    if (fault) throw new Problem(400, 'invalid', `${fault}.`);
-    const machine = await this.runtime.machines.find(this.machine, machineVersion);
-    if (!machine) throw noSuchMachine(this.machine, machineVersion);
-    // A trial run keeps bad data, and any secret in it, out of the queue.
-    const trial = start(machine, { id, state, data }, Date.now());
-    if (!trial.ok) throw refusalProblem(trial);
-    const sealed = this.runtime.secrets.sealFields(data, machine.options.secrets);
-    return this.ask(id, { kind: 'create', state, data: sealed, machineVersion: machine.version }, options);
+  async create(instance: NewInstance, options: RequestOptions): Promise<Answer<State, Data>> {
+    const machine = await this.runtime.machines.find(this.machine, instance.machineVersion);
+    if (!machine) throw noSuchMachine(this.machine, instance.machineVersion);
+    return this.ask(instance.id, createIntent(machine, instance, this.runtime.secrets, Date.now()), options);
   }
 
   /** Sends an event or a command. Set `external` to hold it to what outside callers may send. */
@@ -105,16 +84,10 @@ export class Instances<State extends string = string, Data = unknown> extends In
     return { instance: (instance as Instance<State, Data> | undefined) ?? (await this.get(id)), reply };
   }
 
-  /** Refuses what no state would accept, and seals the secrets. */
   private async prepare(id: string, event: OutgoingEvent, options: RequestOptions): Promise<Intent> {
     const instance = await this.findOrRecall(id, options);
     const machine = await requireMachine(this.runtime, this.machine, instance.machineVersion);
-    const refusal = eventRefusal(machine, instance, event);
-    if (refusal) throw refusalProblem(refusal);
-    return extend(event, {
-      kind: 'event' as const,
-      data: this.runtime.secrets.sealEvent(event.data, machine.events.get(event.name)),
-    });
+    return eventIntent(machine, instance, event, this.runtime.secrets);
   }
 
   /** A repeated request gets its first answer even if the instance has been deleted since. */

@@ -53,7 +53,7 @@ export const requestSchema = z.object({
   fingerprint: z.string().optional(),
   ifVersion: z.array(z.number()).optional(),
   ifState: z.array(z.string()).optional(),
-  /** The verdict is to hold the instance. */
+  /** Asks for a copy of the instance in the verdict. */
   echo: z.boolean().optional(),
   /** From another instance, so nobody reads the verdict. */
   fromInstance: z.boolean().optional(),
@@ -83,6 +83,7 @@ export const hookResultSchema = z.object({
 });
 export type HookResult = z.output<typeof hookResultSchema>;
 
+/** A kind is never removed or changed, since one may still be queued. New behaviour gets a new kind. */
 const operationSchema = z.discriminatedUnion('op', [
   requestSchema,
   hookResultSchema,
@@ -102,6 +103,13 @@ export function wrap(operation: Operation): Envelope {
   return { format: 1, json: JSON.stringify(operation) };
 }
 
-export function unwrap(input: unknown): Operation {
-  return operationSchema.parse(JSON.parse(envelopeSchema.parse(input).json));
+/** Undefined if this release cannot read it. Fields that it does not know are kept. */
+export function unwrap(input: unknown): Operation | undefined {
+  try {
+    const operation: unknown = JSON.parse(envelopeSchema.parse(input).json);
+    operationSchema.parse(operation);
+    return operation as Operation;
+  } catch {
+    return undefined;
+  }
 }

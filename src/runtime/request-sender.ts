@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { messageOf } from '../base/errors.js';
-import { MAX_DATA_BYTES } from '../base/limits.js';
 import { Problem, tryLater } from '../base/problem.js';
 import { maskSealed } from '../base/secrets.js';
 import type { Address } from '../core/index.js';
 import { digest, entityKey } from './address.js';
+import { checkSize } from './intents.js';
 import type { Intent, Request } from './operations.js';
 import type { Runtime } from './runtime.js';
-import { type Acceptance, acceptanceOf, type Verdict, verdictSchema } from './verdict.js';
+import { type Acceptance, acceptanceOf, readVerdict, type Verdict } from './verdict.js';
 import { verdictTopic } from './waiters.js';
 
 export interface RequestOptions {
@@ -35,7 +35,7 @@ export class StillPending extends Error {
   }
 }
 
-/** Carries requests to entities, and their verdicts back. */
+/** Sends requests to entities, and reads their verdicts. */
 export class RequestSender {
   constructor(private readonly runtime: Runtime) {}
 
@@ -51,8 +51,8 @@ export class RequestSender {
       topic: verdictTopic(entityKey(address), request.id),
       begin: () => this.signal(request),
       // The request is queued by now, so a failing read must not look like a failed request.
-      check: (notice) =>
-        notice ? verdictSchema.parse(notice) : this.verdict(address, request.id).catch(() => undefined),
+      check: (published) =>
+        published ? readVerdict(published) : this.verdict(address, request.id).catch(() => undefined),
       timeoutMs: this.runtime.settings.verdictWaitMs,
       longestPauseMs: 2000,
     });
@@ -76,7 +76,7 @@ export class RequestSender {
 
   async verdict({ machine, id }: Address, requestId: string): Promise<Verdict | undefined> {
     const stored = await this.runtime.store.getVerdict(machine, id, requestId);
-    return stored && verdictSchema.parse(stored.body);
+    return stored && readVerdict(stored.body);
   }
 
   private async signal(request: Request): Promise<void> {
@@ -99,16 +99,9 @@ export function idempotentRequestId(key: string): string {
 }
 
 function requestFor(address: Address, intent: Intent, options: RequestOptions, echo: boolean): Request {
+  checkSize(intent);
   const { by, trace, idempotencyKey: key, ifVersion, ifState } = options;
-  const data = 'data' in intent ? (JSON.stringify(intent.data) ?? '') : '';
-  if (Buffer.byteLength(data) > MAX_DATA_BYTES) {
-    throw new Problem(
-      413,
-      'too-large',
-      `The data is ${Buffer.byteLength(data)} bytes, over the limit of ${MAX_DATA_BYTES}.`,
-    );
-  }
-  // Sealing is random, and the newest version may change between repeats: neither makes a request different.
+  // Sealed text is random, and the newest version may change between repeats, so the fingerprint leaves both out.
   const fingerprint =
     key === undefined
       ? undefined

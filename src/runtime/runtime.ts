@@ -32,13 +32,17 @@ export interface Runtime {
   readonly log: Logger;
 }
 
-/** For an instance that exists: its definition should too, so a missing one is the service's fault. */
+/** For the machine of an instance that exists. A missing one is the service's fault, not the caller's. */
 export async function requireMachine({ machines }: Runtime, name: string, version: number): Promise<Machine> {
   const machine = await machines.find(name, version);
-  if (!machine) throw new MachineNotLoadedError(`Version ${version} of the machine "${name}" is not loaded`);
+  if (!machine) throw new MachineNotLoadedError(name, version);
   return machine;
 }
 
 export class MachineNotLoadedError extends Error {
   override readonly name = 'MachineNotLoadedError';
+
+  constructor(machine: string, version: number) {
+    super(`Version ${version} of the machine "${machine}" is not loaded`);
+  }
 }

@@ -2,15 +2,18 @@ import { z } from 'zod';
 import { Problem } from '../base/problem.js';
 import { quote } from '../base/text.js';
 import type { Address, Refusal, RefusalCode } from '../core/index.js';
-import { instanceSchema } from './instance.js';
+import { entityFormat, migrateStored } from '../store/migrations/entities.js';
+import { readStored } from '../store/stored-value.js';
+import { currentFormat } from './formats.js';
+import { type Instance, instanceSchema } from './instance.js';
 
 /** How long a request's verdict is stored, and so how long a repeat of the request is recognised. */
 export const VERDICT_LIFETIME_MS = 7 * 86_400_000;
 
-const common = { format: z.literal(1), fingerprint: z.string().optional() };
+const common = { format: currentFormat, fingerprint: z.string().optional() };
 
 /** What became of one request. */
-export const verdictSchema = z.discriminatedUnion('ok', [
+const verdictSchema = z.discriminatedUnion('ok', [
   z.object({
     ...common,
     ok: z.literal(true),
@@ -29,11 +32,19 @@ export const verdictSchema = z.discriminatedUnion('ok', [
 export type Verdict = z.output<typeof verdictSchema>;
 export type Acceptance = Extract<Verdict, { ok: true }>;
 
-export function refusalVerdict({ status, code, message, options }: Problem): Verdict {
-  return { format: 1, ok: false, status, code, detail: message, fields: options.fields };
+export function readVerdict(stored: unknown): Verdict {
+  return readStored(verdictSchema, migrateStored(stored, 'copy'), "The request's verdict");
 }
 
-/** Throws a refusal as the `Problem` that it was. */
+export function acceptanceVerdict(instance: Instance | undefined, reply: unknown): Verdict {
+  return { format: entityFormat(), ok: true, instance, reply };
+}
+
+export function refusalVerdict({ status, code, message, options }: Problem): Verdict {
+  return { format: entityFormat(), ok: false, status, code, detail: message, fields: options.fields };
+}
+
+/** Throws a `Problem` if the verdict is a refusal. */
 export function acceptanceOf(verdict: Verdict): Acceptance {
   if (verdict.ok) return verdict;
   throw new Problem(verdict.status, verdict.code, verdict.detail, { fields: verdict.fields });

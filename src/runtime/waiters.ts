@@ -6,8 +6,8 @@ const FIRST_PAUSE_MS = 60;
 
 export interface Watch<T> {
   readonly topic: string;
-  /** Undefined keeps waiting. `notice` is what was announced on the topic, if that caused this call. */
-  check(notice: unknown): T | undefined | Promise<T | undefined>;
+  /** Undefined keeps waiting. `value` is what was sent on the topic, if that caused this call. */
+  check(value: unknown): T | undefined | Promise<T | undefined>;
   /** Runs once the topic is being listened to, in place of the first check. */
   begin?(): Promise<void>;
   readonly timeoutMs: number;
@@ -19,39 +19,39 @@ export interface Watch<T> {
  * they also poll, since on Azure another worker may make the write.
  */
 export class Waiters {
-  readonly #listeners = new Map<string, Set<(notice: unknown) => void>>();
+  readonly #listeners = new Map<string, Set<(value: unknown) => void>>();
   #waiting = 0;
 
   get waiting(): number {
     return this.#waiting;
   }
 
-  notify(topic: string, notice?: unknown): void {
-    for (const listener of this.#listeners.get(topic) ?? []) listener(notice);
+  notify(topic: string, value?: unknown): void {
+    for (const listener of this.#listeners.get(topic) ?? []) listener(value);
   }
 
   /** Undefined if the time runs out. */
   async waitFor<T>({ topic, check, begin, timeoutMs, longestPauseMs }: Watch<T>): Promise<T | undefined> {
     const giveUpAt = Date.now() + timeoutMs;
-    let heard: { notice: unknown } | undefined;
+    let notified: { value: unknown } | undefined;
     let interrupt: (() => void) | undefined;
-    const stopListening = this.listen(topic, (notice) => {
-      heard = { notice };
+    const stopListening = this.listen(topic, (value) => {
+      notified = { value };
       interrupt?.();
     });
     try {
       let found = begin ? void (await begin()) : await check(undefined);
       for (let poll = 1; found === undefined && Date.now() < giveUpAt; poll++) {
-        if (!heard) {
+        if (!notified) {
           const pause = backoff(poll, { first: FIRST_PAUSE_MS, longest: longestPauseMs, factor: 1.5 });
           await new Promise<void>((resolve) => {
             const timer = setTimeout(resolve, Math.min(pause, giveUpAt - Date.now()));
             interrupt = (): void => resolve(clearTimeout(timer));
           });
         }
-        const notice = heard?.notice;
-        heard = undefined;
-        found = await check(notice);
+        const value = notified?.value;
+        notified = undefined;
+        found = await check(value);
       }
       return found;
     } finally {
@@ -59,7 +59,7 @@ export class Waiters {
     }
   }
 
-  private listen(topic: string, listener: (notice: unknown) => void): () => void {
+  private listen(topic: string, listener: (value: unknown) => void): () => void {
     if (this.#waiting >= MAX_WAITING_REQUESTS) {
       throw tryLater(
         429,
@@ -78,7 +78,7 @@ export class Waiters {
   }
 }
 
-/** Announced whenever any instance gains history. */
+/** Notified whenever any instance gains history. */
 export const FEED_TOPIC = 'feed';
 export const instanceTopic = (key: string): string => `instance ${key}`;
 export const verdictTopic = (key: string, requestId: string): string => `verdict ${key} ${requestId}`;

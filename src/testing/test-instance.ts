@@ -1,34 +1,26 @@
+import { Problem } from '../base/problem.js';
 import type { EventFields, Optional } from '../client/types.js';
-import {
-  type Change,
-  type DataOf,
-  type EventOf,
-  type HookOutcome,
-  type Machine,
-  migrate,
-  remove,
-  type Snapshot,
-  type StateOf,
-  type StepResult,
-  step,
-} from '../core/index.js';
-import { eventRefusal } from '../core/step.js';
-import { accepted, asStored, RefusedError, type Resident, type World } from './world.js';
-
-const TESTER = 'test';
+import type { Change, DataOf, EventOf, HookOutcome, Machine, Snapshot, StateOf } from '../core/index.js';
+import { eventIntent } from '../runtime/intents.js';
+import type { Intent } from '../runtime/operations.js';
+import { asStored } from './memory-driver.js';
+import { orRefused, RefusedError } from './refused-error.js';
+import type { TestService, Tracked } from './test-service.js';
 
 /** A live view of one instance. Each method resolves once all that it sets off without delay is done. */
 export class TestInstance<M extends Machine = Machine> {
-  readonly #world: World;
-  readonly #resident: Resident;
+  readonly #service: TestService;
+  readonly #tracked: Tracked;
 
-  constructor(world: World, resident: Resident) {
-    this.#world = world;
-    this.#resident = resident;
+  constructor(service: TestService, tracked: Tracked) {
+    this.#service = service;
+    this.#tracked = tracked;
   }
 
   get snapshot(): Snapshot<StateOf<M>, DataOf<M>> {
-    return this.#resident.snapshot;
+    const { id, parent, state, target, version, visit, enteredAt, deadline, hook, hookStep, data } =
+      this.#tracked.instance;
+    return { id, parent, state, target, version, visit, enteredAt, deadline, hook, hookStep, data };
   }
 
   get id(): string {
@@ -53,11 +45,11 @@ export class TestInstance<M extends Machine = Machine> {
   }
 
   get history(): readonly Change[] {
-    return this.#resident.history;
+    return this.#tracked.history;
   }
 
   get deleted(): boolean {
-    return this.#resident.deleted;
+    return this.#tracked.deleted;
   }
 
   /** Sends as an outside caller, unless `internal` is set, and gives the reply. Throws a `RefusedError`. */
@@ -66,41 +58,37 @@ export class TestInstance<M extends Machine = Machine> {
     ...[options]: Optional<EventFields<M, Event> & { readonly internal?: boolean }>
   ): Promise<unknown> {
     const { data, to, internal }: { data?: unknown; to?: string; internal?: boolean } = options ?? {};
-    const { machine, snapshot } = this.#resident;
-    const plain = { name: event, data: asStored(data), to, by: TESTER, external: !internal };
-    const sealed = {
-      ...plain,
-      data: this.#world.secrets.sealEvent(plain.data, machine.events.get(event)),
-    };
-    return this.apply(
-      eventRefusal(machine, snapshot, plain) ?? step(machine, snapshot, sealed, this.#world.now),
+    const { machine, instance } = this.#tracked;
+    const outgoing = { name: event, data: asStored(data), to, external: !internal };
+    return this.request(
+      orRefused(() => eventIntent(machine, instance, outgoing, this.#service.driver.secrets)),
     );
   }
 
   /** Answers for the hook at work, which has no fake. */
   async answerHook(outcome: HookOutcome<EventOf<M>>): Promise<void> {
-    await this.#world.callHook(this.#resident, () => outcome);
-    await this.#world.runUntil(this.#world.now);
+    await this.#service.callHook(this.#tracked, () => outcome);
+    await this.#service.runUntil(this.#service.driver.now);
   }
 
   async migrate<To extends Machine>(
     to: To,
     states: Partial<Record<StateOf<M>, StateOf<To>>> = {},
   ): Promise<TestInstance<To>> {
-    const { machine, snapshot } = this.#resident;
-    const plan = { states: states as Record<string, string>, by: TESTER };
-    await this.apply(migrate(machine, to, snapshot, plan, this.#world.now), to);
-    return new TestInstance(this.#world, this.#resident);
+    const { version } = this.#service.catalog.add(to, undefined, this.#tracked.machine.name);
+    await this.request({ kind: 'migrate', to: version, states: states as Record<string, string> });
+    return new TestInstance(this.#service, this.#tracked);
   }
 
   async delete(): Promise<void> {
-    await this.apply(remove(this.#resident.machine, this.snapshot, TESTER, this.#world.now));
+    await this.request({ kind: 'delete' });
   }
 
-  private async apply(result: StepResult, machine?: Machine): Promise<unknown> {
-    if (this.deleted) throw new RefusedError({ code: 'not-found', message: `${this.id} has been deleted.` });
-    this.#world.adopt(this.#resident, result, machine);
-    await this.#world.runUntil(this.#world.now);
-    return accepted(result).reply;
+  private async request(intent: Intent): Promise<unknown> {
+    // Another instance may have this id by now.
+    if (this.deleted) throw new RefusedError(new Problem(404, 'not-found', `${this.id} has been deleted.`));
+    const reply = this.#service.request(this.#tracked.instance, intent);
+    await this.#service.runUntil(this.#service.driver.now);
+    return reply;
   }
 }

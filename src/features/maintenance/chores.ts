@@ -4,7 +4,7 @@ import { Problem } from '../../base/problem.js';
 import type { Services } from '../../kit/services.js';
 import { formatAddress } from '../../runtime/address.js';
 import { CLAIMS } from '../../runtime/claims.js';
-import { entityStateSchema } from '../../runtime/entity/state.js';
+import { readEntity } from '../../runtime/durable/stored-entity.js';
 import type { RequestOptions } from '../../runtime/request-sender.js';
 import { scanRecords } from '../../store/scan.js';
 import type { StoredRecord } from '../../store/store.js';
@@ -26,9 +26,18 @@ export async function runChore(
   });
   const report: ChoreReport = { examined: 0, changed: 0, failures: [], cursor: page.cursor ?? null };
 
-  const visit = async (state: unknown): Promise<void> => {
-    const { address, instance } = entityStateSchema.parse(state);
-    if (!instance) return;
+  const visit = async (key: string, stored: unknown): Promise<void> => {
+    const { state, unreadable, held } = readEntity(stored);
+    if (unreadable || held) {
+      report.examined++;
+      report.failures.push({
+        place: `entity ${key}`,
+        detail: unreadable?.cause ?? 'It holds events that a newer release has to handle first.',
+      });
+      return;
+    }
+    if (!state?.instance) return;
+    const { address, instance } = state;
     await tally(report, formatAddress(address), async () => {
       if (chore === 'reseal' && resealed(services, instance) === undefined) return false;
       await services.instances(address.machine).maintain(address.id, chore, caller);
@@ -36,7 +45,7 @@ export async function runChore(
     });
   };
   const limit = pLimit(ENTITIES_AT_ONCE);
-  await Promise.all(page.items.map(({ state }) => limit(visit, state)));
+  await Promise.all(page.items.map(({ key, stored }) => limit(visit, key, stored)));
   if (chore === 'reseal' && report.cursor === null) await resealRecords(services, report);
   return report;
 }

@@ -11,7 +11,7 @@ const CONTINUATION = 'x-ms-continuation-token';
 const LAST_PAGE = 'bnVsbA==';
 
 export interface EntityPage {
-  readonly items: readonly { key: string; state: unknown }[];
+  readonly items: readonly { key: string; stored: unknown }[];
   readonly cursor: string | undefined;
 }
 
@@ -19,7 +19,7 @@ const entityPageSchema = z.array(
   z.object({ entityId: z.object({ key: z.string() }), state: z.unknown().optional() }),
 );
 
-/** What the SDK's client keeps to itself. It has no paged listing, though the engine has. */
+/** Private parts of the SDK's client. The engine can list entities in pages, but the SDK has no method for it. */
 interface ClientInternals {
   clientData: { rpcBaseUrl: string };
   axiosInstance: {
@@ -57,7 +57,7 @@ export class EngineClient {
     }
   }
 
-  /** Entities are instances too. Only the statuses keep this from erasing them. */
+  /** To the engine, entities are orchestrations too. Without the filter on status, this would erase them all. */
   async purgeFinished(createdBefore: number): Promise<number> {
     const { instancesDeleted } = await this.client.purgeInstanceHistoryBy({
       createdTimeFrom: new Date(0),
@@ -84,7 +84,7 @@ export class EngineClient {
     return {
       items: entityPageSchema
         .parse(page.data)
-        .flatMap(({ entityId, state }) => (state ? [{ key: entityId.key, state }] : [])),
+        .flatMap(({ entityId, state }) => (state ? [{ key: entityId.key, stored: state }] : [])),
       cursor: typeof next === 'string' && next !== '' && next !== LAST_PAGE ? next : undefined,
     };
   }

@@ -1,122 +1,142 @@
 import { type EntityContext, EntityId } from 'durable-functions';
+import { backoff } from '../../base/backoff.js';
 import { messageOf } from '../../base/errors.js';
-import { canVanish, isHookOverdue, needsFlush, noteSetback } from '../entity/agenda.js';
-import { handleRequest } from '../entity/requests.js';
-import { handleDeadline, handleHookResult } from '../entity/results.js';
-import { type EntityState, entityStateSchema, freshState } from '../entity/state.js';
-import type { Turn } from '../entity/turn.js';
+import { decide, park } from '../entity/decide.js';
+import { canRemove, needsFlush, RETRY } from '../entity/due-work.js';
+import { type EntityState, freshState } from '../entity/state.js';
 import { ENTITY_NAME, type Operation, unwrap, wrap } from '../operations.js';
 import type { Runtime } from '../runtime.js';
-import { flush, type Signal } from './flush.js';
-
-/** The engine hands over several operations at once, and commits after the last. */
-interface Batch {
-  /** The state before the first operation, until a flush has used it. */
-  committed: EntityState | undefined;
-  /** The state after the latest operation. */
-  current: EntityState | undefined;
-  flushSignalled: boolean;
-  runtime?: Promise<Runtime | undefined>;
-}
+import { flush } from './flush.js';
+import { answerLookups, withinIoLimit } from './lookups.js';
+import { logReport } from './notify.js';
+import { type Held, readEntity, type StoredEntity, writeEntity } from './stored-entity.js';
 
 /** Kept on the context, which lasts as long as the batch. In a WeakMap it would outlive minor collections. */
 const BATCH = Symbol('batch');
 
-/** Handles one operation of an instance's entity. */
+/** Handles one operation of an instance's entity. It never throws, since the engine would consume the operation. */
 export async function runEntityOperation(
-  context: EntityContext<unknown>,
+  context: EntityContext<unknown> & { [BATCH]?: Batch },
   start: () => Promise<Runtime>,
 ): Promise<void> {
   const { df } = context;
-  const batch = batchOf(context);
-  const operation = unwrap(df.getInput());
-  // An alarm's clock may be ahead of ours; it would ring over and over if it were not believed.
-  const now = Math.max(Date.now(), operation.op === 'wake' ? operation.at : 0);
-  const state = batch.current ?? ('address' in operation ? freshState(operation.address, now) : undefined);
-  if (!state) return;
+  context[BATCH] ??= new Batch(df, await start().catch(() => undefined));
+  const batch = context[BATCH];
+  await batch.receive(df.getInput());
+  const stored = writeEntity(batch.entity);
+  if (stored) df.setState(stored);
+  else df.destructOnExit();
+}
 
-  batch.runtime ??= start().catch(() => undefined);
-  const runtime = await batch.runtime;
-  if (!runtime) {
-    // The app cannot start, as with a bad setting. The sweep wakes the entity once it can.
-    keepForLater(state, operation, now);
-    batch.current = state;
-    df.setState(state);
-    return;
+/** The engine hands over several operations at once, and commits after the last. */
+class Batch {
+  /** As it is after the latest operation. */
+  readonly entity: StoredEntity;
+  /** The state before the first operation, until a flush has used it. */
+  #committed: EntityState | undefined;
+  #isFlushSignalled = false;
+
+  /** There is no runtime if the app cannot start, as with a bad setting. */
+  constructor(
+    private readonly df: EntityContext<unknown>['df'],
+    private readonly runtime: Runtime | undefined,
+  ) {
+    this.entity = readEntity(df.getState());
+    this.#committed = this.entity.state;
   }
 
-  const signal: Signal = (key, sent) => df.signalEntity(new EntityId(ENTITY_NAME, key), sent.op, wrap(sent));
-  const turn = { runtime, key: df.entityKey, state, now };
-  if (operation.op === 'flush') {
-    if (!batch.committed) return;
-    await flush(turn, batch.committed, signal);
-    batch.committed = undefined;
-  } else {
-    await apply(turn, operation);
-    if (!batch.flushSignalled && needsFlush(state, now)) {
-      signal(turn.key, { op: 'flush' });
-      batch.flushSignalled = true;
+  async receive(input: unknown): Promise<void> {
+    const { entity } = this;
+    const operation = unwrap(input);
+    // Use the alarm's time if it is ahead of our clock. Otherwise nothing looks due, and we schedule the same
+    // alarm again.
+    const now = Math.max(Date.now(), operation?.op === 'wake' ? operation.at : 0);
+    if (operation && !entity.unreadable && !entity.held) return this.handle(operation, now);
+
+    // Something cannot be read, or could not be earlier. Operations queue behind it, to keep their order.
+    // Wake-ups and flushes need no place in the queue, since one wake-up at its end does the work of them all.
+    entity.held ??= { operations: [], retries: 0, retryAt: now };
+    if (operation?.op !== 'wake' && operation?.op !== 'flush') entity.held.operations.push(input);
+    if (entity.unreadable) return this.lookAgainLater(entity.held, now);
+    if (operation?.op === 'flush') await this.handle(operation, now);
+    await this.handleHeld(entity.held, now);
+  }
+
+  private async handleHeld(held: Held, now: number): Promise<void> {
+    for (const [index, input] of held.operations.entries()) {
+      const operation = unwrap(input);
+      if (!operation) {
+        held.operations.splice(0, index);
+        return this.lookAgainLater(held, now);
+      }
+      await this.handle(operation, now);
     }
+    this.entity.held = undefined;
+    await this.handle({ op: 'wake', at: now }, now);
   }
 
-  batch.current = canVanish(state, now) ? undefined : state;
-  if (batch.current) df.setState(state);
-  else {
-    batch.committed = undefined;
-    df.destructOnExit();
-  }
-}
-
-function keepForLater(state: EntityState, operation: Operation, now: number): void {
-  if (operation.op === 'request' || operation.op === 'result') state.parked.push(operation);
-  if (operation.op === 'wake') state.alarms = state.alarms.filter((at) => at > now);
-  noteSetback(state, now);
-}
-
-function batchOf(context: EntityContext<unknown> & { [BATCH]?: Batch }): Batch {
-  if (!context[BATCH]) {
-    const stored = context.df.getState();
-    const committed = stored === undefined ? undefined : entityStateSchema.parse(stored);
-    context[BATCH] = { committed, current: committed && copyOf(committed), flushSignalled: false };
-  }
-  return context[BATCH];
-}
-
-/** Operations change the state and its lists in place, but nothing inside those. */
-function copyOf(state: EntityState): EntityState {
-  const copy: Record<string, unknown> = { ...state };
-  for (const field in copy) if (Array.isArray(copy[field])) copy[field] = [...copy[field]];
-  return copy as EntityState;
-}
-
-/** Never throws, since the engine would consume the operation. What cannot be done now stays parked. */
-async function apply(turn: Turn, operation: Exclude<Operation, { op: 'flush' }>): Promise<void> {
-  const { runtime, state, now } = turn;
-  if (operation.op === 'audit') {
-    if (state.claims.includes(operation.claim)) return;
-    // The claim bears a revision that was lost in a crash, so ours has to pass it.
-    state.revision = Math.max(state.revision + 1, now * 1000);
-    state.releases.push(operation.claim);
-    return;
-  }
-  if (operation.op === 'wake') {
-    state.alarms = state.alarms.filter((at) => at > now);
-    if (isHookOverdue(state, now)) state.started = null;
-  } else {
-    state.parked.push(operation);
-    if (state.parked.length > 1 && (state.setback?.retryAt ?? 0) > now) return;
-  }
-
-  try {
-    for (let next = state.parked[0]; next; state.parked.shift(), next = state.parked[0]) {
-      await (next.op === 'request' ? handleRequest(turn, next) : handleHookResult(turn, next));
-    }
-    if (operation.op === 'wake') await handleDeadline(turn);
-  } catch (error) {
-    runtime.log.warn('An operation is parked and will be retried', {
-      ...state.address,
-      error: messageOf(error),
+  /** A release that can read the entity may take over at any time, so an alarm keeps waking it. */
+  private async lookAgainLater(held: Held, now: number): Promise<void> {
+    if (held.retryAt > now || !this.runtime) return;
+    const { engine, log } = this.runtime;
+    const key = this.df.entityKey;
+    const error =
+      this.entity.unreadable?.cause ?? 'An operation is of a kind that this release does not know.';
+    log.error('An entity is waiting for a release that can read it', {
+      key,
+      held: held.operations.length,
+      error,
     });
-    noteSetback(state, now);
+    const at = now + backoff(held.retries + 1, RETRY, key);
+    try {
+      await withinIoLimit('Starting an alarm', engine.startAlarm({ key, at }));
+      held.retries++;
+      held.retryAt = at;
+    } catch (error) {
+      log.warn('An alarm could not be started, which leaves the entity to the sweep', {
+        key,
+        error: messageOf(error),
+      });
+    }
   }
+
+  private async handle(operation: Operation, now: number): Promise<void> {
+    const { entity } = this;
+    const state = entity.state ?? ('address' in operation ? freshState(operation.address, now) : undefined);
+    if (!state) return;
+    // Without a runtime no alarm can be started. The sweep wakes the entity once the app runs again.
+    if (!this.runtime) entity.state = park(state, operation, now);
+    else {
+      const next = await this.nextState(this.runtime, state, operation, now);
+      entity.state = canRemove(next, now) ? undefined : next;
+      if (!entity.state) this.#committed = undefined;
+    }
+  }
+
+  private async nextState(
+    runtime: Runtime,
+    before: EntityState,
+    operation: Operation,
+    now: number,
+  ): Promise<EntityState> {
+    const key = this.df.entityKey;
+    if (operation.op === 'flush') {
+      const committed = this.#committed;
+      this.#committed = undefined;
+      return committed ? flush({ runtime, key, now, signal: this.signal }, before, committed) : before;
+    }
+    const { state, reports } = await answerLookups(
+      runtime,
+      decide(before, operation, { key, now, secrets: runtime.secrets }),
+    );
+    for (const report of reports) logReport(runtime, state, report);
+    if (!this.#isFlushSignalled && needsFlush(state, now)) {
+      this.signal(key, { op: 'flush' });
+      this.#isFlushSignalled = true;
+    }
+    return state;
+  }
+
+  private readonly signal = (key: string, operation: Operation): void =>
+    this.df.signalEntity(new EntityId(ENTITY_NAME, key), operation.op, wrap(operation));
 }

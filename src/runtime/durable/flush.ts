@@ -1,65 +1,93 @@
 import { messageOf } from '../../base/errors.js';
 import { digest, entityKey } from '../address.js';
-import { neededAlarm, needsHookStart, noteSetback } from '../entity/agenda.js';
-import { forgetDelivered } from '../entity/mail.js';
+import { releaseClaim } from '../claims.js';
+import { hookToStart, neededAlarm, scheduleRetry } from '../entity/due-work.js';
+import { forgetDelivered } from '../entity/messages.js';
+import { claimsToRelease, publicationOf, withPublished, withReleased, withSent } from '../entity/outbox.js';
 import type { EntityState } from '../entity/state.js';
-import { promptly, type Turn } from '../entity/turn.js';
-import type { HookCall, Operation } from '../operations.js';
-import { publish, releaseClaims } from './publish.js';
+import type { Operation } from '../operations.js';
+import type { Runtime } from '../runtime.js';
+import { answerLookups, withinIoLimit } from './lookups.js';
+import { notifyListeners } from './notify.js';
 
 /** Forgetting an alarm is harmless: at worst a second one is started for the same time. */
 const KEPT_ALARMS = 4;
 
-export type Signal = (key: string, operation: Operation) => void;
-
-/**
- * Carries out the effects of `committed`, the state as it stood before this batch.
- * What earlier operations of the batch added may yet be lost, and waits for the next flush.
- */
-export async function flush(turn: Turn, committed: EntityState, signal: Signal): Promise<void> {
-  const { runtime, state, now } = turn;
-  const attempt = async (work: () => Promise<void>): Promise<boolean> => {
-    try {
-      await work();
-      return true;
-    } catch (error) {
-      runtime.log.warn('A flush failed and will be retried', { ...state.address, error: messageOf(error) });
-      noteSetback(state, now);
-      return false;
-    }
-  };
-
-  const flushed = await attempt(async () => {
-    await releaseClaims(turn, committed);
-    await publish(turn, committed);
-    for (const message of state.messages.splice(0, committed.messages.length))
-      signal(entityKey(message.address), message);
-    await startHook(turn, committed);
-    await forgetDelivered(turn);
-  });
-  const isTimeoutStuck = (state.instance?.deadline ?? Infinity) <= now;
-  if (flushed && state.parked.length === 0 && !isTimeoutStuck) state.setback = null;
-  await attempt(() => startAlarm(turn));
+export interface FlushContext {
+  readonly runtime: Runtime;
+  readonly key: string;
+  readonly now: number;
+  signal(key: string, operation: Operation): void;
 }
 
-async function startHook({ runtime, key, state, now }: Turn, committed: EntityState): Promise<void> {
-  const { instance, address } = committed;
-  if (!instance?.hook || !needsHookStart(state, now)) return;
-  const { incarnation, hookStep: step, hook } = instance;
-  if (incarnation !== state.instance?.incarnation || step !== state.instance.hookStep) return;
+/**
+ * Does the work that `committed` asks for, and returns `current` without it. What fails stays, with a retry.
+ * `committed` is the state before this batch: what the batch has added may yet be lost, so it has to wait.
+ */
+export async function flush(
+  context: FlushContext,
+  current: EntityState,
+  committed: EntityState,
+): Promise<EntityState> {
+  const { runtime, key, now } = context;
+  const { store, engine, log } = runtime;
+  let state = { ...current };
+  const retryLater = (error: unknown): void => {
+    log.warn('A flush failed and will be retried', { ...state.address, error: messageOf(error) });
+    scheduleRetry(state, now);
+  };
 
-  const call = JSON.stringify({ address, incarnation, step } satisfies HookCall);
-  const notBefore = hook.notBefore > now ? hook.notBefore : undefined;
-  await promptly(
+  try {
+    for (const claim of claimsToRelease(state, committed))
+      await withinIoLimit(
+        'Freeing a unique value',
+        releaseClaim(store, claim, state.address, committed.revision),
+      );
+    state = withReleased(state, committed);
+
+    const publication = publicationOf(committed);
+    if (publication) {
+      await withinIoLimit('Writing to the store', store.publish(publication));
+      state = withPublished(state, publication);
+      await notifyListeners(runtime, key, committed);
+    }
+
+    for (const message of committed.messages) context.signal(entityKey(message.address), message);
+    state = withSent(state, committed);
+
+    state.started = await startHook(context, state, committed);
+    state = await answerLookups(runtime, forgetDelivered(state, now));
+    const isTimeoutStuck = (state.instance?.deadline ?? Infinity) <= now;
+    if (state.parked.length === 0 && !isTimeoutStuck) state.setback = null;
+  } catch (error) {
+    retryLater(error);
+  }
+
+  // The alarm comes last, even after a failure, since it is what wakes the entity for the retry.
+  const at = neededAlarm(state, now);
+  try {
+    if (at === undefined) return state;
+    await withinIoLimit('Starting an alarm', engine.startAlarm({ key, at }));
+    state.alarms = [at, ...state.alarms].slice(0, KEPT_ALARMS);
+  } catch (error) {
+    retryLater(error);
+  }
+  return state;
+}
+
+/** Returns the call that now has an orchestration. */
+async function startHook(
+  { runtime, key, now }: FlushContext,
+  state: EntityState,
+  committed: EntityState,
+): Promise<EntityState['started']> {
+  const due = hookToStart(state, committed, now);
+  if (!due) return state.started;
+  const call = JSON.stringify(due.call);
+  const notBefore = due.notBefore > now ? due.notBefore : undefined;
+  await withinIoLimit(
     'Starting a hook',
     runtime.engine.startHook(`hook-${digest(call)}`, { key, call, notBefore }),
   );
-  state.started = { incarnation, step, at: now };
-}
-
-async function startAlarm({ runtime, key, state, now }: Turn): Promise<void> {
-  const at = neededAlarm(state, now);
-  if (at === undefined) return;
-  await promptly('Starting an alarm', runtime.engine.startAlarm({ key, at }));
-  state.alarms = [at, ...state.alarms].slice(0, KEPT_ALARMS);
+  return { incarnation: due.call.incarnation, step: due.call.step, at: now };
 }

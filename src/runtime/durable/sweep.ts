@@ -2,26 +2,27 @@ import { z } from 'zod';
 import { messageOf } from '../../base/errors.js';
 import { scanRecords } from '../../store/scan.js';
 import type { StoredRecord } from '../../store/store.js';
+import { UnreadableError } from '../../store/stored-value.js';
 import { entityKey } from '../address.js';
 import { CLAIMS, claimKey, ownerOf } from '../claims.js';
-import { HOOK_OVERDUE_MS, isStalled } from '../entity/agenda.js';
-import { entityStateSchema } from '../entity/state.js';
+import { ALARM_OVERDUE_MS, HOOK_OVERDUE_MS, isStalled } from '../entity/due-work.js';
 import { fromRow } from '../instance.js';
 import type { Runtime } from '../runtime.js';
 import { VERDICT_LIFETIME_MS } from '../verdict.js';
+import { readEntity } from './stored-entity.js';
 
 const FULL_SWEEP_EVERY_MS = 86_400_000;
 const PROGRESS = ['service', 'sweep'] as const;
 
-const progressSchema = z.object({ format: z.literal(1), sweptAt: z.number(), fullySweptAt: z.number() });
+const progressSchema = z.looseObject({ format: z.literal(1), sweptAt: z.number(), fullySweptAt: z.number() });
 
-export interface SweepSettings {
+interface SweepSettings {
   readonly purgeAfterMs: number;
   /** Undefined keeps history for ever. */
   readonly historyRetentionMs: number | undefined;
 }
 
-/** The backstop: wakes entities that lost a flush, a hook or an alarm, and clears away what has expired. */
+/** Wakes entities that have lost a flush, a hook call or an alarm, and removes what has expired. */
 export async function sweep(
   runtime: Runtime,
   { purgeAfterMs, historyRetentionMs }: SweepSettings,
@@ -45,16 +46,16 @@ export async function sweep(
 async function wakeAndAudit(runtime: Runtime, now: number): Promise<void> {
   const { store } = runtime;
   const record = await store.getRecord(...PROGRESS);
-  const last = record && progressSchema.parse(record.value);
+  const last = progressSchema.safeParse(record?.value).data;
   const recent = last && last.fullySweptAt + FULL_SWEEP_EVERY_MS > now ? last : undefined;
 
   await wakeStalled(runtime, recent && recent.sweptAt - HOOK_OVERDUE_MS - 120_000, now);
   if (!recent) await freeOrphanedClaims(runtime);
 
-  const progress = { format: 1, sweptAt: now, fullySweptAt: recent?.fullySweptAt ?? now };
-  await (record
-    ? store.replaceRecord(...PROGRESS, progress, record.etag)
-    : store.insertRecord(...PROGRESS, progress));
+  // A record that cannot be read is left alone, at the price of a full sweep each time.
+  const progress = { ...last, format: 1, sweptAt: now, fullySweptAt: recent?.fullySweptAt ?? now };
+  if (!record) await store.insertRecord(...PROGRESS, progress);
+  else if (last) await store.replaceRecord(...PROGRESS, progress, record.etag);
 }
 
 async function wakeStalled(
@@ -65,10 +66,11 @@ async function wakeStalled(
   let cursor: string | undefined;
   do {
     const page = await engine.entities({ touchedSince, cursor });
-    for (const { key, state } of page.items) {
-      const parsed = entityStateSchema.safeParse(state);
-      if (!parsed.success) log.error('An entity has a state that this release cannot read', { key });
-      else if (isStalled(parsed.data, now)) await engine.signal(key, { op: 'wake', at: now });
+    for (const { key, stored } of page.items) {
+      const { state, unreadable, held } = readEntity(stored);
+      if (unreadable) log.error('An entity has a state that this release cannot read', { key });
+      const needsWaking = held ? held.retryAt + ALARM_OVERDUE_MS < now : state && isStalled(state, now);
+      if (needsWaking) await engine.signal(key, { op: 'wake', at: now });
     }
     cursor = page.cursor;
   } while (cursor);
@@ -77,13 +79,18 @@ async function wakeStalled(
 /** A claim is orphaned when its step was lost in a crash and refused on redelivery. */
 async function freeOrphanedClaims(runtime: Runtime): Promise<void> {
   for await (const claim of scanRecords(runtime.store, CLAIMS)) {
-    if (await looksHeld(runtime, claim)) continue;
-    const address = ownerOf(claim);
-    await runtime.engine.signal(entityKey(address), { op: 'audit', address, claim: claim.key });
+    try {
+      if (await looksInUse(runtime, claim)) continue;
+      const address = ownerOf(claim);
+      await runtime.engine.signal(entityKey(address), { op: 'audit', address, claim: claim.key });
+    } catch (error) {
+      // A claim or an owner of a newer format is left to the release that wrote it.
+      if (!(error instanceof UnreadableError)) throw error;
+    }
   }
 }
 
-async function looksHeld({ store, machines }: Runtime, claim: StoredRecord): Promise<boolean> {
+async function looksInUse({ store, machines }: Runtime, claim: StoredRecord): Promise<boolean> {
   const { machine: name, id } = ownerOf(claim);
   const row = await store.getInstance(name, id);
   const instance = row && fromRow(row);

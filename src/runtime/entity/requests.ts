@@ -4,25 +4,36 @@ import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
 import { type Machine, migrate, remove, type StepResult, start, step } from '../../core/index.js';
 import { drop } from '../../core/step.js';
-import { takeClaim } from '../claims.js';
 import type { Instance } from '../instance.js';
 import type { Intent, Request } from '../operations.js';
-import { requireMachine } from '../runtime.js';
-import { noSuchInstance, noSuchMachine, refusalProblem, refusalVerdict, type Verdict } from '../verdict.js';
-import { adopt } from './adopt.js';
-import { isEarly, isRepeat } from './mail.js';
+import {
+  acceptanceVerdict,
+  noSuchInstance,
+  noSuchMachine,
+  refusalProblem,
+  refusalVerdict,
+  type Verdict,
+} from '../verdict.js';
+import { applyStep } from './apply-step.js';
+import { claim, findMachine, machineOf, type WithLookups } from './lookups.js';
+import { isEarly, isRepeat } from './messages.js';
 import { instanceOf } from './state.js';
-import { promptly, type Turn } from './turn.js';
+import type { Turn } from './turn.js';
 
-/** Gives a request its verdict, unless it has one or came too early. Throws if the store or a definition fails. */
-export async function handleRequest(turn: Turn, request: Request): Promise<void> {
+interface Stepped {
+  readonly machine: Machine;
+  readonly result: StepResult;
+}
+
+/** Gives a request its verdict, unless it has one or came too early. Throws if a look-up fails. */
+export function* handleRequest(turn: Turn, request: Request): WithLookups<void> {
   const { state } = turn;
-  if (state.early.some(({ id }) => id === request.id) || (await isRepeat(turn, request))) return;
-  if (await isEarly(turn, request)) {
+  if (state.early.some(({ id }) => id === request.id) || (yield* isRepeat(turn, request))) return;
+  if (yield* isEarly(turn, request)) {
     state.early.push(request);
     return;
   }
-  const verdict = await judge(turn, request);
+  const verdict = yield* verdictFor(turn, request);
   state.verdicts.push({
     requestId: request.id,
     at: request.at,
@@ -33,86 +44,69 @@ export async function handleRequest(turn: Turn, request: Request): Promise<void>
   if (follower >= 0) state.parked.push(...state.early.splice(follower, 1));
 }
 
-async function judge(turn: Turn, request: Request): Promise<Verdict> {
+function* verdictFor(turn: Turn, request: Request): WithLookups<Verdict> {
   try {
-    const { machine, result } = await decide(turn, request);
+    const { machine, result } = yield* stepFor(turn, request);
     if (!result.ok) throw refusalProblem(result);
-    const instance = await adopt(turn, machine, result, request.trace);
-    return { format: 1, ok: true, instance: request.echo ? instance : undefined, reply: result.reply };
+    const instance = yield* applyStep(turn, machine, result, request.trace);
+    return acceptanceVerdict(request.echo ? instance : undefined, result.reply);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    if (request.fromInstance) await recordDropped(turn, request, error);
+    if (request.fromInstance) yield* noteDropped(turn, request, error);
     return refusalVerdict(error);
   }
 }
 
-/** No sender reads this refusal, so the history keeps it. */
-async function recordDropped(
-  turn: Turn,
-  { intent, by, trace }: Request,
-  { code, message }: Problem,
-): Promise<void> {
-  const { runtime, state, now } = turn;
-  const instance = instanceOf(state);
-  if (instance && intent.kind === 'event') {
-    const machine = await machineOf(turn, instance);
-    await adopt(
-      turn,
+/** An instance does not read the verdicts of its messages, so a refusal goes in the receiver's history. */
+function* noteDropped(turn: Turn, request: Request, problem: Problem): WithLookups<void> {
+  const { intent, by, trace } = request;
+  const instance = instanceOf(turn.state);
+  const inHistory = instance !== undefined && intent.kind === 'event';
+  if (inHistory) {
+    const machine = yield* machineOf(instance);
+    const dropped = drop(
       machine,
-      drop(machine, instance, { name: intent.name, by }, `Dropped: ${message}`, now),
-      trace,
+      instance,
+      { name: intent.name, by },
+      `Dropped: ${problem.message}`,
+      turn.now,
     );
-  } else if (code !== 'exists') {
-    runtime.log.warn('A message from another instance was dropped', {
-      ...state.address,
-      by,
-      code,
-      requestId: trace,
-    });
+    yield* applyStep(turn, machine, dropped, trace);
   }
+  turn.reports.push({ kind: 'dropped', request, problem, inHistory });
 }
 
-async function decide(turn: Turn, request: Request): Promise<{ machine: Machine; result: StepResult }> {
-  const { state, now } = turn;
+/** Runs the part of the core that the request asks for. */
+function* stepFor(turn: Turn, request: Request): WithLookups<Stepped> {
+  // Callers' secrets were sealed before they were queued. An action has no key, so a message's are sealed here.
+  const { state, now, secrets } = turn;
   const { intent, by, fromInstance } = request;
-  // Callers' secrets were sealed before they were queued. An action has no key, so its are sealed here.
-  const { secrets } = turn.runtime;
   const instance = instanceOf(state);
   if (intent.kind === 'create') {
     if (instance) throw new Problem(409, 'exists', `The id ${quote(instance.id)} is taken.`);
-    const machine = await findMachine(turn, intent.machineVersion);
-    const options = {
-      id: state.address.id,
-      state: intent.state,
-      data: fromInstance ? secrets.sealFields(intent.data, machine.options.secrets) : intent.data,
-      parent: intent.parent,
-      by,
-    };
+    const machine = yield* requestedMachine(turn, intent.machineVersion);
+    const data = fromInstance ? secrets.sealFields(intent.data, machine.options.secrets) : intent.data;
+    const options = { id: state.address.id, state: intent.state, data, parent: intent.parent, by };
     return { machine, result: start(machine, options, now) };
   }
 
   if (!instance) throw noSuchInstance(state.address);
   checkConditions(request, instance);
-  const machine = await machineOf(turn, instance);
+  const machine = yield* machineOf(instance);
   switch (intent.kind) {
     case 'event': {
-      const data = fromInstance
-        ? secrets.sealEvent(intent.data, machine.events.get(intent.name))
-        : intent.data;
-      return { machine, result: step(machine, instance, extend(intent, { by, data }), now) };
+      const { name, to, target, external } = intent;
+      const data = fromInstance ? secrets.sealEvent(intent.data, machine.events.get(name)) : intent.data;
+      return { machine, result: step(machine, instance, { name, data, to, target, external, by }, now) };
     }
     case 'delete':
       return { machine, result: remove(machine, instance, by, now) };
     case 'migrate':
-      return migration(turn, machine, instance, intent, by);
+      return yield* migration(turn, machine, instance, intent, by);
     case 'reseal':
       return { machine, result: { ok: true, snapshot: resealed(turn, instance), effects: [] } };
     case 'reindex':
-      for (const claim of state.claims)
-        await promptly(
-          'Claiming a unique value',
-          takeClaim(turn.runtime.store, claim, state.address, state.revision),
-        );
+      for (const key of state.claims) yield* claim(key, state.address, state.revision);
       return { machine, result: { ok: true, snapshot: instance, effects: [] } };
   }
 }
@@ -124,40 +118,34 @@ function checkConditions({ ifVersion, ifState }: Request, { version, state }: In
   }
 }
 
-async function migration(
+function* migration(
   turn: Turn,
   current: Machine,
   instance: Instance,
   { from, to, states }: Extract<Intent, { kind: 'migrate' }>,
   by: string,
-): Promise<{ machine: Machine; result: StepResult }> {
+): WithLookups<Stepped> {
   if (current.version === to || (from !== undefined && from !== current.version)) {
     const fields = { machineVersion: current.version };
     throw new Problem(409, 'other-version', `The instance is on version ${current.version} of its machine.`, {
       fields,
     });
   }
-  const machine = await findMachine(turn, to);
+  const machine = yield* requestedMachine(turn, to);
   return { machine, result: migrate(current, machine, instance, { states, by }, turn.now) };
 }
 
-function resealed({ runtime }: Turn, instance: Instance): Instance {
+function resealed({ secrets }: Turn, instance: Instance): Instance {
   try {
-    return JSON.parse(runtime.secrets.reseal(JSON.stringify(instance)));
+    return JSON.parse(secrets.reseal(JSON.stringify(instance)));
   } catch (error) {
     throw new Problem(409, 'cannot-reseal', messageOf(error));
   }
 }
 
-async function findMachine({ runtime, state }: Turn, version: number | undefined): Promise<Machine> {
-  const machine = await promptly(
-    'Loading a definition',
-    runtime.machines.find(state.address.machine, version),
-  );
+/** The request named this version, so it is refused if there is none. */
+function* requestedMachine({ state }: Turn, version: number | undefined): WithLookups<Machine> {
+  const machine = yield* findMachine(state.address.machine, version);
   if (!machine) throw noSuchMachine(state.address.machine, version);
   return machine;
-}
-
-export function machineOf({ runtime }: Turn, { machine, machineVersion }: Instance): Promise<Machine> {
-  return promptly('Loading a definition', requireMachine(runtime, machine, machineVersion));
 }

@@ -10,52 +10,54 @@ import {
 import { drop } from '../../core/step.js';
 import type { Instance } from '../instance.js';
 import type { HookResult } from '../operations.js';
-import { adopt } from './adopt.js';
-import { machineOf } from './requests.js';
+import { applyStep } from './apply-step.js';
+import { machineOf, type WithLookups } from './lookups.js';
 import { instanceOf } from './state.js';
 import type { Turn } from './turn.js';
 
 const PAUSE_AFTER_INTERRUPTION_MS = 2000;
 
 /** Applies a hook's answer, unless it is stale. */
-export async function handleHookResult(turn: Turn, result: HookResult): Promise<void> {
+export function* handleHookResult(turn: Turn, result: HookResult): WithLookups<void> {
   const instance = instanceOf(turn.state);
   if (!instance?.hook || instance.incarnation !== result.incarnation) return;
-  const machine = await machineOf(turn, instance);
+  const machine = yield* machineOf(instance);
   const settle = (outcome: HookOutcome, from: Instance = instance): Accepted | undefined =>
     settleHook(machine, from, result.step, outcome, turn.now);
 
+  // With no outcome the call was never made, so it is made again without costing an attempt.
   const outcome = result.outcome ?? {
     kind: 'working',
     after: PAUSE_AFTER_INTERRUPTION_MS,
     memo: instance.hook.memo,
   };
-  const objection = await tryAdopt(turn, machine, settle(outcome));
-  if (objection && (await tryAdopt(turn, machine, settle(failed(objection), instanceOf(turn.state))))) {
-    await giveUp(turn, machine, { hook: null }, 'hook-failed', objection);
-  }
+  const refusal = yield* tryStep(turn, machine, settle(outcome));
+  if (refusal === undefined) return;
+  // An answer that cannot be stored fails the hook. If that cannot be stored either, the hook is ended.
+  if (yield* tryStep(turn, machine, settle(failed(refusal), instanceOf(turn.state))))
+    yield* giveUp(turn, machine, { hook: null }, 'hook-failed', refusal);
 }
 
 /** Fires the timeout, if the stored deadline has come. */
-export async function handleDeadline(turn: Turn): Promise<void> {
-  const { runtime, state, now } = turn;
+export function* handleDeadline(turn: Turn): WithLookups<void> {
+  const { state, now } = turn;
   const deadline = state.instance?.deadline ?? Infinity;
   const instance = deadline <= now && instanceOf(state);
   if (!instance) return;
-  const machine = await machineOf(turn, instance);
-  const objection = await tryAdopt(turn, machine, expire(machine, instance, now));
-  if (objection) await giveUp(turn, machine, { deadline: null }, 'timeout', objection);
-  runtime.telemetry.emit('timeout', { machine: machine.name, lateMs: now - deadline });
+  const machine = yield* machineOf(instance);
+  const refusal = yield* tryStep(turn, machine, expire(machine, instance, now));
+  if (refusal) yield* giveUp(turn, machine, { deadline: null }, 'timeout', refusal);
+  turn.reports.push({ kind: 'timeout', lateMs: now - deadline });
 }
 
-/** Returns why the step cannot be adopted, if so. */
-async function tryAdopt(
+/** Applies a step, or returns why it is refused. */
+function* tryStep(
   turn: Turn,
   machine: Machine,
   accepted: Accepted | undefined,
-): Promise<string | undefined> {
+): WithLookups<string | undefined> {
   try {
-    if (accepted) await adopt(turn, machine, accepted);
+    if (accepted) yield* applyStep(turn, machine, accepted);
     return undefined;
   } catch (error) {
     if (error instanceof Problem) return error.message;
@@ -64,18 +66,15 @@ async function tryAdopt(
 }
 
 /** Ends a hook or a deadline whose event cannot be applied, and says so in the history. */
-async function giveUp(
+function* giveUp(
   turn: Turn,
   machine: Machine,
   ended: Partial<Instance>,
   name: string,
   why: string,
-): Promise<void> {
+): WithLookups<void> {
   const instance = instanceOf(turn.state);
-  if (instance)
-    await adopt(
-      turn,
-      machine,
-      drop(machine, { ...instance, ...ended }, { name, by: 'statehouse' }, why, turn.now),
-    );
+  if (!instance) return;
+  const dropped = drop(machine, { ...instance, ...ended }, { name, by: 'statehouse' }, why, turn.now);
+  yield* applyStep(turn, machine, dropped);
 }

@@ -1,18 +1,33 @@
-import { withinTime } from '../../base/time-limit.js';
-import type { Runtime } from '../runtime.js';
+import type { Problem } from '../../base/problem.js';
+import type { Secrets } from '../../base/secrets.js';
+import type { Instance } from '../instance.js';
+import type { Request } from '../operations.js';
 import type { EntityState } from './state.js';
 
-/** One operation at work on an entity. `state` is changed in place and stored when the operation ends. */
-export interface Turn {
-  readonly runtime: Runtime;
+/** What an entity is told along with each operation. */
+export interface Surroundings {
+  /** The entity's key, from which its messages get their ids. */
   readonly key: string;
-  readonly state: EntityState;
   readonly now: number;
+  /** Its nonces are the only randomness in a decision. */
+  readonly secrets: Pick<Secrets, 'sealFields' | 'sealEvent' | 'reseal'>;
 }
 
-/** A function that times out consumes its whole batch, so nothing in the entity may wait for long. */
-const IO_LIMIT_MS = 15_000;
+/** Something that happened, for logs, metrics and tests. Nothing depends on its delivery. */
+export type Report =
+  | { readonly kind: 'parked'; readonly error: unknown }
+  /** Another instance's message was refused. `inHistory` is false if there is no instance to record that. */
+  | {
+      readonly kind: 'dropped';
+      readonly request: Request;
+      readonly problem: Problem;
+      readonly inHistory: boolean;
+    }
+  | { readonly kind: 'timeout'; readonly lateMs: number }
+  | { readonly kind: 'deleted'; readonly instance: Instance };
 
-export function promptly<T>(what: string, work: Promise<T>): Promise<T> {
-  return withinTime(IO_LIMIT_MS, what, work);
+/** The handling of one operation. `state` is a copy, which is changed in place. */
+export interface Turn extends Surroundings {
+  readonly state: EntityState;
+  readonly reports: Report[];
 }

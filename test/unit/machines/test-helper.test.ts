@@ -121,6 +121,48 @@ describe('testMachine', () => {
     await approvals.advance('20s');
     expect(moved.state).toBe('lapsed');
   });
+
+  test('migrates between two machines that are both version 1, as those from files are', async () => {
+    const approvals = testMachine(await loadMachine('examples/approval/approval.yaml'));
+    const moved = await (await approvals.create()).migrate(
+      await loadMachine('examples/approval/approval.yaml'),
+    );
+    expect(moved.history.at(-1)).toMatchObject({ event: 'migrate', note: 'From version 1 to 2' });
+  });
+
+  test('holds replies, messages and answers to the limits of the service', async () => {
+    const big = 'x'.repeat(300_000);
+    const machine = defineMachine({
+      name: 'limits',
+      initial: 'a',
+      states: { a: { hook: 'work' } },
+      transitions: [],
+      commands: {
+        reply: (step) => step.reply(big),
+        send: (step) => step.send({ machine: 'other', id: 'not an id' }, 'hello'),
+      },
+      hooks: { work: () => done() },
+    });
+    const instance = await testMachine(machine).create();
+    await expect(instance.send('reply')).rejects.toMatchObject({ name: 'RefusedError', code: 'too-large' });
+    await expect(instance.send('send')).rejects.toMatchObject({ code: 'action-failed' });
+    await instance.answerHook(working('1s', { memo: big }));
+    expect(instance.history.at(-1)!.error).toMatch(/over the limit/);
+  });
+
+  test('tells a deleted instance from a later one with its id, and frees its unique values', async () => {
+    const jobs = testMachine(job);
+    const first = await jobs.create({ id: 'one', data: { name: 'a' } });
+    await first.delete();
+    await jobs.create({ data: { name: 'a' } });
+    const second = await jobs.create({ id: 'one' });
+    await expect(first.send('fail')).rejects.toMatchObject({ code: 'not-found' });
+    expect([first, second].map(({ history }) => history.map(({ event }) => event))).toEqual([
+      ['create', 'delete'],
+      ['create'],
+    ]);
+    expect([first.data, second.state]).toEqual([{ name: 'a' }, 'running']);
+  });
 });
 
 test('the client, the test helper and webhooks catch mistakes at compile time', () => {

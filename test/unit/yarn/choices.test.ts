@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { start, step } from '../../../src/core/index.js';
 import { MACHINES } from '../../../src/products/yarn/ids.js';
-import { JOB, machines } from '../../support/yarn/world.js';
+import { JOB, machines } from '../../support/yarn/machines.js';
 
 const NOW = 1_000_000;
 const app = 'application_1_0001';

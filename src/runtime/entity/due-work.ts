@@ -1,18 +1,18 @@
 import { backoff } from '../../base/backoff.js';
+import type { HookCall } from '../operations.js';
+import { hasOutbox } from './outbox.js';
 import type { EntityState } from './state.js';
 
 /** Azure's queues hold a message back for at most seven days. Longer waits are made of several alarms. */
 const LONGEST_TIMER_MS = 5 * 86_400_000;
-/** Longer than any clock skew and than the five minutes after which Azure redelivers a message. */
+/** How long a deleted entity stays. It outlasts clock skew, and the five minutes after which Azure redelivers. */
 const TOMBSTONE_MS = 3_600_000;
-/** A call has no answer this long after it was due only if its orchestration failed. */
+/** A call with no answer this long after it was due has lost its orchestration, and is started again. */
 export const HOOK_OVERDUE_MS = 10 * 60_000;
-const ALARM_OVERDUE_MS = 60_000;
-
-function hasOutbox(state: EntityState): boolean {
-  const { revision, published, history, verdicts, messages, releases } = state;
-  return revision > published || history.length + verdicts.length + messages.length + releases.length > 0;
-}
+/** An alarm that has not fired this long after its time is taken to be lost. */
+export const ALARM_OVERDUE_MS = 60_000;
+/** For work that failed, or that this release cannot read. */
+export const RETRY = { first: 500, longest: 60_000 };
 
 /** When the hook's next call is due, unless it has an orchestration already. */
 function unstartedHookAt({ instance, started }: EntityState): number | undefined {
@@ -21,14 +21,29 @@ function unstartedHookAt({ instance, started }: EntityState): number | undefined
   return isStarted ? undefined : instance.hook.notBefore;
 }
 
-export function needsHookStart(state: EntityState, now: number): boolean {
+function needsHookStart(state: EntityState, now: number): boolean {
   return (unstartedHookAt(state) ?? Infinity) <= now + LONGEST_TIMER_MS;
 }
 
-/** The time for a new alarm. One that rings earlier will do instead, since every wake-up re-arms. */
+/** The committed hook call that has no orchestration yet, unless a later operation has replaced it. */
+export function hookToStart(
+  state: EntityState,
+  { instance, address }: EntityState,
+  now: number,
+): { call: HookCall; notBefore: number } | undefined {
+  if (!instance?.hook || !needsHookStart(state, now)) return undefined;
+  const { incarnation, hookStep: step, hook } = instance;
+  if (incarnation !== state.instance?.incarnation || step !== state.instance.hookStep) return undefined;
+  return { call: { address, incarnation, step }, notBefore: hook.notBefore };
+}
+
+/**
+ * The time for a new alarm, if one is needed. Postponing a deadline starts none: the existing alarm fires,
+ * finds nothing due and schedules the next.
+ */
 export function neededAlarm(state: EntityState, now: number): number | undefined {
   const { instance, setback, deletedAt, alarms } = state;
-  // After a setback everything overdue waits for the retry, or the entity would spin.
+  // While a retry is pending, overdue work waits for it. Otherwise the entity would wake itself without pause.
   const notBefore = (at: number | null | undefined): number =>
     at == null ? Infinity : at > now ? at : (setback?.retryAt ?? at);
   const due = Math.min(
@@ -60,15 +75,16 @@ export function isStalled(state: EntityState, now: number): boolean {
   );
 }
 
-export function canVanish(state: EntityState, now: number): boolean {
+/** True if the entity has nothing left to remember. */
+export function canRemove(state: EntityState, now: number): boolean {
   const { instance, deletedAt, early, parked } = state;
-  const isMourned = deletedAt === null || deletedAt + TOMBSTONE_MS <= now;
-  return !instance && isMourned && !hasOutbox(state) && early.length + parked.length === 0;
+  const isTombstoneOver = deletedAt === null || deletedAt + TOMBSTONE_MS <= now;
+  return !instance && isTombstoneOver && !hasOutbox(state) && early.length + parked.length === 0;
 }
 
 /** Schedules another try, unless one is scheduled. */
-export function noteSetback(state: EntityState, now: number): void {
+export function scheduleRetry(state: EntityState, now: number): void {
   if (state.setback && state.setback.retryAt > now) return;
   const count = (state.setback?.count ?? 0) + 1;
-  state.setback = { count, retryAt: now + backoff(count, { first: 500, longest: 60_000 }, state.address.id) };
+  state.setback = { count, retryAt: now + backoff(count, RETRY, state.address.id) };
 }

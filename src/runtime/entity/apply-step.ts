@@ -5,41 +5,43 @@ import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
 import type { Accepted, Machine } from '../../core/index.js';
 import { idFault } from '../address.js';
-import { claimKey, takeClaim } from '../claims.js';
+import { claimKey } from '../claims.js';
 import type { Instance } from '../instance.js';
-import { post } from './mail.js';
-import { promptly, type Turn } from './turn.js';
+import { claim, type WithLookups } from './lookups.js';
+import { queueMessages } from './messages.js';
+import type { Turn } from './turn.js';
 
 /**
- * Makes an accepted step the entity's state, and queues its effects.
+ * Makes an accepted step the entity's state, and puts its effects in the outbox.
  * Throws a `Problem` if the step breaks a limit or shares a unique value, and then the instance is unchanged.
  */
-export async function adopt(
+export function* applyStep(
   turn: Turn,
   machine: Machine,
   accepted: Accepted,
   trace?: string,
-): Promise<Instance> {
+): WithLookups<Instance> {
   const { state, now } = turn;
   const { snapshot, effects } = accepted;
   const deleted = effects.some(({ kind }) => kind === 'delete');
-  const letters = effects.filter((effect) => effect.kind === 'send' || effect.kind === 'spawn');
+  const messages = effects.filter((effect) => effect.kind === 'send' || effect.kind === 'spawn');
 
   const data = checkedJson("The instance's data", snapshot.data);
   if (snapshot.hook) checkedJson("The hook's input and memo", snapshot.hook);
   if (accepted.reply !== undefined) checkedJson('The reply', accepted.reply);
-  for (const letter of letters) {
-    checkedJson('The data for another instance', letter.data);
-    const fault = idFault(String(letter.to.id));
-    if (fault || typeof letter.to.id !== 'string')
+  for (const message of messages) {
+    checkedJson('The data for another instance', message.data);
+    const fault = idFault(String(message.to.id));
+    if (fault || typeof message.to.id !== 'string')
       throw actionFailed(`An action addressed nobody: ${fault ?? 'an id is text'}`);
   }
   const labels = deleted ? [] : valuesOf('labels', machine, snapshot.data);
-  const claims = await takeClaims(turn, deleted ? [] : valuesOf('unique', machine, snapshot.data));
+  const claims = yield* takeClaims(turn, deleted ? [] : valuesOf('unique', machine, snapshot.data));
 
   state.revision++;
   const { incarnation = state.revision.toString(36), createdAt = now } = state.instance ?? {};
-  const instance = extend(snapshot, {
+  // Starting from the old instance keeps the fields that a newer release has added.
+  const instance: Instance = Object.assign({}, state.instance, snapshot, {
     machine: machine.name,
     machineVersion: machine.version,
     incarnation,
@@ -49,13 +51,12 @@ export async function adopt(
   state.instance = deleted ? null : { ...instance, data };
   state.deletedAt = deleted ? now : null;
   state.labels = Object.fromEntries(labels);
-  state.releases = [...new Set([...state.releases, ...state.claims])].filter(
-    (claim) => !claims.includes(claim),
-  );
+  state.releases = [...new Set([...state.releases, ...state.claims])].filter((key) => !claims.includes(key));
   state.claims = claims;
   for (const effect of effects)
     if (effect.kind === 'record') state.history.push(extend(effect.change, { incarnation, trace }));
-  post(turn, letters, trace);
+  queueMessages(turn, messages, trace);
+  if (deleted) turn.reports.push({ kind: 'deleted', instance });
   return instance;
 }
 
@@ -89,16 +90,15 @@ function valuesOf(
   }
 }
 
-async function takeClaims({ runtime, state }: Turn, values: readonly [string, string][]): Promise<string[]> {
+function* takeClaims({ state }: Turn, values: readonly [string, string][]): WithLookups<string[]> {
   const keys: string[] = [];
   for (const [kind, value] of values) {
     const key = claimKey(state.address.machine, kind, value);
     keys.push(key);
     if (state.claims.includes(key)) continue;
-    // Listed first, so that it is freed again if this step goes no further.
+    // Listed for release before it is taken, so that it is freed if this step is refused or fails later.
     state.releases.push(key);
-    const taking = takeClaim(runtime.store, key, state.address, ++state.revision);
-    const owner = await promptly('Claiming a unique value', taking);
+    const owner = yield* claim(key, state.address, ++state.revision);
     if (owner) {
       throw new Problem(409, 'not-unique', `The ${kind} ${quote(value)} is in use by ${quote(owner.id)}.`, {
         fields: { kind, value, owner: owner.id },

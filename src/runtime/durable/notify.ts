@@ -1,0 +1,59 @@
+import { messageOf } from '../../base/errors.js';
+import { announce } from '../../core/index.js';
+import type { EntityState } from '../entity/state.js';
+import type { Report } from '../entity/turn.js';
+import type { Runtime } from '../runtime.js';
+import { FEED_TOPIC, instanceTopic, verdictTopic } from '../waiters.js';
+import { withinIoLimit } from './lookups.js';
+
+/** Tells waiting requests, the log, the metrics and the machine's watchers what has just been published. */
+export async function notifyListeners(
+  runtime: Runtime,
+  key: string,
+  { address, instance, history, verdicts }: EntityState,
+): Promise<void> {
+  const { waiters, telemetry, log, machines } = runtime;
+  for (const { requestId, body } of verdicts) waiters.notify(verdictTopic(key, requestId), body);
+  waiters.notify(instanceTopic(key));
+  if (history.length === 0) return;
+
+  waiters.notify(FEED_TOPIC);
+  for (const change of history) {
+    const { version, event, from, to, by, trace } = change;
+    log[from === to ? 'debug' : 'info']('Instance changed', {
+      machine: address.machine,
+      id: address.id,
+      version,
+      event,
+      from,
+      to,
+      by,
+      requestId: trace,
+    });
+    telemetry.emit('change', change, address);
+  }
+  const report = (error: unknown): void =>
+    log.warn('A watcher failed', { ...address, error: messageOf(error) });
+  const machine = await withinIoLimit(
+    'Loading a definition',
+    machines.find(address.machine, instance?.machineVersion),
+  ).catch(report);
+  if (machine) announce(machine, address.id, history, report);
+}
+
+export function logReport({ log, telemetry }: Runtime, { address }: EntityState, report: Report): void {
+  if (report.kind === 'timeout')
+    telemetry.emit('timeout', { machine: address.machine, lateMs: report.lateMs });
+  if (report.kind === 'parked')
+    log.warn('An operation is parked and will be retried', { ...address, error: messageOf(report.error) });
+  // Spawning an instance that exists is allowed, and does nothing.
+  if (report.kind === 'dropped' && !report.inHistory && report.problem.code !== 'exists') {
+    const { by, trace: requestId } = report.request;
+    log.warn('A message from another instance was dropped', {
+      ...address,
+      by,
+      code: report.problem.code,
+      requestId,
+    });
+  }
+}

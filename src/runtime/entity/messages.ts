@@ -1,0 +1,92 @@
+import type { Effect } from '../../core/index.js';
+import { formatAddress } from '../address.js';
+import type { Intent, Request, RequestStamp } from '../operations.js';
+import { VERDICT_LIFETIME_MS } from '../verdict.js';
+import { haveVerdicts, type WithLookups } from './lookups.js';
+import type { EntityState } from './state.js';
+import type { Turn } from './turn.js';
+
+// A message is a request from another instance. Each one names the previous message to the same destination,
+// and waits until that has a verdict. This keeps them in order without a counter for every peer.
+
+const KEPT_DESTINATIONS = 32;
+const LOOKUPS_AT_ONCE = 16;
+const LOOKUP_ROUNDS = 8;
+/** Past this age a request's verdict may be about to expire, so nothing waits for it. */
+const STALE_MS = VERDICT_LIFETIME_MS - 86_400_000;
+
+type MessageEffect = Extract<Effect, { kind: 'send' | 'spawn' }>;
+
+export function queueMessages(
+  { state, key, now }: Turn,
+  effects: readonly MessageEffect[],
+  trace: string | undefined,
+): void {
+  if (effects.length === 0) return;
+  const lastSent = new Map(state.lastSent.map((entry) => [formatAddress(entry.to), entry]));
+  const by = formatAddress(state.address);
+  for (const [index, effect] of effects.entries()) {
+    const { to } = effect;
+    const intent: Intent =
+      effect.kind === 'send'
+        ? { kind: 'event', name: effect.event, data: effect.data }
+        : { kind: 'create', data: effect.data, parent: effect.child ? state.address : undefined };
+    const stamp = { id: `${key}.${state.revision.toString(36)}.${index}`, at: now };
+    const previous = lastSent.get(formatAddress(to));
+    const after = previous && { id: previous.id, at: previous.at };
+    state.messages.push({
+      op: 'request',
+      address: to,
+      ...stamp,
+      intent,
+      by,
+      trace,
+      fromInstance: true,
+      after,
+    });
+    // Deleting first moves the destination to the end, so the list stays oldest first.
+    lastSent.delete(formatAddress(to));
+    lastSent.set(formatAddress(to), { to, ...stamp });
+  }
+  state.lastSent = [...lastSent.values()];
+}
+
+/** The state without the oldest destinations whose last message has been handled. This bounds `lastSent`. */
+export function* forgetDelivered(state: EntityState, now: number): WithLookups<EntityState> {
+  let { lastSent } = state;
+  for (
+    let round = 0;
+    round < LOOKUP_ROUNDS && lastSent.length >= KEPT_DESTINATIONS + LOOKUPS_AT_ONCE;
+    round++
+  ) {
+    const oldest = lastSent.slice(0, LOOKUPS_AT_ONCE).filter(({ at }) => at >= now - STALE_MS);
+    const delivered = yield* haveVerdicts(oldest);
+    const undelivered = oldest.filter((_, index) => !delivered[index]);
+    lastSent = [...lastSent.slice(LOOKUPS_AT_ONCE), ...undelivered];
+    if (undelivered.length > 0) break;
+  }
+  return lastSent === state.lastSent ? state : { ...state, lastSent };
+}
+
+export function isRepeat(turn: Turn, request: Request): WithLookups<boolean> {
+  // A repeat under an Idempotency-Key has a new time, so only the store can tell whether it was seen before.
+  return wasHandled(turn, request.fingerprint === undefined ? request : { id: request.id, at: 0 });
+}
+
+/** True if the message that this one has to follow has not been handled yet. */
+export function* isEarly(turn: Turn, { after }: Request): WithLookups<boolean> {
+  return after !== undefined && after.at >= turn.now - STALE_MS && !(yield* wasHandled(turn, after));
+}
+
+function* wasHandled({ state }: Turn, { id, at }: RequestStamp): WithLookups<boolean> {
+  if (
+    state.recent.some((stamp) => stamp.id === id) ||
+    state.verdicts.some(({ requestId }) => requestId === id)
+  )
+    return true;
+  // A request after `horizon` would be in `recent` if it had been handled. That holds only while there is an
+  // instance: an entity without one may have been removed and made again, by a clock that is behind.
+  if (state.instance && at > state.horizon) return false;
+  const [hasVerdict = false] = yield* haveVerdicts([{ to: state.address, id }]);
+  return hasVerdict;
+}
