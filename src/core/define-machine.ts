@@ -1,10 +1,12 @@
 import { toMilliseconds } from '../base/duration.js';
+import type { Fault } from '../base/faults.js';
 import type { EventDefinition, EventDefinitions, MachineDefinition, StateDefinition } from './definition.js';
 import { DefinitionError } from './definition-error.js';
+import { machineFields } from './fields.js';
 import type { HookDefinition, HookFunction } from './hook.js';
 import type { EventNames, InferredDefinition } from './inference.js';
 import type { Hook, Machine, Row, StateNode } from './machine.js';
-import { shapeFaults } from './shape.js';
+import { checkShape } from './shape.js';
 import { buildTable, listOf } from './table.js';
 import { definitionFaults } from './validate.js';
 
@@ -28,7 +30,8 @@ export function defineMachine<
 
 /** `defineMachine` for names that are known only at run time. */
 export function buildMachine(definition: MachineDefinition): Machine {
-  const faults = shapeFaults(definition);
+  const faults: Fault[] = [];
+  checkShape(machineFields.code, definition, faults);
   if (faults.length > 0) throw new DefinitionError(definition?.name, faults);
   const table = buildTable(definition, faults);
   for (const fault of definitionFaults(definition, table)) faults.push(fault);

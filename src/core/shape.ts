@@ -1,92 +1,87 @@
 import { z } from 'zod';
 import { type Fault, faultsOf } from '../base/faults.js';
 import { quote } from '../base/text.js';
+import { suggestion } from './suggest.js';
 
-// What the compiler would say of a definition. Modules are run without it, and JavaScript never meets it.
+// The checker of a definition's shape. Code needs it as files do, since modules are run without a compiler.
 
-const expected = (what: string): { error(issue: { input?: unknown }): string } => ({
-  error: ({ input }) => (input === undefined ? `is missing: give ${what}` : `must be ${what}`),
-});
+type Path = Fault['path'];
+type Schema = z.core.$ZodType;
+type Fields = Record<string, unknown>;
 
-const text = z.string(expected('text'));
-const flag = z.boolean(expected('true or false'));
-const number = z.number(expected('a number'));
-const names = z.union([text, z.array(text)], expected('a name or a list of names'));
-const duration = z.union([text, number], expected('a duration, such as "30m"'));
-const schema = z.custom((value) => Object(value).safeParse, expected('a zod schema'));
-const callback = z.custom((value) => typeof value === 'function', expected('a function'));
-/** A step does not wait, so whatever came after an `await` would be lost. */
-const pure = callback.refine(
-  (value) => Object(value)[Symbol.toStringTag] !== 'AsyncFunction',
-  'must not be async: do I/O in a hook',
-);
+/**
+ * Adds every fault of `value` to `faults`, and returns the parts that are right, so that a caller can go
+ * on to check the table. A state, event, hook or row keeps its place and loses only its faulty fields.
+ */
+export function checkShape(schema: Schema, value: unknown, faults: Fault[], path: Path = []): unknown {
+  if (schema instanceof z.ZodOptional && value === undefined) return undefined;
+  if (schema instanceof z.ZodNullable && value === null) return {};
+  const inner = unwrap(schema);
+  // A shorthand, such as a bare function for a hook, is expanded first.
+  if (inner instanceof z.ZodPipe && inner.out instanceof z.ZodObject)
+    return checkShape(inner.out, z.parse(inner.in, value), faults, path);
+  if (inner instanceof z.ZodObject && isObject(value)) return checkFields(inner, value, faults, path);
 
-const list = (item: z.ZodType): z.ZodType => z.array(item, expected('a list'));
-const byName = (item: z.ZodType): z.ZodType => z.record(z.string(), item, expected('an object, by name'));
+  const checkItem = (itemSchema: Schema, item: unknown, key: string | number): unknown =>
+    checkShape(itemSchema, item, faults, [...path, key]) ??
+    (unwrap(itemSchema) instanceof z.ZodObject ? {} : undefined);
+  if (inner instanceof z.ZodArray && Array.isArray(value))
+    return Array.from(value, (item, index) => checkItem(inner.element, item, index));
+  if (inner instanceof z.ZodRecord && isPlainObject(value)) {
+    const items = Object.entries(value).map(([key, item]) => [key, checkItem(inner.valueType, item, key)]);
+    return Object.fromEntries(items.filter(([, item]) => item !== undefined));
+  }
 
-function fields(required: z.ZodRawShape, optional: z.ZodRawShape): z.ZodType {
-  const needs = Object.keys(required).map(quote).join(', ');
-  const shape = { ...z.object(optional).partial().shape, ...required };
-  return z.strictObject(shape, expected(needs ? `an object with ${needs}` : 'an object'));
+  const { data, error } = z.safeParse(inner, value);
+  const subject = path.length === 0 ? 'A machine ' : '';
+  for (const fault of error ? faultsOf(error) : [])
+    faults.push({ path: [...path, ...fault.path], message: subject + fault.message });
+  return data;
 }
 
-const state = fields(
-  {},
-  {
-    stable: flag,
-    terminal: flag,
-    target: text,
-    timeout: fields({ after: duration, event: text }, { override: pure }),
-    enter: pure,
-    exit: pure,
-    react: z.preprocess((value) => (typeof value === 'string' ? (): string => value : value), pure),
-    hook: text,
-  },
-);
+function checkFields({ shape }: z.ZodObject, given: Fields, faults: Fault[], path: Path): Fields {
+  const known = Object.keys(shape).filter((key) => !(unwrap(shape[key]) instanceof z.ZodUnknown));
+  for (const key of Object.keys(given)) {
+    if (Object.hasOwn(shape, key)) continue;
+    const hint = suggestion(key, known) || `; there are ${known.join(', ')}`;
+    faults.push({ path: [...path, key], message: `${quote(key)} is not a field here${hint}` });
+  }
+  const fields: Fields = {};
+  for (const key of known) {
+    const faultsBefore = faults.length;
+    const value = checkShape(shape[key], given[key], faults, [...path, key]);
+    // Half of a group such as `timeout` is of no use to later checks.
+    const isIncomplete = faults.length > faultsBefore && unwrap(shape[key]) instanceof z.ZodObject;
+    if (value !== undefined && !isIncomplete) fields[key] = value;
+  }
+  return fields;
+}
 
-const transition = fields(
-  { from: names, event: names, to: names },
-  { guard: pure, action: pure, hook: text, replace: flag },
-);
+/** The schema of the part at a path, or undefined if no definition has such a part. */
+export function schemaAt(root: Schema, path: Path): Schema | undefined {
+  let schema: Schema | undefined = root;
+  for (const key of path) {
+    if (schema instanceof z.ZodRecord) schema = unwrap(schema.valueType);
+    else if (schema instanceof z.ZodArray) schema = unwrap(schema.element);
+    else if (schema instanceof z.ZodObject && Object.hasOwn(schema.shape, key))
+      schema = unwrap(schema.shape[key]);
+    else return undefined;
+  }
+  return schema;
+}
 
-const retry = fields(
-  {},
-  { attempts: z.union([number, z.literal(Infinity)]), delay: duration, maxDelay: duration },
-);
+function unwrap(schema: Schema): Schema {
+  return schema instanceof z.ZodOptional || schema instanceof z.ZodNullable
+    ? unwrap(schema.unwrap())
+    : schema;
+}
 
-const hook = z.preprocess(
-  (value) => (typeof value === 'function' ? { run: value } : value),
-  fields({ run: callback }, { retry, timeout: duration, onFailure: text }),
-);
+function isObject(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
 
-const definition = fields(
-  { name: text, initial: text, states: byName(state), transitions: list(transition) },
-  {
-    version: number,
-    description: text,
-    data: schema,
-    events: byName(fields({}, { data: schema, internal: flag, secrets: list(text), sealNested: pure })),
-    commands: byName(pure),
-    hooks: byName(hook),
-    onCreate: pure,
-    onDelete: pure,
-    secrets: list(text),
-    labels: pure,
-    unique: pure,
-    present: pure,
-    managedBy: text,
-    unlisted: flag,
-    watchers: list(callback),
-  },
-);
-
-export function shapeFaults(given: unknown): Fault[] {
-  const issues = definition
-    .safeParse(given)
-    .error?.issues.flatMap(({ path, ...issue }) =>
-      issue.code === 'unrecognized_keys'
-        ? issue.keys.map((key) => ({ path: [...path, key], message: `${quote(key)} is not a field here` }))
-        : { path, message: issue.message },
-    );
-  return faultsOf({ issues: issues ?? [] });
+/** A Map, or an instance of a class, would pass for an object with no entries. */
+function isPlainObject(value: unknown): value is Fields {
+  const prototype: unknown = isObject(value) ? Object.getPrototypeOf(value) : undefined;
+  return prototype === null || (prototype !== undefined && Object.getPrototypeOf(prototype) === null);
 }

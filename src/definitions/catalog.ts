@@ -14,8 +14,8 @@ import {
   type StoredDefinition,
   sealDefinition,
 } from './document.js';
+import type { MachineFile } from './fields.js';
 import type { Locate } from './places.js';
-import type { MachineFile } from './shape.js';
 import { StoredVersions } from './stored-versions.js';
 import { refused } from './webhooks/variables.js';
 import { type CallingServices, connectWebhooks } from './webhooks/webhook.js';

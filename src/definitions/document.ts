@@ -9,7 +9,7 @@ import {
 } from '../core/index.js';
 import { listOf } from '../core/table.js';
 import { type Endpoint, maskEndpoint, sealEndpoint } from '../net/webhook-endpoint.js';
-import type { HookFields, MachineFile } from './shape.js';
+import type { HookFields, MachineFile } from './fields.js';
 import { plannedWebhook } from './webhooks/webhook.js';
 
 /** One version of a user's machine, as it is stored. It must compile for ever. */

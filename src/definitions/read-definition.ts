@@ -1,13 +1,13 @@
 import type { Fault } from '../base/faults.js';
 import { DefinitionError, type Machine } from '../core/index.js';
+import { suggestion } from '../core/suggest.js';
 import type { Outbound } from '../net/index.js';
 import { type Endpoint, endpointFaults, unmaskEndpoint } from '../net/webhook-endpoint.js';
 import { compileDefinition } from './document.js';
+import { checkFile, type HookFields, type MachineFile } from './fields.js';
 import { type Locate, placed } from './places.js';
 import { unhandledSuccesses, unpickedTargets } from './sent-events.js';
-import { type HookFields, type MachineFile, salvage } from './shape.js';
 import { readSource } from './source.js';
-import { suggestion } from './suggest.js';
 import { fillIn, type Variables } from './webhooks/variables.js';
 
 /** The store takes 900 KB, and sealing adds a third. */
@@ -35,9 +35,9 @@ export interface Reading {
 export function readDefinition(text: string, options: ReadOptions): Reading {
   const { value, locate, ...source } = readSource(text);
   const faults: Fault[] = [...source.faults];
-  const salvaged = value === undefined ? undefined : salvage(value, faults);
-  const name = options.name(salvaged?.name);
-  const file = salvaged && { ...salvaged, hooks: resolveHooks(salvaged, options, faults) };
+  const checked = value === undefined ? undefined : checkFile(value, faults);
+  const name = options.name(checked?.name);
+  const file = checked && { ...checked, hooks: resolveHooks(checked, options, faults) };
   const machine = file && compile(name, file, faults);
   if (file && machine && faults.length === 0) return { file, machine, locate };
 

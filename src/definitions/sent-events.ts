@@ -1,8 +1,8 @@
 import type { Fault } from '../base/faults.js';
 import { quote } from '../base/text.js';
 import { type Machine, rowsOf } from '../core/index.js';
-import type { MachineFile } from './shape.js';
-import { suggestion } from './suggest.js';
+import { suggestion } from '../core/suggest.js';
+import type { MachineFile } from './fields.js';
 
 // Faults in the events that a machine file has its own timeouts, reactions and webhooks send.
 

@@ -60,11 +60,27 @@ test('what only the compiler would catch is a fault too', () => {
     }).sort(),
   ).toEqual([
     'hooks.work.run: is missing: give a function',
-    'name: is missing: give text',
-    'states.a.timeout: must be an object with "after", "event"',
-    'states.b.termnal: "termnal" is not a field here',
+    'name: is missing: give a name',
+    'states.a.timeout: must be an object such as { after: "30m", event: "fail" }',
+    'states.b.termnal: "termnal" is not a field here; did you mean "terminal"?',
     'states.c: must be an object',
     'transitions.0.to: is missing: give a name or a list of names',
+  ]);
+});
+
+test('entries that a Map or a class would hide are a fault', () => {
+  class Commands {
+    beat() {}
+  }
+  expect(faultsOf({ commands: new Commands(), hooks: new Map([['work', () => {}]]) })).toEqual([
+    'commands: must be an object with each command by name',
+    'hooks: must be an object with each hook by name',
+  ]);
+});
+
+test('a field that only files have is a fault in code', () => {
+  expect(faultsOf({ hooks: { work: { run() {}, url: 'https://example.com' } } })).toEqual([
+    'hooks.work.url: "url" is not a field here; there are run, timeout, retry, onFailure',
   ]);
 });
 

@@ -149,6 +149,33 @@ describe('faults', () => {
     ]);
   });
 
+  test('a field that only code has is one', () => {
+    expect(faultsIn(yaml.replace('stable: true', 'stable: true\n    enter: greet'))).toEqual([
+      expect.stringMatching(
+        /"enter" is not a field here; there are stable, terminal, target, timeout, react, hook$/,
+      ),
+    ]);
+  });
+
+  test('a part of the wrong kind is one, and the parts after it keep their places', () => {
+    const text = [
+      'initial: a',
+      'states: { a: [stable], b: { timeout: 30m } }',
+      'transitions:',
+      '  - a to b',
+      '  - { from: a, event: go, to: nowhere }',
+    ].join('\n');
+    expect(faultsIn(text)).toEqual([
+      '2:11 must be an object, not a list',
+      '2:29 must be an object such as { after: "30m", event: "fail" }',
+      '4:5 must be an object with "from", "event", "to"',
+      '5:27 "nowhere" is not a state',
+    ]);
+    expect(faultsIn('hello')).toEqual([
+      '1:1 A machine must be an object with "initial", "states", "transitions"',
+    ]);
+  });
+
   test('an event with several targets is one where nobody can pick', () => {
     const calling = { hook: 'call', timeout: { after: '1h', event: 'decide' } };
     const machine = caller('https://example.com', { onSuccess: 'decide', onFailure: 'decide' });
