@@ -3,7 +3,9 @@ export { buildMachine, defineMachine } from './define-machine.js';
 export type * from './definition.js';
 export { DefinitionError } from './definition-error.js';
 export { describeMachine, type MachineDescription, type StateDescription } from './describe.js';
+export { fromNames } from './from-names.js';
 export * from './hook.js';
+export type { TransitionOf } from './inference.js';
 export {
   type DataOf,
   type EventOf,

@@ -18,6 +18,21 @@ export type EventNames<RowEvents extends readonly unknown[], Command, Events> = 
 
 type KnownEvent<Events> = [Events] extends [undefined] ? unknown : OneOrMany<keyof Events>;
 
+/** A row for one of the declared events, with that event's payload. For a table that is built on its own. */
+export type TransitionOf<
+  Data,
+  State extends string,
+  Events,
+  Name extends keyof Events & string = keyof Events & string,
+> = {
+  [Each in Name]: { readonly event: Each } & TransitionRules<
+    Data,
+    PayloadOf<Events, Each>,
+    State,
+    keyof Events & string
+  >;
+}[Name];
+
 /**
  * A `MachineDefinition` whose names are inferred. `RowEvents` holds the `event` of each transition,
  * which is how each action gets the payload type of its own events.
@@ -35,12 +50,14 @@ export type InferredDefinition<
   readonly events?: Events;
   readonly transitions: {
     readonly [Index in keyof RowEvents]: { readonly event: RowEvents[Index] } & NoInfer<
-      { readonly event: KnownEvent<Events> } & TransitionRules<
-        Data,
-        PayloadOf<Events, NamesIn<RowEvents[Index]>>,
-        State,
-        EventNames<RowEvents, Command, Events>
-      >
+      | ({ readonly event: KnownEvent<Events> } & TransitionRules<
+          Data,
+          PayloadOf<Events, NamesIn<RowEvents[Index]>>,
+          State,
+          EventNames<RowEvents, Command, Events>
+        >)
+      // The rows of a computed list share one entry of `RowEvents`, so they are told apart by their `event`.
+      | (number extends Index ? TransitionOf<Data, State, Events> : never)
     >;
   };
   readonly commands?: {

@@ -199,3 +199,7 @@ describe('migration', () => {
 test('misspelt names fail to compile, and payloads have their types', () => {
   expect(compile('test/support/core/type-checks.ts')).toEqual({ stdout: '', status: 0 });
 });
+
+test('states, events and rows that are computed keep their types', () => {
+  expect(compile('test/support/core/computed-type-checks.ts')).toEqual({ stdout: '', status: 0 });
+});

@@ -4,7 +4,7 @@ import type { NodeData, NodeStep } from './data.js';
 import { updateAgent } from './effects.js';
 import { isAgentTask } from './operation.js';
 import { proceed } from './proceed.js';
-import { phaseOf, type WaitState } from './states.js';
+import { isWaitState } from './states.js';
 import { patience } from './timeouts.js';
 
 // What a server's agent or installer sends, by way of the lookup and heartbeat routes.
@@ -54,8 +54,8 @@ export function heartbeat(step: NodeStep<Heartbeat>, settings: ProvisioningSetti
     if (agent.url === undefined) updateAgent(step, { url, certificate, version });
   }
   updateAgent(step, { beats: agent.beats + 1, lastBeatAt: step.now });
-  if (phaseOf(step.state) === 'wait') {
-    const left = patience(settings, step.data, step.state as WaitState, step.now - step.enteredAt);
+  if (isWaitState(step.state)) {
+    const left = patience(settings, step.data, step.state, step.now - step.enteredAt);
     step.setDeadline(left === null ? null : step.now + left);
   }
   if (operation.tasks.some((task) => task.do === 'await_installer')) hearInstaller(step);

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { NodeStep } from './data.js';
 import { describe } from './describe.js';
 import { updateAgent, updateOperation } from './effects.js';
+import { type TableEvent, VERB_EVENTS } from './event-names.js';
 import { setMaintenance } from './maintenance.js';
 import type { BmcRequest, Operation, Task } from './operation.js';
 import type { maintenancePayload, provisionPayload } from './payloads.js';
@@ -11,23 +12,7 @@ import { dropRequests, failRequest } from './requests.js';
 import { phaseOf } from './states.js';
 import { hasRow } from './table.js';
 
-export const VERB_EVENTS = [
-  'manage',
-  'provide',
-  'inspect',
-  'clean',
-  'adopt',
-  'deploy',
-  'rebuild',
-  'delete',
-  'rescue',
-  'unrescue',
-  'service',
-  'unhold',
-  'abort',
-] as const;
-
-const EVENT_OF_TARGET = new Map<string, string>([
+const EVENT_OF_TARGET = new Map<string, TableEvent>([
   ...VERB_EVENTS.filter((event) => event !== 'delete').map((event) => [event, event] as const),
   ['active', 'deploy'],
   ['deleted', 'delete'],

@@ -2,7 +2,9 @@ import { z } from 'zod';
 import type { Step } from '../../../index.js';
 import { INTERFACE_KINDS, type Interfaces, resolveInterfaces } from '../drivers/catalogue.js';
 import type { BootDevice, Indicator } from '../redfish/index.js';
+import type { TableEvent } from './event-names.js';
 import type { AgentSession, BmcRequest, Medium, Operation, OperationKind } from './operation.js';
+import type { NodeState } from './states.js';
 
 export const NODE_MACHINE = 'ironic-node';
 
@@ -94,7 +96,7 @@ export interface NodeData extends NodeFields, Workings {
   format: 1;
 }
 
-export type NodeStep<Payload = unknown> = Step<NodeData, Payload>;
+export type NodeStep<Payload = unknown> = Step<NodeData, Payload, NodeState, TableEvent>;
 
 export const AT_REST: Workings = {
   operation: null,

@@ -1,76 +1,41 @@
 import {
-  buildMachine,
+  defineMachine,
   done,
-  type EventDefinitions,
+  fromNames,
   type HookFunction,
   type Machine,
-  type MachineDefinition,
   type StateDefinition,
 } from '../../../index.js';
 import { releaseInstance } from '../api/nodes/allocation.js';
-import { editCommands, editEvents } from '../api/nodes/edits.js';
-import { sealSteps } from '../api/sealing.js';
+import { editCommands } from '../api/nodes/edits.js';
 import { isFake } from '../drivers/options.js';
-import { observationPayload, observePower, shareOf } from '../fleet/drift.js';
+import { observePower, shareOf } from '../fleet/drift.js';
 import { queueingCommands, releaseSlot } from '../fleet/queueing.js';
-import { ticketPayload } from '../fleet/slots.js';
-import { heartbeat, heartbeatPayload, lookup, lookupPayload } from './callbacks.js';
-import { hookCommands, operatorCommands, VERB_EVENTS } from './commands.js';
+import { heartbeat, lookup } from './callbacks.js';
+import { hookCommands, operatorCommands } from './commands.js';
 import { NODE_MACHINE, type NodeData, type NodeStep, nodeData } from './data.js';
-import { failPayload } from './outcomes.js';
-import * as payloads from './payloads.js';
+import type { TableEvent, WorkEvent } from './event-names.js';
+import { NODE_EVENTS, type NodeEvents } from './events.js';
 import { presentNode } from './present.js';
 import { ASK_AGAIN, proceed, WORK } from './proceed.js';
-import { reportPayload, runningPayload } from './report.js';
 import { requestCommands } from './requests.js';
-import { isStable, NODE_STATES, type NodeState, phaseOf, TARGETS, type WaitState } from './states.js';
+import { isStable, isWaitState, NODE_STATES, type NodeState, TARGETS } from './states.js';
 import { transitions } from './table.js';
 import { patience } from './timeouts.js';
 import { type NodeContext, refuseIfProtected } from './verbs.js';
 
-const VERB_SEALING = { secrets: payloads.VERB_SECRETS, sealNested: sealSteps };
-
-const EVENTS: EventDefinitions = {
-  ...Object.fromEntries(VERB_EVENTS.map((verb) => [verb, { data: payloads.verbOptions, ...VERB_SEALING }])),
-  done: { internal: true },
-  fail: { internal: true, data: failPayload },
-  wait: { internal: true },
-  resume: { internal: true },
-  hold: { internal: true },
-
-  provision: { data: payloads.provisionPayload, ...VERB_SEALING },
-  cancel: {},
-  set_maintenance: { data: payloads.maintenancePayload },
-  power: { data: payloads.powerPayload },
-  set_boot_device: { data: payloads.bootDevicePayload },
-  set_boot_mode: { data: payloads.bootModePayload },
-  set_secure_boot: { data: payloads.secureBootPayload },
-  set_indicator: { data: payloads.indicatorPayload },
-  inject_nmi: {},
-
-  step: { internal: true, data: reportPayload },
-  step_running: { internal: true, data: runningPayload },
-  step_failed: { internal: true },
-  agent_changed: { internal: true },
-  lookup: { internal: true, data: lookupPayload, secrets: ['token'] },
-  heartbeat: { internal: true, data: heartbeatPayload },
-  power_sync: { internal: true, data: observationPayload },
-  slot_granted: { internal: true, data: ticketPayload },
-  slot_deferred: { internal: true, data: ticketPayload },
-  slot_wanted: { internal: true },
-  ...editEvents,
-};
+type NodeMachine = Machine<NodeState, keyof NodeEvents, NodeData, NodeEvents>;
 
 /** Ironic's provisioning machine. `work` does the current task of a node's operation. */
-export function nodeMachine(context: NodeContext, work: HookFunction<NodeData>): Machine {
+export function nodeMachine(context: NodeContext, work: HookFunction<NodeData, WorkEvent>): NodeMachine {
   const { settings, addresses } = context;
-  const definition = {
+  return defineMachine({
     name: NODE_MACHINE,
     description: "A bare-metal server's life, in Ironic's provisioning states",
     data: nodeData,
     initial: 'enroll',
-    states: Object.fromEntries(NODE_STATES.map((state) => [state, defineState(state, context)])),
-    events: EVENTS,
+    states: fromNames(NODE_STATES, (state) => defineState(state, context)),
+    events: NODE_EVENTS,
     transitions: transitions(context),
     commands: {
       ...operatorCommands,
@@ -79,8 +44,8 @@ export function nodeMachine(context: NodeContext, work: HookFunction<NodeData>):
       ...queueingCommands,
       ...editCommands,
       lookup,
-      heartbeat: (step: NodeStep<never>) => heartbeat(step, settings),
-      power_sync: (step: NodeStep<never>) => observePower(step, settings),
+      heartbeat: (step) => heartbeat(step, settings),
+      power_sync: (step) => observePower(step, settings),
     },
     hooks: {
       // The hook counts its own attempts, since each node may set the number.
@@ -93,23 +58,24 @@ export function nodeMachine(context: NodeContext, work: HookFunction<NodeData>):
       [ASK_AGAIN]: () => done('slot_wanted'),
     },
     // An imported node does not say which clean step failed, so its disks may hold a tenant's data.
-    onCreate: (step: NodeStep) =>
+    onCreate: (step) =>
       step.update({ syncShare: shareOf(step.id), eraseOwed: step.state === 'clean failed' }),
     onDelete,
     managedBy: '/v1/nodes',
     labels,
-    unique: ({ name, instance_uuid }: NodeData) => ({ name, instance_uuid }),
+    unique: ({ name, instance_uuid }) => ({ name, instance_uuid }),
     present: presentNode,
-  };
-  // The actions are typed by the node's data and by their own payloads, which the schemas above guarantee.
-  return buildMachine(definition as unknown as MachineDefinition);
+  });
 }
 
-function defineState(state: NodeState, { settings }: NodeContext): StateDefinition<NodeData> {
-  const place = isStable(state) ? { stable: true } : { target: TARGETS[state as keyof typeof TARGETS] };
-  if (phaseOf(state) !== 'wait') return { ...place, enter };
-  const override = (node: NodeData): number | null => patience(settings, node, state as WaitState);
-  const after = settings.silence[state as WaitState] || '30m';
+function defineState(
+  state: NodeState,
+  { settings }: NodeContext,
+): StateDefinition<NodeData, NodeState, TableEvent> {
+  const place = isStable(state) ? { stable: true } : { target: TARGETS[state] };
+  if (!isWaitState(state)) return { ...place, enter };
+  const override = (node: NodeData): number | null => patience(settings, node, state);
+  const after = settings.silence[state] || '30m';
   return { ...place, enter, timeout: { after, event: 'fail', override } };
 }
 
@@ -118,7 +84,7 @@ function enter(step: NodeStep): void {
   proceed(step);
 }
 
-const DELETABLE: readonly string[] = ['enroll', 'verifying', 'manageable', 'available', 'adopt failed'];
+const DELETABLE: readonly NodeState[] = ['enroll', 'verifying', 'manageable', 'available', 'adopt failed'];
 
 function onDelete(step: NodeStep): void {
   const { maintenance, instance_uuid, lastOperation } = step.data;

@@ -2,6 +2,7 @@ import { isFake } from '../drivers/options.js';
 import type { NodeData, NodeStep } from './data.js';
 import { describe } from './describe.js';
 import { absorb, expectAgentAgain, prepareFor, updateOperation } from './effects.js';
+import type { TableEvent } from './event-names.js';
 import { isAgentTask, isBmcTask, type Operation, type Task } from './operation.js';
 import type { Report } from './report.js';
 import { type Phase, phaseOf } from './states.js';
@@ -95,7 +96,7 @@ function isWaiting(task: Task, { agent }: NodeData): boolean {
   return task.do === 'agent_step' && task.polledAt !== undefined && task.polledAt >= (agent?.beats ?? 0);
 }
 
-function phaseFor(task: Task | undefined, { agent }: NodeData): Phase {
+function phaseFor(task: Task | undefined, { agent }: NodeData): Exclude<Phase, 'rest'> {
   if (!task) return 'busy';
   if (task.do === 'hold') return 'hold';
   if (task.do === 'await_agent' || task.do === 'await_installer') return 'wait';
@@ -103,7 +104,7 @@ function phaseFor(task: Task | undefined, { agent }: NodeData): Phase {
   return task.do === 'agent_step' && task.polledAt !== undefined ? 'wait' : 'busy';
 }
 
-function lastEvent({ kind, endsManageable }: Operation): string {
+function lastEvent({ kind, endsManageable }: Operation): TableEvent {
   if (kind === 'undeploy') return 'clean';
   return endsManageable ? 'manage' : 'done';
 }
@@ -128,7 +129,7 @@ export function raiseCancel(step: NodeStep): false {
   return raise(step, phaseOf(step.state) === 'busy' ? 'fail' : 'abort');
 }
 
-function raise(step: NodeStep, event: string, data?: unknown): false {
+function raise(step: NodeStep, event: TableEvent, data?: unknown): false {
   step.raise(event, data);
   return false;
 }

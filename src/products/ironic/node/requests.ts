@@ -58,7 +58,16 @@ export function failRequest(step: NodeStep, request: BmcRequest, cause: string):
   proceed(step);
 }
 
-export function requestCommands(addresses: AddressRule): Record<string, (step: NodeStep<never>) => void> {
+interface RequestCommands {
+  readonly power: (step: StepWith<typeof powerPayload>) => void;
+  readonly set_boot_device: (step: StepWith<typeof bootDevicePayload>) => void;
+  readonly set_boot_mode: (step: StepWith<typeof bootModePayload>) => void;
+  readonly set_secure_boot: (step: StepWith<typeof secureBootPayload>) => void;
+  readonly set_indicator: (step: StepWith<typeof indicatorPayload>) => void;
+  readonly inject_nmi: (step: NodeStep) => void;
+}
+
+export function requestCommands(addresses: AddressRule): RequestCommands {
   function admit(step: NodeStep, name: string): void {
     if (phaseOf(step.state) === 'busy')
       step.refuse(`Cannot ${name} while node ${step.id} is ${step.state}. Wait for that, or abort it.`, 409);
@@ -84,7 +93,7 @@ export function requestCommands(addresses: AddressRule): Record<string, (step: N
   }
 
   return {
-    power(step: StepWith<typeof powerPayload>): void {
+    power(step): void {
       const { target, timeout } = step.payload;
       // Cutting the power in the middle of a firmware update can ruin a server.
       if (step.state === 'cleaning' || step.state === 'clean wait')
@@ -104,13 +113,13 @@ export function requestCommands(addresses: AddressRule): Record<string, (step: N
       const tasks = target === 'power on' ? [on] : target.endsWith('off') ? [off] : [off, on];
       submit(step, target.replace('rebooting', 'reboot'), tasks);
     },
-    set_boot_device(step: StepWith<typeof bootDevicePayload>): void {
+    set_boot_device(step): void {
       const { boot_device: device, persistent } = step.payload;
       if (isFake(step.data) && device !== 'pxe')
         step.refuse(`The boot device of fake-hardware can only be pxe.`, 400);
       submit(step, `set the boot device to ${device}`, [{ do: 'set_boot', device, persistent }]);
     },
-    set_boot_mode(step: StepWith<typeof bootModePayload>): void {
+    set_boot_mode(step): void {
       const { target: mode } = step.payload;
       changeFirmware(
         step,
@@ -119,15 +128,15 @@ export function requestCommands(addresses: AddressRule): Record<string, (step: N
         step.data.boot_mode === mode,
       );
     },
-    set_secure_boot(step: StepWith<typeof secureBootPayload>): void {
+    set_secure_boot(step): void {
       const { target: enabled } = step.payload;
       const name = `turn secure boot ${enabled ? 'on' : 'off'}`;
       changeFirmware(step, name, { do: 'set_secure_boot', enabled }, step.data.secure_boot === enabled);
     },
-    set_indicator(step: StepWith<typeof indicatorPayload>): void {
+    set_indicator(step): void {
       submit(step, `set the indicator to ${step.payload.state}`, [{ do: 'set_indicator', ...step.payload }]);
     },
-    inject_nmi(step: NodeStep): void {
+    inject_nmi(step): void {
       submit(step, 'send an NMI', [{ do: 'inject_nmi' }]);
     },
   };

@@ -31,7 +31,14 @@ export const TARGETS = {
 
 export type NodeState = StableState | keyof typeof TARGETS;
 
-export const NODE_STATES: readonly NodeState[] = [...STABLE_STATES, ...(Object.keys(TARGETS) as NodeState[])];
+function hasTarget(state: string): state is keyof typeof TARGETS {
+  return Object.hasOwn(TARGETS, state);
+}
+
+export const NODE_STATES: readonly NodeState[] = [
+  ...STABLE_STATES,
+  ...Object.keys(TARGETS).filter(hasTarget),
+];
 
 const BUSY_STATES = [
   'verifying',
@@ -69,8 +76,12 @@ export function phaseOf(state: string): Phase {
   return PHASES.get(state) ?? 'rest';
 }
 
+export function isWaitState(state: string): state is WaitState {
+  return phaseOf(state) === 'wait';
+}
+
 export const RESTING_STATES = NODE_STATES.filter((state) => phaseOf(state) === 'rest');
 
-export function isStable(state: string): boolean {
-  return !Object.hasOwn(TARGETS, state);
+export function isStable(state: string): state is StableState {
+  return !hasTarget(state);
 }

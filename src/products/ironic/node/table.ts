@@ -1,13 +1,26 @@
-import type { TransitionDefinition } from '../../../index.js';
+import type { PayloadOf, TransitionOf } from '../../../index.js';
 import { releaseInstance } from '../api/nodes/allocation.js';
 import type { NodeData, NodeStep } from './data.js';
+import type { TableEvent } from './event-names.js';
+import type { NodeEvents } from './events.js';
 import { begin, fail, succeed } from './outcomes.js';
 import { planAutomatedClean } from './plans.js';
 import type { NodeState } from './states.js';
 import * as verbs from './verbs.js';
 
-type Action = (step: NodeStep<never>, context: verbs.NodeContext) => void;
-type Row = readonly [from: NodeState | NodeState[], event: string, to: NodeState, action?: Action];
+type Action<Payload = unknown> = (step: NodeStep<Payload>, context: verbs.NodeContext) => void;
+
+/** Each event's action gets that event's payload. */
+type Row<Event extends TableEvent = TableEvent> = {
+  [Name in Event]: readonly [
+    from: NodeState | NodeState[],
+    event: Name,
+    to: NodeState,
+    action?: Action<PayloadOf<NodeEvents, Name>>,
+  ];
+}[Event];
+
+type Transition<Event extends TableEvent = TableEvent> = TransitionOf<NodeData, NodeState, NodeEvents, Event>;
 
 /** Two rows use an operator's verb for the machine's own move. */
 function ownMove(action: Action): Action {
@@ -91,15 +104,13 @@ const ROWS: readonly Row[] = [
   ['service failed', 'abort', 'active', verbs.abandonService],
 ];
 
-export function transitions(context: verbs.NodeContext): TransitionDefinition<NodeData>[] {
-  return ROWS.map(([from, event, to, action]) => ({
-    from,
-    event,
-    to,
-    action: action && ((step): void => action(step as NodeStep<never>, context)),
-  }));
+export function transitions(context: verbs.NodeContext): Transition[] {
+  function transitionOf<Event extends TableEvent>([from, event, to, action]: Row<Event>): Transition<Event> {
+    return { from, event, to, action: action && ((step): void => action(step, context)) };
+  }
+  return ROWS.map(transitionOf);
 }
 
-export function hasRow(state: string, event: string): boolean {
-  return ROWS.some(([from, name]) => name === event && [from].flat().includes(state as NodeState));
+export function hasRow(state: NodeState, event: TableEvent): boolean {
+  return ROWS.some(([from, name]) => name === event && [from].flat().includes(state));
 }

@@ -5,6 +5,7 @@ import { commandView } from '../agent/node-view.js';
 import { portsOf } from '../api/records/ports.js';
 import { isFake } from '../drivers/options.js';
 import { isWriteImage } from '../node/agent-plans.js';
+import type { WorkEvent } from '../node/event-names.js';
 import type { AgentSession, AgentStepTask, AgentTask, NamedStep, Operation } from '../node/operation.js';
 import { offeredStep } from '../node/report.js';
 import { useBmc } from './bmc-tasks.js';
@@ -20,7 +21,7 @@ interface AgentWork extends Work {
 const BOOT_LOADER_LIMIT_MS = 10 * 60_000;
 const SHUTDOWN_LIMIT_MS = 30_000;
 
-export function doAgentTask({ services, hook }: Work, task: AgentTask): Promise<HookOutcome> {
+export function doAgentTask({ services, hook }: Work, task: AgentTask): Promise<HookOutcome<WorkEvent>> {
   const { agent: session, operation } = hook.data;
   if (!session?.url || !session.token || !operation) throw new TaskError('No agent has called back');
   const client = new AgentClient({
@@ -54,7 +55,7 @@ async function nodeAndPorts({ services, hook }: Work): Promise<object> {
 
 const stepsByManager = z.record(z.string(), z.array(offeredStep));
 
-async function getSteps(work: AgentWork): Promise<HookOutcome> {
+async function getSteps(work: AgentWork): Promise<HookOutcome<WorkEvent>> {
   const { kind } = work.operation;
   const result = await work.client.run(`${kind}.get_${kind}_steps`, await nodeAndPorts(work));
   const answer = z.record(z.string(), z.unknown()).safeParse(result).data;
@@ -80,7 +81,7 @@ async function findStep(
 }
 
 /** Looks first: after a crash the agent may have the step already, and must not write a disk twice. */
-async function startStep(work: AgentWork, { step }: AgentStepTask): Promise<HookOutcome> {
+async function startStep(work: AgentWork, { step }: AgentStepTask): Promise<HookOutcome<WorkEvent>> {
   const { client, hook, session, operation } = work;
   const found = await findStep(work, step);
   if (found) return judgeStep(work, found);
@@ -96,7 +97,7 @@ async function startStep(work: AgentWork, { step }: AgentStepTask): Promise<Hook
   return judgeStep(work, started);
 }
 
-async function pollStep(work: AgentWork, { step }: AgentStepTask): Promise<HookOutcome> {
+async function pollStep(work: AgentWork, { step }: AgentStepTask): Promise<HookOutcome<WorkEvent>> {
   try {
     const found = await findStep(work, step);
     if (!found) throw new AgentError('The agent has no record of the step, so it must have restarted');
@@ -109,7 +110,7 @@ async function pollStep(work: AgentWork, { step }: AgentStepTask): Promise<HookO
   }
 }
 
-function judgeStep({ session }: AgentWork, command: AgentCommand): HookOutcome {
+function judgeStep({ session }: AgentWork, command: AgentCommand): HookOutcome<WorkEvent> {
   const status = command.command_status;
   if (status === 'RUNNING') return done('step_running', { beats: session.beats });
   if (status === 'SUCCEEDED') return finished();
@@ -121,7 +122,7 @@ const partitionsResult = z
   .object({ 'root uuid': z.string(), 'efi system partition uuid': z.string().nullish() })
   .partial();
 
-async function installBootLoader({ client, hook }: AgentWork): Promise<HookOutcome> {
+async function installBootLoader({ client, hook }: AgentWork): Promise<HookOutcome<WorkEvent>> {
   const name = 'image.install_bootloader';
   let [command] = await client.commandsNamed(name);
   if (!command) {
@@ -139,14 +140,14 @@ async function installBootLoader({ client, hook }: AgentWork): Promise<HookOutco
   return later;
 }
 
-async function finalizeRescue({ client, hook, operation }: AgentWork): Promise<HookOutcome> {
+async function finalizeRescue({ client, hook, operation }: AgentWork): Promise<HookOutcome<WorkEvent>> {
   const rescue_password = opened(operation.rescuePassword ?? '', hook.openSecret);
   await client.run('rescue.finalize_rescue', { rescue_password, hashed: false });
   return finished();
 }
 
 /** Lets the agent flush its disks and power off. The next task forces the power off if it has not. */
-async function stopAgent(work: AgentWork): Promise<HookOutcome> {
+async function stopAgent(work: AgentWork): Promise<HookOutcome<WorkEvent>> {
   const { client, hook } = work;
   if (!isFake(hook.data) && (await useBmc(work, (bmc) => bmc.readState())).power === 'off') return finished();
   if (hook.memo === undefined) {
@@ -160,7 +161,7 @@ async function stopAgent(work: AgentWork): Promise<HookOutcome> {
 }
 
 /** Polls often at first and then less. Undefined once the time is up. */
-function lookAgain(memo: unknown, limitMs: number): HookOutcome | undefined {
+function lookAgain(memo: unknown, limitMs: number): HookOutcome<WorkEvent> | undefined {
   const since = typeof memo === 'number' ? memo : Date.now();
   const waited = Date.now() - since;
   return waited < limitMs ? working(Math.min(Math.max(waited / 2, 200), 5000), { memo: since }) : undefined;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type HookOutcome, working } from '../../../index.js';
 import { keyOf, urlOf } from '../drivers/options.js';
+import type { WorkEvent } from '../node/event-names.js';
 import type { BmcTask, Medium } from '../node/operation.js';
 import type { Report } from '../node/report.js';
 import { type Bmc, BmcError, type StepResult, withBmc } from '../redfish/index.js';
@@ -21,7 +22,7 @@ export function useBmc<Result>(
   );
 }
 
-export function doBmcTask(work: Work, task: BmcTask): Promise<HookOutcome> {
+export function doBmcTask(work: Work, task: BmcTask): Promise<HookOutcome<WorkEvent>> {
   return useBmc(work, async (bmc) => {
     if (task.do === 'read_state') return finished(await readState(bmc));
     if (task.do === 'inspect') return finished(await inspectNode(work, bmc));

@@ -2,6 +2,7 @@ import { done, type HookContext, type HookOutcome } from '../../../index.js';
 import type { Services } from '../../../kit/index.js';
 import { isSealed } from '../../../kit/index.js';
 import type { NodeData } from '../node/data.js';
+import type { WorkEvent } from '../node/event-names.js';
 import type { Report } from '../node/report.js';
 
 /** One call of the hook. */
@@ -13,7 +14,7 @@ export interface Work {
 /** A task cannot be done, and trying again would not help. */
 export class TaskError extends Error {}
 
-export function finished(report: Report = {}): HookOutcome {
+export function finished(report: Report = {}): HookOutcome<WorkEvent> {
   return done('step', report);
 }
 

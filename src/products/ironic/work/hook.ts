@@ -4,6 +4,7 @@ import { messageOf, Problem, StoreUnavailableError } from '../../../kit/index.js
 import { AgentError } from '../agent/client.js';
 import { option } from '../drivers/options.js';
 import type { NodeData } from '../node/data.js';
+import type { WorkEvent } from '../node/event-names.js';
 import { isAgentTask, isBmcTask } from '../node/operation.js';
 import { currentTask } from '../node/proceed.js';
 import { BmcError } from '../redfish/index.js';
@@ -14,7 +15,7 @@ import { finished, type Work } from './context.js';
 const DEFAULT_ATTEMPTS = 5;
 
 /** Does one step of a node's current task: at most one outside write, behind the fence. */
-export function workHook(services: Services): HookFunction<NodeData> {
+export function workHook(services: Services): HookFunction<NodeData, WorkEvent> {
   return async (hook) => {
     const attempts = option(hook.data, 'redfish_connection_attempts') ?? DEFAULT_ATTEMPTS;
     // A call that ran out of time, or met a failing store, is repeated without a verdict from below.
@@ -38,7 +39,7 @@ function isTransient(error: unknown): boolean {
   return (error instanceof BmcError || error instanceof AgentError) && error.transient;
 }
 
-async function doTask(work: Work): Promise<HookOutcome> {
+async function doTask(work: Work): Promise<HookOutcome<WorkEvent>> {
   const task = currentTask(work.hook.data);
   if (!task) return done();
   if (isBmcTask(task)) return doBmcTask(work, task);
