@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { join, resolve } from 'node:path';
 import { messageOf } from '../base/errors.js';
 import { checkDataFile, moveIntoPlace, openReadOnly } from '../store/sqlite/data-file.js';
-import { DATA_FILE, KEY_FILE, writeKeyFile } from './data-folder.js';
+import { DATA_FILE, DATA_SCHEMAS, KEY_FILE, writeKeyFile } from './data-folder.js';
 
 export interface Backup {
   folder: string;
@@ -24,12 +24,15 @@ export function backUp(options: { data: string; to: string; key: boolean }): Bac
     throw new Error(`${folder} exists and is not an empty folder. A backup never overwrites anything.`);
   }
 
+  // A newer release may keep files that this one would leave out. An older format is copied as it is.
+  checkDataFile(source, DATA_SCHEMAS, { integrity: false });
+
   const hasKey = options.key && existsSync(sourceKey);
   const draft = join(folder, `${DATA_FILE}.new`);
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     copyDatabase(source, draft);
-    checkDataFile(draft);
+    checkDataFile(draft, DATA_SCHEMAS);
     if (hasKey) writeKeyFile(join(folder, KEY_FILE), readFileSync(sourceKey));
     // Last, so that a folder with a data file is a whole backup.
     moveIntoPlace(draft, join(folder, DATA_FILE));

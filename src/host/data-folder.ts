@@ -3,15 +3,21 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'libsql';
 import { messageOf } from '../base/errors.js';
+import type { Schema } from '../store/migrations/sqlite-runner.js';
 import { moveIntoPlace } from '../store/sqlite/data-file.js';
+import { STORE_SCHEMA } from '../store/sqlite/schema.js';
+import { ENGINE_SCHEMA } from './engine/schema.js';
 
 export const DATA_FILE = 'statehouse.db';
 export const KEY_FILE = 'encryption.key';
 const LOCK_FILE = 'statehouse.lock';
 
+/** The store and the engine share the data file, so that one fsync covers the writes of both. */
+export const DATA_SCHEMAS: readonly Schema[] = [STORE_SCHEMA, ENGINE_SCHEMA];
+
 /**
- * Creates the folder if need be, and claims it. The claim is a lock that the operating system holds
- * for this process, so it ends with the process, however that ends.
+ * Creates the folder if need be, and locks it. The operating system holds the lock for this process,
+ * and releases it even after a crash.
  */
 export function lockDataFolder(folder: string): { release(): void } {
   let lock: Sqlite.Database | undefined;

@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
 import { Database } from '../store/sqlite/database.js';
-import { DATA_FILE, lockDataFolder } from './data-folder.js';
+import { DATA_FILE, DATA_SCHEMAS, lockDataFolder } from './data-folder.js';
 import { directHttpHandler } from './direct-http.js';
 import { CLIENT_BINDING, createEngine } from './engine/index.js';
 import { serveHttp } from './http-server.js';
@@ -49,7 +49,7 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
   try {
     undo.push(lockDataFolder(folder).release);
     exportSettings(folder, listenOn, machines);
-    const db = Database.open(join(folder, DATA_FILE));
+    const db = Database.open(join(folder, DATA_FILE), DATA_SCHEMAS);
     undo.push(() => {
       db.checkpoint();
       db.close();

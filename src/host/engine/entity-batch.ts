@@ -56,7 +56,7 @@ export function readSignals(db: Database, entity: string, limit: number): Stored
 /** For use inside a write. */
 export function storeSignals(db: Database, signals: readonly Signal[]): void {
   for (const { entity, operation, input } of signals) {
-    db.run('INSERT INTO signals VALUES (NULL, ?, ?, ?)', entity, operation, input);
+    db.run('INSERT INTO signals (entity, operation, input) VALUES (?, ?, ?)', entity, operation, input);
   }
 }
 

@@ -12,7 +12,10 @@ import {
 import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import Sqlite from 'libsql';
-import { APPLICATION_ID, FORMAT_VERSION, SCHEMA } from './schema.js';
+import { formatFault, migrateSqlite, type Schema } from '../migrations/sqlite-runner.js';
+
+/** "STHS", in the file's header. It tells our files from other SQLite databases. */
+const APPLICATION_ID = 0x53544853;
 
 /** The file cannot be used by this release. It has not been changed. */
 class DataFileError extends Error {
@@ -21,23 +24,23 @@ class DataFileError extends Error {
 
 const RESTORE = 'It was left as it is. Restore a backup into an empty folder.';
 
-/** Creates the file, or makes sure that the one there is ours, whole, and of a format that we know. */
-export function prepareDataFile(file: string): void {
+/** Creates the file, or makes sure that the one there is ours, undamaged, and of a format that we know. */
+export function prepareDataFile(file: string, schemas: readonly Schema[]): void {
   const log = `${file}-wal`;
   const hasLog = (statSync(log, { throwIfNoEntry: false })?.size ?? 0) > 0;
   if (!existsSync(file)) {
     if (hasLog) throw new DataFileError(`${file} is missing, but its log ${log} is there. ${RESTORE}`);
-    createDataFile(file);
-  } else if (hasLog && wasNeverServed(file)) {
-    // SQLite would lay the old file's log over the backup, and so wreck it.
+    createDataFile(file, schemas);
+  } else if (hasLog && hasNeverUsedWal(file)) {
+    // SQLite would apply the old file's write-ahead log to the backup, and corrupt it.
     throw new DataFileError(
       `${file} is a backup, but ${log} belongs to the file that it replaced. ${RESTORE}`,
     );
-  } else checkDataFile(file);
+  } else checkDataFile(file, schemas);
 }
 
-/** Byte 18 of the header turns from 1 to 2 when a file first gets a log. */
-function wasNeverServed(file: string): boolean {
+/** Byte 18 of the header turns from 1 to 2 when a file first enters WAL mode. */
+function hasNeverUsedWal(file: string): boolean {
   const descriptor = openSync(file, 'r');
   try {
     const header = Buffer.alloc(19);
@@ -48,19 +51,21 @@ function wasNeverServed(file: string): boolean {
   }
 }
 
-/** Such a connection never writes to the file, not even to fold in a log left by a crash. */
+/** Such a connection never writes to the file, not even to checkpoint a log left by a crash. */
 export function openReadOnly(file: string): Sqlite.Database {
   const connection = new Sqlite(`${pathToFileURL(file).href}?mode=ro`);
   connection.exec('PRAGMA busy_timeout = 5000');
   return connection;
 }
 
-export function checkDataFile(file: string): void {
-  const fault = statSync(file).size === 0 ? `is damaged: it is empty. ${RESTORE}` : findFault(file);
+/** Throws if the file cannot be used. An older format passes, since opening the file migrates it. */
+export function checkDataFile(file: string, schemas: readonly Schema[], { integrity = true } = {}): void {
+  const fault =
+    statSync(file).size === 0 ? `is damaged: it is empty. ${RESTORE}` : findFault(file, schemas, integrity);
   if (fault) throw new DataFileError(`${file} ${fault}`);
 }
 
-function findFault(file: string): string | undefined {
+function findFault(file: string, schemas: readonly Schema[], integrity: boolean): string | undefined {
   const connection = openReadOnly(file);
   const pragma = (name: string): unknown =>
     (connection.prepare(`PRAGMA ${name}`).raw().get([]) as unknown[] | undefined)?.[0];
@@ -68,13 +73,9 @@ function findFault(file: string): string | undefined {
     if (pragma('application_id') !== APPLICATION_ID) {
       return 'is not a Statehouse data file. It was left as it is.';
     }
-    const format = pragma('user_version');
-    if (format !== FORMAT_VERSION) {
-      return (
-        `has data format ${format}, and this release reads format ${FORMAT_VERSION}. ` +
-        'It was left as it is. Use the newer release of Statehouse that wrote it.'
-      );
-    }
+    const newer = formatFault(connection, schemas);
+    if (newer) return `${newer} It was left as it is. Use the newer release of Statehouse that wrote it.`;
+    if (!integrity) return undefined;
     const report = String(pragma('quick_check(1)'));
     return report === 'ok' ? undefined : `is damaged: ${report.split('\n').at(-1)}. ${RESTORE}`;
   } catch (error) {
@@ -88,14 +89,17 @@ function findFault(file: string): string | undefined {
   }
 }
 
-/** Built aside and renamed, so a crash never leaves half a file that would look like damage. */
-function createDataFile(file: string): void {
+/** Builds the file under another name and then renames it, so that a crash never leaves half of one. */
+function createDataFile(file: string, schemas: readonly Schema[]): void {
   const draft = `${file}.new`;
   rmSync(draft, { force: true });
   writeFileSync(draft, '', { mode: 0o600 });
   const connection = new Sqlite(draft);
   try {
-    connection.exec(`PRAGMA journal_mode = OFF; ${SCHEMA}`);
+    connection.exec(
+      `PRAGMA journal_mode = MEMORY; PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = 1`,
+    );
+    migrateSqlite(connection, schemas);
   } finally {
     connection.close();
   }

@@ -1,7 +1,10 @@
 import { resolve } from 'node:path';
 import Sqlite from 'libsql';
+import { messageOf } from '../../base/errors.js';
+import { migrateSqlite, type Schema } from '../migrations/sqlite-runner.js';
 import { StoreUnavailableError } from '../store.js';
 import { prepareDataFile } from './data-file.js';
+import { STORE_SCHEMA } from './schema.js';
 
 export type Value = string | number | null;
 
@@ -32,7 +35,7 @@ const DISK_FAULT = /^SQLITE_(FULL|IOERR|BUSY|LOCKED|CANTOPEN|READONLY|NOMEM|PROT
 const opened = new Map<string, Database>();
 
 /**
- * The process's one connection to a data file, shared by the store and the embedded engine.
+ * The process's one connection to a data file, shared by everything that keeps tables in it.
  *
  * All writes queued during one turn of the event loop share a transaction and an fsync. That
  * transaction runs from BEGIN to COMMIT without yielding, so a read outside it sees only committed data.
@@ -46,20 +49,30 @@ export class Database {
   #users = 0;
   #transaction: 'none' | 'read' | 'write' = 'none';
 
-  /** Every `open` is matched by one `close`. */
-  static open(path: string): Database {
+  /** Creates or migrates the tables of `schemas`, and leaves others alone. Match each call with a `close`. */
+  static open(path: string, schemas: readonly Schema[] = [STORE_SCHEMA]): Database {
     const file = resolve(path);
-    const database = opened.get(file) ?? new Database(file);
+    const database = opened.get(file) ?? new Database(file, schemas);
     opened.set(file, database);
     database.#users++;
+    try {
+      database.#endReading();
+      migrateSqlite(database.#connection, schemas);
+    } catch (cause) {
+      database.close();
+      throw new Error(`${file} could not be migrated, and its data is as it was. ${messageOf(cause)}`, {
+        cause,
+      });
+    }
     return database;
   }
 
-  private constructor(file: string) {
-    prepareDataFile(file);
+  private constructor(file: string, schemas: readonly Schema[]) {
+    prepareDataFile(file, schemas);
     this.#file = file;
     this.#connection = new Sqlite(file);
-    // A crash while a new file changes mode must leave no rollback journal: the check could not read past it.
+    // Enter WAL mode without a rollback journal. If a crash left one, the read-only check at the next
+    // start could not roll it back, and would refuse the file.
     const [mode] = this.#connection.prepare('PRAGMA journal_mode').raw().get([]) as [string];
     if (mode !== 'wal') this.#connection.exec('PRAGMA journal_mode = OFF');
     this.#connection.exec(SETTINGS);
@@ -129,9 +142,9 @@ export class Database {
       if (!prepared.has(sql)) prepared.set(sql, this.#prepare(sql));
       return prepared.get(sql)?.[method](values);
     } catch (error) {
-      // The driver may leave a failed statement half run.
+      // The driver may not reset a statement that failed, so it is prepared again.
       prepared.delete(sql);
-      throw explain(error);
+      throw asStoreError(error);
     }
   }
 
@@ -141,7 +154,7 @@ export class Database {
     return statement.columns().length > 0 ? statement.raw() : statement;
   }
 
-  /** The reads of one turn share a transaction too: taking and freeing its locks costs more than a read. */
+  /** Reads in one turn of the event loop share a transaction, since its locks cost more than a read. */
   #beginReading(): void {
     if (this.#transaction !== 'none') return;
     this.run('BEGIN');
@@ -193,7 +206,7 @@ function noStatements(): Record<Method, Map<string, Sqlite.Statement>> {
   return { get: new Map(), all: new Map(), run: new Map() };
 }
 
-function explain(error: unknown): unknown {
+function asStoreError(error: unknown): unknown {
   const { code = '', message } = error as Error & { code?: string };
   if (!DISK_FAULT.test(code)) return error;
   const hint = code.startsWith('SQLITE_IOERR') ? ' The disk may be full or failing.' : '';

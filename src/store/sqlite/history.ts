@@ -24,7 +24,7 @@ export function writeHistoryAndVerdicts(db: Database, { machine, id, history, ve
   for (const verdict of verdicts) {
     const json = JSON.stringify(verdict);
     db.run(
-      'INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?)',
+      'INSERT OR IGNORE INTO verdicts (machine, id, request_id, at, json) VALUES (?, ?, ?, ?, ?)',
       machine,
       id,
       verdict.requestId,

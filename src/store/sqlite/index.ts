@@ -5,7 +5,7 @@ import { countByState, getInstance, writeInstance } from './instances.js';
 import { listInstances } from './list-instances.js';
 import { recordStore } from './records.js';
 
-/** Creates the file if need be. Throws, and leaves it untouched, if it is damaged or of a newer format. */
+/** Creates or migrates the file if need be. Throws, and leaves it untouched, if it is damaged or of a newer format. */
 export function openSqliteStore(file: string): Store {
   const db = Database.open(file);
   let closed = false;

@@ -3,7 +3,7 @@ import type { Database } from './database.js';
 
 type Current = [rowid: number, revision: number, createdAt: number, labels: string];
 
-/** Stores or removes an instance's row, unless a later revision has. For use inside a write. */
+/** Stores or removes an instance's row, unless a later revision is stored. For use inside a write. */
 export function writeInstance(db: Database, { machine, id, revision, row }: Publication): void {
   if (row === undefined || (row && updateInPlace(db, machine, id, revision, row))) return;
   const current = db.get<Current>(
@@ -16,7 +16,7 @@ export function writeInstance(db: Database, { machine, id, revision, row }: Publ
 
   if (current) removeRow(db, machine, id, current);
   if (row) insertRow(db, machine, id, revision, row);
-  else db.run('INSERT OR REPLACE INTO deletions VALUES (?, ?, ?, ?)', machine, id, revision, Date.now());
+  else writeTombstone(db, machine, id, revision);
 }
 
 /** The usual case: a newer row with the same labels, which leaves most indexes untouched. */
@@ -42,13 +42,24 @@ function updateInPlace(
   return changed === 1;
 }
 
+function writeTombstone(db: Database, machine: string, id: string, revision: number): void {
+  db.run(
+    'INSERT OR REPLACE INTO deletions (machine, id, revision, at) VALUES (?, ?, ?, ?)',
+    machine,
+    id,
+    revision,
+    Date.now(),
+  );
+}
+
 function deletedAtRevision(db: Database, machine: string, id: string): number | undefined {
   return db.get<[number]>('SELECT revision FROM deletions WHERE machine = ? AND id = ?', machine, id)?.[0];
 }
 
 function insertRow(db: Database, machine: string, id: string, revision: number, row: InstanceRow): void {
   db.run(
-    'INSERT INTO instances VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
+    `INSERT INTO instances (machine, id, revision, created_at, state, entered_at, labels, json)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
     machine,
     id,
     revision,
@@ -59,7 +70,14 @@ function insertRow(db: Database, machine: string, id: string, revision: number, 
     JSON.stringify(row),
   );
   for (const [name, value] of Object.entries(row.labels)) {
-    db.run('INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?, ?)', machine, name, value, row.createdAt, id);
+    db.run(
+      'INSERT OR IGNORE INTO labels (machine, name, value, created_at, id) VALUES (?, ?, ?, ?, ?)',
+      machine,
+      name,
+      value,
+      row.createdAt,
+      id,
+    );
   }
 }
 

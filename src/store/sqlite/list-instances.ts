@@ -4,7 +4,7 @@ import { countByState } from './instances.js';
 
 type Label = [name: string, value: string];
 
-/** Counting further says little about which filter is the narrowest. */
+/** A label's matches are counted only this far, which is enough to find the narrowest filter. */
 const COUNT_AT_MOST = 2000;
 
 export function listInstances(db: Database, machine: string, query: InstanceQuery): Page<InstanceRow> {
@@ -56,7 +56,7 @@ export function planListing(
   };
 }
 
-/** Nothing, if there is no label or the states are narrower than any. */
+/** The label with the fewest matches. Undefined if there is none, or if the states match fewer rows. */
 function narrowestLabel(
   db: Database,
   machine: string,

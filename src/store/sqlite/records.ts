@@ -18,7 +18,7 @@ export function recordStore(db: Database): RecordStore {
 
     insertRecord: async (collection, key, value) =>
       change(
-        'INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)',
+        'INSERT OR IGNORE INTO records (collection, key, etag, json) VALUES (?, ?, ?, ?)',
         collection,
         key,
         randomUUID(),
@@ -57,7 +57,7 @@ export function recordStore(db: Database): RecordStore {
     },
 
     async listCollections() {
-      // Hops through the index from one collection to the next.
+      // Seeks from one collection to the next in the index. DISTINCT would read every record's entry.
       const rows = db.all<[string]>(`
         WITH RECURSIVE found (name) AS (
           SELECT min(collection) FROM records

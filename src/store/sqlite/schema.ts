@@ -1,12 +1,11 @@
-/** "STHS", in the file's header. It tells our files from other SQLite databases. */
-export const APPLICATION_ID = 0x53544853;
+import { SQLITE_MIGRATIONS } from '../migrations/sqlite.js';
+import type { Schema } from '../migrations/sqlite-runner.js';
 
-/** Covers every table below. Raise it with any change that an older release would misread. */
-export const FORMAT_VERSION = 1;
-
+// These are the tables of format 1. To change them, add a step to SQLITE_MIGRATIONS.
+//
 // The driver cuts a string at its first NUL when it reads one. So text columns serve as keys, and
 // what a caller gets back comes from a JSON column or through json_quote().
-const STORE_TABLES = `
+const TABLES = `
   CREATE TABLE identity (id TEXT NOT NULL) STRICT;
   INSERT INTO identity VALUES (lower(hex(randomblob(6))));
 
@@ -63,33 +62,9 @@ const STORE_TABLES = `
   ) STRICT;
 `;
 
-// The embedded engine's tables. They share the file so that one fsync covers both.
-const ENGINE_TABLES = `
-  CREATE TABLE entities (
-    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, updated_at INTEGER NOT NULL, state TEXT
-  ) STRICT;
-
-  CREATE TABLE signals (
-    position INTEGER PRIMARY KEY, entity TEXT NOT NULL, operation TEXT NOT NULL, input TEXT
-  ) STRICT;
-  CREATE INDEX signals_by_entity ON signals (entity);
-
-  -- A running orchestration waits for one thing: a timer (due_at) or an activity (ticket, activity).
-  CREATE TABLE orchestrations (
-    run INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL, status TEXT NOT NULL,
-    created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL, due_at INTEGER, ticket INTEGER,
-    actions INTEGER NOT NULL, activity TEXT, input TEXT, output TEXT, results TEXT NOT NULL
-  ) STRICT;
-  CREATE INDEX orchestrations_by_status ON orchestrations (status, created_at);
-  CREATE INDEX orchestrations_by_due_time ON orchestrations (due_at) WHERE due_at IS NOT NULL;
-  CREATE INDEX orchestrations_by_ticket ON orchestrations (ticket) WHERE ticket IS NOT NULL;
-`;
-
-export const SCHEMA = `
-  BEGIN;
-  PRAGMA application_id = ${APPLICATION_ID};
-  PRAGMA user_version = ${FORMAT_VERSION};
-  ${STORE_TABLES}
-  ${ENGINE_TABLES}
-  COMMIT;
-`;
+export const STORE_SCHEMA: Schema = {
+  name: 'store',
+  tables: TABLES,
+  mainTable: 'identity',
+  migrations: SQLITE_MIGRATIONS,
+};

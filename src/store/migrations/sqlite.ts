@@ -1,0 +1,15 @@
+import type Sqlite from 'libsql';
+
+/** Takes some tables of the data file from one format to the next. */
+export interface SqliteMigration {
+  /** Recorded in the file, so it never changes. */
+  name: string;
+  /** Runs inside the runner's transaction, so it must not begin or end one. */
+  apply(connection: Sqlite.Database): void;
+}
+
+/**
+ * The steps for the store's tables, oldest first. To change those tables, add a step at the end: new
+ * files run it too. Never edit or remove a released step.
+ */
+export const SQLITE_MIGRATIONS: readonly SqliteMigration[] = [];
