@@ -1,34 +1,44 @@
-import { randomBytes } from 'node:crypto';
 import { TableClient } from '@azure/data-tables';
-import { z } from 'zod';
-import { type Store, StoreUnavailableError } from '../store.js';
+import { TABLES_MIGRATIONS } from '../migrations/tables.js';
+import { type MigrationOptions, migrateTables } from '../migrations/tables-runner.js';
+import type { Store } from '../store.js';
+import { DescriptionRow } from './description.js';
+import { formatLease } from './format-lease.js';
 import { tablesIndex } from './instances.js';
-import { FORMAT } from './layout.js';
-import { pack, unpack } from './payload.js';
 import { tablesRecords } from './records.js';
 import { readTablesSettings, type TablesSettings } from './settings.js';
 import { Table } from './table.js';
 
-const DESCRIPTION = ['store', 'description'] as const;
-const description = z.object({ format: z.literal(FORMAT), storeId: z.string(), shards: z.int().min(1) });
-
 // The SDK's own pauses start at a second, which is long for an entity to wait.
 const retryOptions = { maxRetries: 3, retryDelayInMs: 100, maxRetryDelayInMs: 2000 };
 
-/** Opens the store in Azure Tables, and makes its two tables if they are not there. */
-export async function openTablesStore(env: NodeJS.ProcessEnv): Promise<Store> {
+/**
+ * Opens the store in Azure Tables, and creates or migrates its two tables if need be.
+ * While a migration is unfinished it throws, and each further call takes the migration further.
+ */
+export async function openTablesStore(
+  env: NodeJS.ProcessEnv,
+  { migrations = TABLES_MIGRATIONS, pageSize = 100, now = () => Date.now() }: Partial<MigrationOptions> = {},
+): Promise<Store> {
   const settings = readTablesSettings(env);
   const connect = await connector(settings.access);
   const index = new Table(connect(`${settings.prefix}Index`));
   const records = new Table(connect(`${settings.prefix}Records`));
-  await Promise.all([index.create(), records.create()]);
-  const { storeId, shards } = await describe(index, settings);
+  const description = new DescriptionRow(index, 1 + migrations.length);
+
+  await index.create();
+  const checkedAt = now();
+  const found = await description.readOrCreate(settings.shards);
+  // Only now, so that nothing is added to the tables of a newer release.
+  await records.create();
+  await migrateTables({ index, records, description }, found, { migrations, pageSize, now });
+
+  const lease = formatLease(description, checkedAt, now);
   return {
-    ...tablesIndex(index, storeId, shards),
-    ...tablesRecords(records),
+    ...tablesIndex(index.guardedBy(lease), found.value.storeId, found.value.shards),
+    ...tablesRecords(records.guardedBy(lease)),
     async ping() {
-      if (!(await index.get(...DESCRIPTION)))
-        throw new StoreUnavailableError('The index table has been removed.');
+      await description.read();
     },
     async close() {},
   };
@@ -50,22 +60,4 @@ async function connector(access: TablesSettings['access']): Promise<(table: stri
       throw new Error('The storage connection string is malformed, or names no table endpoint.');
     }
   };
-}
-
-/** The first worker to start fixes the number of shards for good. */
-async function describe(index: Table, settings: TablesSettings): Promise<z.output<typeof description>> {
-  let stored = await index.get(...DESCRIPTION);
-  if (!stored) {
-    const storeId = randomBytes(4).toString('hex');
-    await index.insert(...DESCRIPTION, pack({ format: FORMAT, storeId, shards: settings.shards }));
-    stored = await index.get(...DESCRIPTION);
-  }
-  if (!stored) throw new StoreUnavailableError(`Table ${settings.prefix}Index could not be made.`);
-  const found = unpack<{ format?: unknown }>(stored);
-  if (found.format !== FORMAT) {
-    throw new Error(
-      `Table ${settings.prefix}Index is in format ${found.format}, and this version of Statehouse reads format ${FORMAT}.`,
-    );
-  }
-  return description.parse(found);
 }

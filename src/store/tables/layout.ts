@@ -3,18 +3,18 @@ import { digest, sortableNumber, sortableText } from './keys.js';
 import type { Properties } from './payload.js';
 
 /*
- * The index table, format 1. A partition is a shard, and holds everything about its instances,
- * so that one transaction stores a flush whole.
+ * The index table. A partition is a shard, and holds everything about its instances,
+ * so that one transaction stores a whole publication.
+ * To change the layout, add a step to TABLES_MIGRATIONS.
  *
  *   head                               the last feed number, and the count of instances in each state
- *   instance.<instance>                the current row, or the mark of a deleted instance
+ *   instance.<instance>                the current row, or the tombstone of a deleted instance
  *   list.<machine>.<created>.<id>      the same row, in the order of lists
  *   history.<instance+incarnation>.<version>
  *   feed.<number>                      the same history row, in the order of commits
  *   verdict.<instance+request>
- *   expiry.<time>.<key>                says when a verdict or a mark was made
+ *   expiry.<time>.<key>                says when a verdict or a tombstone was written
  */
-export const FORMAT = 1;
 
 export interface InstanceName {
   machine: string;
@@ -79,7 +79,7 @@ export function listProperties(row: InstanceRow): Properties {
   };
 }
 
-/** As much of the query as fits in twelve comparisons, so the rows must be checked again. */
+/** As much of the query as fits in twelve comparisons. The caller must filter the returned rows again. */
 export function listHints({ states, labels = {}, enteredBefore }: InstanceQuery): string[] {
   const wanted = Object.entries(labels).slice(0, 3).map(labelProperty);
   const byLabel = wanted.map(([name, value]) => `${name} eq '${value}'`).join(' and ');

@@ -1,8 +1,9 @@
 import type { TableClient, TransactionAction } from '@azure/data-tables';
 import { StoreUnavailableError } from '../store.js';
+import { KEY_END } from './keys.js';
 import type { Properties } from './payload.js';
 
-const DEADLINE_MS = 20_000;
+export const REQUEST_DEADLINE_MS = 20_000;
 const MAX_PAGE = 1000;
 
 export type Row = { partitionKey: string; rowKey: string; etag: string } & Record<string, unknown>;
@@ -21,9 +22,21 @@ export interface Range {
   pageSize: number;
 }
 
-/** One Azure table. A lost race is a value here, and every other failure a StoreUnavailableError. */
+/** One Azure table. A failed condition is reported in the result. Any other failure is a StoreUnavailableError. */
 export class Table {
-  constructor(private readonly client: TableClient) {}
+  constructor(
+    private readonly client: TableClient,
+    private readonly guard?: () => Promise<void>,
+  ) {}
+
+  get name(): string {
+    return this.client.tableName;
+  }
+
+  /** The same table, which awaits `guard` before each request and sends nothing if it throws. */
+  guardedBy(guard: () => Promise<void>): Table {
+    return new Table(this.client, guard);
+  }
 
   async create(): Promise<void> {
     await this.request((options) => this.client.createTable(options));
@@ -37,6 +50,20 @@ export class Table {
   async *scan(partition: string, { from, before, hints = [], pageSize }: Range): AsyncGenerator<Row> {
     const range = [`PartitionKey eq '${partition}'`, `RowKey ge '${from}'`, `RowKey lt '${before}'`];
     yield* this.query([...range, ...hints].join(' and '), pageSize);
+  }
+
+  /** The rows of every partition whose keys start with `keyPrefix`, in order, from just past `after`. */
+  async *scanAll(
+    keyPrefix: string,
+    after: Pick<Row, 'partitionKey' | 'rowKey'> | undefined,
+    pageSize: number,
+  ): AsyncGenerator<Row> {
+    const keys = `RowKey ge '${keyPrefix}' and RowKey lt '${keyPrefix}${KEY_END}'`;
+    if (after) {
+      const rest = `PartitionKey eq '${after.partitionKey}' and RowKey gt '${after.rowKey}'`;
+      yield* this.query(`${rest} and ${keys}`, pageSize);
+    }
+    yield* this.query(`PartitionKey gt '${after?.partitionKey ?? ''}' and ${keys}`, pageSize);
   }
 
   /** The first row of each partition. */
@@ -82,7 +109,7 @@ export class Table {
     const actions = writes.map((write) => toAction(partition, write));
     return this.request(async (options) => {
       const { subResponses } = await this.client.submitTransaction(actions, options);
-      // The SDK takes a failure for a success unless its body has the usual shape.
+      // The SDK throws only for a failure whose body has the usual shape, so the statuses are checked too.
       const failed = subResponses.find(({ status }) => status >= 300);
       if (failed || subResponses.length !== writes.length) {
         throw Object.assign(new Error('the transaction failed'), { statusCode: failed?.status });
@@ -101,8 +128,7 @@ export class Table {
           .byPage({ maxPageSize, continuationToken })
           .next(),
       );
-      if (!answer)
-        throw new StoreUnavailableError(`Azure Tables refused a query of ${this.client.tableName}.`);
+      if (!answer) throw new StoreUnavailableError(`Azure Tables refused a query of ${this.name}.`);
       yield* answer.value as Row[];
       continuationToken = answer.value.continuationToken;
       maxPageSize = Math.min(maxPageSize * 2, MAX_PAGE);
@@ -112,7 +138,8 @@ export class Table {
   private async request<Answer>(
     send: (options: { abortSignal: AbortSignal }) => Promise<Answer>,
   ): Promise<Answer | undefined> {
-    const abortSignal = AbortSignal.timeout(DEADLINE_MS);
+    await this.guard?.();
+    const abortSignal = AbortSignal.timeout(REQUEST_DEADLINE_MS);
     try {
       return await send({ abortSignal });
     } catch (cause) {
@@ -120,8 +147,8 @@ export class Table {
       const text = `${code ?? ''} ${message}`.trim();
       const aboutTheTable = /TableNotFound|TableBeingDeleted/.test(text);
       if (!aboutTheTable && [404, 409, 412].includes(statusCode ?? 0)) return undefined;
-      const reason = abortSignal.aborted ? `no answer in ${DEADLINE_MS / 1000} s` : text;
-      throw new StoreUnavailableError(`Azure table ${this.client.tableName} cannot be used: ${reason}`, {
+      const reason = abortSignal.aborted ? `no answer in ${REQUEST_DEADLINE_MS / 1000} s` : text;
+      throw new StoreUnavailableError(`Azure table ${this.name} cannot be used: ${reason}`, {
         cause,
       });
     }
