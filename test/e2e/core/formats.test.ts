@@ -48,8 +48,13 @@ test('after a rollback, entities of the newer format keep their events, and hand
   await eventually(() => expect([heldBy('entity'), heldBy('row')]).toEqual([2, 2]));
   expect((await service.get(queued[0]!)).status).toBe(202);
   expect((await show('entity')).data).toEqual({});
-  const { failures } = (await service.post('/api/maintenance/reseal')).body;
-  expect(failures.map(({ place }: any) => place).sort()).toEqual(['entity diary~entity', 'entity diary~row']);
+  await eventually(async () => {
+    const { failures } = (await service.post('/api/maintenance/reseal')).body;
+    expect(failures.map(({ place }: any) => place).sort()).toEqual([
+      'entity diary~entity',
+      'entity diary~row',
+    ]);
+  });
 
   // No request and no sweep wakes them.
   await service.restart(NEXT_RELEASE);
