@@ -34,7 +34,7 @@ export function registerStatehouse(options: AppOptions = {}): void {
     return assembled;
   };
 
-  // Ironic's clients cannot send function keys, so the app does its own authentication.
+  // Existing clients of the products' APIs cannot send function keys, so the app does its own authentication.
   app.http('http', {
     route: '{*path}',
     methods: ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'],

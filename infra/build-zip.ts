@@ -60,17 +60,11 @@ function collect(machines: Files): Files {
   );
   // With `name` and `exports`, a machine in the zip can import 'statehouse'.
   const manifest = { name, version, license, type, main, exports, dependencies };
-  const dashboard = join(ROOT, 'src/features/dashboard/static');
-  return Object.assign(
-    own,
-    ...packages,
-    existsSync(dashboard) && readFolder(dashboard, 'src/features/dashboard/static'),
-    {
-      'package.json': Buffer.from(JSON.stringify(manifest, null, 2)),
-      'host.json': readFileSync(join(ROOT, 'host.json')),
-      LICENSE: readFileSync(join(ROOT, 'LICENSE')),
-    },
-  );
+  return Object.assign(own, ...packages, {
+    'package.json': Buffer.from(JSON.stringify(manifest, null, 2)),
+    'host.json': readFileSync(join(ROOT, 'host.json')),
+    LICENSE: readFileSync(join(ROOT, 'LICENSE')),
+  });
 }
 
 function write(file: string, contents: Uint8Array): void {

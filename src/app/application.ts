@@ -25,7 +25,8 @@ export async function assemble(
   { machines = [], features = [], ...substitutes }: AppOptions,
 ): Promise<Application> {
   const settings = readSettings(env);
-  const services = await openServices(env, settings, substitutes);
+  const dashboards = features.flatMap(({ dashboard }) => dashboard ?? []);
+  const services = await openServices(env, settings, dashboards, substitutes);
   const { credentials, machineFiles } = settings;
   const loaded = await Promise.all(machineFiles.map((file) => loadMachines(file, services)));
   const builtIn = features.flatMap((feature) => feature.machines?.(services) ?? []);

@@ -4,10 +4,10 @@ import { Command } from 'commander';
 import { z } from 'zod';
 import { messageOf } from '../base/errors.js';
 import { complain } from '../kit/cli/output.js';
+import { addIronicCommands } from '../products/ironic/cli/index.js';
+import { addYarnCommands } from '../products/yarn/cli/index.js';
 
-const COMMAND_FOLDERS = ['./', '../products/ironic/cli/', '../products/yarn/cli/'].map(
-  (path) => new URL(`${path}commands/`, import.meta.url),
-);
+const COMMANDS = new URL('./commands/', import.meta.url);
 const manifest = readFileSync(new URL('../../../package.json', import.meta.url), 'utf8');
 const { version, description } = z
   .object({ version: z.string(), description: z.string() })
@@ -17,14 +17,16 @@ const program = new Command('statehouse')
   .description(description)
   .version(version)
   .showHelpAfterError('(add --help for usage)');
-for (const folder of COMMAND_FOLDERS) {
-  for (const file of readdirSync(folder)
-    .filter((name) => name.endsWith('.js'))
-    .sort()) {
-    const command: { register(program: Command): void } = await import(new URL(file, folder).href);
-    command.register(program);
-  }
-}
+const commands: { register(program: Command): void }[] = await Promise.all(
+  readdirSync(COMMANDS)
+    .filter((file) => file.endsWith('.js'))
+    .map((file) => import(new URL(file, COMMANDS).href)),
+);
+for (const { register } of commands) register(program);
+addIronicCommands(program, async (options) => (await import('../host/index.js')).startHost(options));
+addYarnCommands(program);
+// Set last, so that the commands do not inherit it and keep their own subcommands in order.
+program.configureHelp({ sortSubcommands: true });
 
 // A reader such as `head` may stop early, which is no error.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,5 +1,6 @@
 import type { Hono } from 'hono';
 import type { Machine } from '../core/index.js';
+import type { DashboardFiles } from './dashboard-files.js';
 import type { ApiEnv } from './http/context.js';
 import type { ErrorFormat } from './http/errors.js';
 import type { AccessRule } from './roles.js';
@@ -13,6 +14,7 @@ export interface Feature {
   routes?(services: Services): Hono<ApiEnv>;
   readonly access?: readonly AccessRule[];
   readonly errorFormat?: ErrorFormat;
+  readonly dashboard?: DashboardFiles;
   readonly schedules?: readonly Schedule[];
 }
 

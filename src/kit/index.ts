@@ -28,7 +28,7 @@ export { scanRecords } from '../store/scan.js';
 export { type HistoryRow, StoreUnavailableError } from '../store/store.js';
 export type { Feature, Schedule } from './feature.js';
 export { type ApiContext, type ApiEnv, callerOf } from './http/context.js';
-export { type ErrorFormat, problemDocument } from './http/errors.js';
+export type { ErrorFormat } from './http/errors.js';
 export { parseInput, readBody, readJson, readQuery } from './http/input.js';
 export { masked } from './http/json-answer.js';
 export type { AccessRule } from './roles.js';

@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { z } from 'zod';
 import { listText } from '../../base/env.js';
 import type { Machine } from '../../core/index.js';
+import type { Detail, MachineSummary, Matches, Session } from '../../kit/dashboard/shapes.js';
 import type { ApiEnv } from '../../kit/http/context.js';
 import { readQuery } from '../../kit/http/input.js';
 import { masked } from '../../kit/http/json-answer.js';
@@ -12,7 +13,6 @@ import { Directory } from './directory.js';
 import { familyOf } from './family.js';
 import { offersFor } from './offers.js';
 import { search, searchQuery } from './search.js';
-import type { Detail, MachineSummary, Matches, Session } from './shapes.js';
 
 const familyQuery = z.strictObject({ among: listText });
 

@@ -1,8 +1,8 @@
 import type { Address } from '../../core/index.js';
+import type { Relative } from '../../kit/dashboard/shapes.js';
 import { formatAddress } from '../../runtime/address.js';
 import { PARENT_LABEL } from '../../runtime/instance.js';
 import type { Listing } from './directory.js';
-import type { Relative } from './shapes.js';
 
 const MOST_RELATIVES = 5000;
 const MOST_GENERATIONS = 20;

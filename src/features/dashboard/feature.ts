@@ -5,7 +5,8 @@ import { dataRoutes } from './data-routes.js';
 import { pageRoutes } from './page-routes.js';
 
 export const dashboardFeature: Feature = {
-  routes: (services) => new Hono<ApiEnv>().route('/', pageRoutes()).route('/', dataRoutes(services)),
+  routes: (services) =>
+    new Hono<ApiEnv>().route('/', pageRoutes(services.dashboards)).route('/', dataRoutes(services)),
   // The page holds no data: it logs in, and sends the credentials with its own requests.
   access: [{ method: 'GET', path: /^\/(dashboard(\/assets\/[^/]+)?)?$/, needs: 'anyone' }],
 };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Machine, step } from '../../core/index.js';
+import type { Offer } from '../../kit/dashboard/shapes.js';
 import type { Instance } from '../../runtime/instance.js';
-import type { Offer } from './shapes.js';
 
 /** A step is pure, so trying each event tells which ones need more than a click. */
 export function offersFor(machine: Machine, instance: Instance): Offer[] {

@@ -1,22 +1,9 @@
-import { createHash } from 'node:crypto';
-import { readdir, readFile } from 'node:fs/promises';
-import { extname } from 'node:path';
 import { Hono } from 'hono';
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
+import type { DashboardFiles } from '../../kit/dashboard-files.js';
 import type { ApiContext, ApiEnv } from '../../kit/http/context.js';
-
-/** As seen from dist/src/features/dashboard: the compiled scripts, and the files that need no compiling. */
-const FOLDERS = ['./browser/', '../../../../src/features/dashboard/static/'].map(
-  (path) => new URL(path, import.meta.url),
-);
-
-const TYPES = new Map([
-  ['.html', 'text/html; charset=utf-8'],
-  ['.css', 'text/css; charset=utf-8'],
-  ['.js', 'text/javascript; charset=utf-8'],
-  ['.svg', 'image/svg+xml'],
-]);
+import type { Asset } from './assets.js';
 
 const POLICY = [
   "default-src 'none'",
@@ -26,16 +13,10 @@ const POLICY = [
   "frame-ancestors 'none'",
 ].join('; ');
 
-interface Asset {
-  readonly text: string;
-  readonly type: string;
-  readonly etag: string;
-}
-
-export function pageRoutes(): Hono<ApiEnv> {
+export function pageRoutes(features: readonly DashboardFiles[]): Hono<ApiEnv> {
   let assets: Map<string, Asset> | undefined;
   const serve = async (c: ApiContext, name: string): Promise<Response> => {
-    assets ??= await readAssets();
+    assets ??= await (await import('./assets.js')).readAssets(features);
     const asset = assets.get(name);
     if (!asset) throw new Problem(404, 'no-route', `The dashboard has no file ${quote(name)}.`);
     const headers = {
@@ -58,7 +39,7 @@ export function pageRoutes(): Hono<ApiEnv> {
     .get('/dashboard/assets/:name', (c) => serve(c, c.req.param('name')));
 }
 
-/** HTML has to be named, and to outrank JSON. Clients that accept anything want Ironic's discovery. */
+/** HTML has to be named, and to outrank JSON. A client that accepts anything may want an API's root. */
 function prefersHtml(accept: string): boolean {
   const qualities = new Map(
     accept
@@ -70,17 +51,4 @@ function prefersHtml(accept: string): boolean {
   const json = qualities.get('application/json');
   const anything = qualities.get('application/*') ?? qualities.get('*/*') ?? 0;
   return html > 0 && (json === undefined ? html >= anything : html > json);
-}
-
-async function readAssets(): Promise<Map<string, Asset>> {
-  const assets = new Map<string, Asset>();
-  for (const folder of FOLDERS) {
-    for (const name of await readdir(folder)) {
-      const type = TYPES.get(extname(name));
-      if (!type) continue;
-      const text = await readFile(new URL(name, folder), 'utf8');
-      assets.set(name, { text, type, etag: `"${createHash('sha256').update(text).digest('base64url')}"` });
-    }
-  }
-  return assets;
 }

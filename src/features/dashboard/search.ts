@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { SORTS, type Sort } from '../../kit/dashboard/shapes.js';
 import type { Entry } from './directory.js';
-import { SORTS, type Sort } from './shapes.js';
 
 export const searchQuery = z.strictObject({
   q: z.string().max(500).default(''),

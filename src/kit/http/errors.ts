@@ -8,7 +8,10 @@ import { MachineNotLoadedError } from '../../runtime/runtime.js';
 import { BadCursorError, StoreUnavailableError } from '../../store/store.js';
 import type { ApiContext } from './context.js';
 
-/** How an API that is not ours writes its errors. The problem's own headers are added afterwards. */
+/**
+ * How an API that is not ours writes its errors. The problem's own headers are added afterwards.
+ * A caller that names `application/problem+json` in its Accept header gets a problem document instead.
+ */
 export interface ErrorFormat {
   readonly path: RegExp;
   render(problem: Problem, c: ApiContext): Response;
@@ -62,6 +65,7 @@ export function renderError(
 ): Response {
   if (error instanceof StillPending) return pendingAnswer(error);
   const problem = toProblem(error, log, c.get('requestId'));
+  if (c.req.header('accept')?.includes('application/problem+json')) return problemDocument(problem);
   const response = formats.find(({ path }) => path.test(c.req.path))?.render(problem, c);
   if (!response) return problemDocument(problem);
   for (const [name, value] of Object.entries(problem.options.headers ?? {}))

@@ -16,5 +16,9 @@ export const provisioningFeature: Feature = {
   },
   routes: (services) => agentRoutes(services, readProvisioningSettings(services.env)),
   access: AGENT_ACCESS,
+  dashboard: {
+    script: new URL('./dashboard/nodes.js', import.meta.url),
+    styles: new URL('./dashboard/nodes.css', import.meta.url),
+  },
   schedules: [powerSyncSchedule()],
 };

@@ -22,5 +22,9 @@ export const yarnFeature: Feature = {
   },
   // Orders hold secrets, so a reader may not even fetch them.
   access: [{ path: new RegExp(`^${WORKERS_PATH}(/|$)`), needs: 'worker' }],
+  dashboard: {
+    script: new URL('./dashboard/yarn.js', import.meta.url),
+    styles: new URL('./dashboard/yarn.css', import.meta.url),
+  },
   errorFormat: remoteExceptions,
 };

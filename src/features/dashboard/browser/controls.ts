@@ -1,8 +1,8 @@
-import type { Detail, MachineSummary } from '../shapes.js';
-import { ask, type Form, needsDialog } from './dialog.js';
-import { button, h, show } from './dom.js';
-import { anyEventForm, eventForm } from './event-forms.js';
-import { messageOf } from './http.js';
+import { ask, type Form, needsDialog } from '../../../kit/dashboard/dialog.js';
+import { button, h, show } from '../../../kit/dashboard/dom.js';
+import { anyEventForm, eventForm } from '../../../kit/dashboard/event-forms.js';
+import { messageOf } from '../../../kit/dashboard/http.js';
+import type { Detail, MachineSummary } from '../../../kit/dashboard/shapes.js';
 import { profileOf } from './profiles.js';
 
 export interface Controls {

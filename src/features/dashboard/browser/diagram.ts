@@ -1,8 +1,8 @@
-import type { MachineSummary } from '../shapes.js';
-import { h, show, svg } from './dom.js';
-import { messageOf, request } from './http.js';
-import { machinePath } from './links.js';
-import { counted, toneOf } from './states.js';
+import { h, show, svg } from '../../../kit/dashboard/dom.js';
+import { messageOf, request } from '../../../kit/dashboard/http.js';
+import { machinePath } from '../../../kit/dashboard/links.js';
+import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
+import { counted, toneOf } from '../../../kit/dashboard/states.js';
 import { viewport } from './viewport.js';
 
 /** What to mark on a machine's picture. */

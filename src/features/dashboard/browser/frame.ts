@@ -1,9 +1,9 @@
-import type { MachineSummary, Session } from '../shapes.js';
-import { logOut } from './credentials.js';
-import { button, h, show } from './dom.js';
-import { ApiError, get, messageOf } from './http.js';
+import { logOut } from '../../../kit/dashboard/credentials.js';
+import { button, h, show } from '../../../kit/dashboard/dom.js';
+import { ApiError, get, messageOf } from '../../../kit/dashboard/http.js';
+import { currentRoute } from '../../../kit/dashboard/links.js';
+import type { MachineSummary, Session } from '../../../kit/dashboard/shapes.js';
 import { instancePage } from './instance-page.js';
-import { currentRoute } from './links.js';
 import { machinePage } from './machine-page.js';
 import { navigation } from './navigation.js';
 import { overviewPage } from './overview-page.js';

@@ -1,12 +1,12 @@
-import type { Matches, Shown, Sort } from '../shapes.js';
-import { button, type Child, h, show } from './dom.js';
-import { ApiError, get } from './http.js';
-import { instanceLink, machineLink, machinePath } from './links.js';
+import { button, type Child, h, show } from '../../../kit/dashboard/dom.js';
+import { ApiError, get } from '../../../kit/dashboard/http.js';
+import { nameOf } from '../../../kit/dashboard/instance.js';
+import { instanceLink, machineLink, machinePath } from '../../../kit/dashboard/links.js';
+import type { Matches, Shown, Sort } from '../../../kit/dashboard/shapes.js';
+import { counted, statePill } from '../../../kit/dashboard/states.js';
+import { clock } from '../../../kit/dashboard/time.js';
 import { machineOf, type Page } from './page.js';
-import { nameOf } from './plain.js';
 import { profileOf } from './profiles.js';
-import { counted, statePill } from './states.js';
-import { clock } from './time.js';
 
 const PAGE_SIZE = 25;
 const TYPING_PAUSE_MS = 180;

@@ -1,14 +1,14 @@
-import type { Detail, Shown } from '../shapes.js';
+import { button, type Child, h, show } from '../../../kit/dashboard/dom.js';
+import { ApiError, get } from '../../../kit/dashboard/http.js';
+import { nameOf } from '../../../kit/dashboard/instance.js';
+import { type Address, instanceLink, instancePath, machineLink } from '../../../kit/dashboard/links.js';
+import type { Detail, Shown } from '../../../kit/dashboard/shapes.js';
+import { counted, statePill } from '../../../kit/dashboard/states.js';
+import { clock, moment } from '../../../kit/dashboard/time.js';
 import { controls } from './controls.js';
 import { diagram } from './diagram.js';
-import { button, type Child, h, show } from './dom.js';
-import { ApiError, get } from './http.js';
-import { type Address, instanceLink, instancePath, machineLink } from './links.js';
 import { machineOf, type Page } from './page.js';
-import { nameOf } from './plain.js';
 import { profileOf } from './profiles.js';
-import { counted, statePill } from './states.js';
-import { clock, moment } from './time.js';
 import { type Change, readHistory, timeline } from './timeline.js';
 import { tree } from './tree.js';
 

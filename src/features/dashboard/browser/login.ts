@@ -1,6 +1,6 @@
-import { basic, remember } from './credentials.js';
-import { h, show } from './dom.js';
-import { messageOf, request } from './http.js';
+import { basic, remember } from '../../../kit/dashboard/credentials.js';
+import { h, show } from '../../../kit/dashboard/dom.js';
+import { messageOf, request } from '../../../kit/dashboard/http.js';
 
 export function loginPage(loggedIn: () => void): HTMLElement {
   const name = h('input', {

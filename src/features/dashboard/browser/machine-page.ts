@@ -1,11 +1,11 @@
-import type { MachineSummary } from '../shapes.js';
+import { ask } from '../../../kit/dashboard/dialog.js';
+import { button, type Child, h, show } from '../../../kit/dashboard/dom.js';
+import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
+import { counted, toneOf, totalOf } from '../../../kit/dashboard/states.js';
 import { diagram } from './diagram.js';
-import { ask } from './dialog.js';
-import { button, type Child, h, show } from './dom.js';
 import { instanceList } from './instance-list.js';
 import { machineOf, type Page } from './page.js';
 import { profileOf } from './profiles.js';
-import { counted, toneOf, totalOf } from './states.js';
 
 export function machinePage(page: Page, name: string, query: URLSearchParams): HTMLElement {
   const profile = profileOf(name);

@@ -1,10 +1,10 @@
-import type { Session } from '../shapes.js';
-import { watchCredentials } from './credentials.js';
-import { button, h } from './dom.js';
+import { watchCredentials } from '../../../kit/dashboard/credentials.js';
+import { button, h } from '../../../kit/dashboard/dom.js';
+import { ApiError, get, messageOf } from '../../../kit/dashboard/http.js';
+import type { Session } from '../../../kit/dashboard/shapes.js';
+import { tick } from '../../../kit/dashboard/time.js';
 import { frame } from './frame.js';
-import { ApiError, get, messageOf } from './http.js';
 import { loginPage } from './login.js';
-import { tick } from './time.js';
 
 let current: AbortController | undefined;
 

@@ -1,8 +1,8 @@
-import type { MachineSummary } from '../shapes.js';
-import { type Child, h } from './dom.js';
-import { machineLink } from './links.js';
+import { type Child, h } from '../../../kit/dashboard/dom.js';
+import { machineLink } from '../../../kit/dashboard/links.js';
+import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
+import { counted, totalOf } from '../../../kit/dashboard/states.js';
 import { profileOf, sectionsOf } from './profiles.js';
-import { counted, totalOf } from './states.js';
 
 const MOST_TABS = 6;
 

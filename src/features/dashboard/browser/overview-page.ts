@@ -1,9 +1,9 @@
-import type { MachineSummary } from '../shapes.js';
-import { h, show, svg } from './dom.js';
-import { machineLink } from './links.js';
+import { h, show, svg } from '../../../kit/dashboard/dom.js';
+import { machineLink } from '../../../kit/dashboard/links.js';
+import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
+import { counted, toneOf, totalOf } from '../../../kit/dashboard/states.js';
 import type { Page } from './page.js';
 import { profileOf, sectionsOf } from './profiles.js';
-import { counted, toneOf, totalOf } from './states.js';
 
 export function overviewPage(page: Page): HTMLElement {
   const root = h('div', { class: 'overview' });

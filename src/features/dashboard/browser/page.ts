@@ -1,4 +1,4 @@
-import type { MachineSummary } from '../shapes.js';
+import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
 import type { Poll } from './poll.js';
 
 /** What the frame gives to the page that it holds. */

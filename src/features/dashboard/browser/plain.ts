@@ -1,10 +1,11 @@
-import type { MachineSummary, Shown } from '../shapes.js';
-import { jsonField, textField } from './fields.js';
-import { request } from './http.js';
-import { instanceLink, instancePath, machineLink, machinePath } from './links.js';
-import type { Action, Profile } from './profiles.js';
+import { deletion } from '../../../kit/dashboard/deletion.js';
+import { jsonField, textField } from '../../../kit/dashboard/fields.js';
+import { request } from '../../../kit/dashboard/http.js';
+import { instanceLink, machinePath } from '../../../kit/dashboard/links.js';
+import { type Action, type Profile, registeredProfile } from '../../../kit/dashboard/profile.js';
+import type { MachineSummary, Shown } from '../../../kit/dashboard/shapes.js';
 
-/** For a machine that the dashboard knows nothing about. */
+/** For a machine that no feature has registered a profile for. */
 export function plainProfile(machine: string): Profile {
   return {
     title: machine,
@@ -15,25 +16,10 @@ export function plainProfile(machine: string): Profile {
         .map((pair) => pair.join('='))
         .join('  '),
     facts: otherLabels,
-    // Looking for children among the nodes would read a whole fleet to show one instance.
-    isKin: (other) => other !== 'ironic-node',
+    isKin: (other) => !registeredProfile(other)?.outsideTrees,
     create: (summary) => (summary.managedBy ? undefined : creation(summary)),
     actions: (instance, summary) => (summary?.managedBy ? [] : [deletion(instance)]),
   };
-}
-
-export function nameOf({ labels, id }: Shown): string {
-  return labels.name || id;
-}
-
-/** A top-level field of the data, if it is text. */
-export function textIn(data: unknown, name: string): string | undefined {
-  const value = fieldIn(data, name);
-  return typeof value === 'string' && value !== '' ? value : undefined;
-}
-
-export function fieldIn(data: unknown, name: string): unknown {
-  return typeof data === 'object' && data !== null ? (data as Record<string, unknown>)[name] : undefined;
 }
 
 function otherLabels({ labels }: Shown): [string, string][] {
@@ -52,21 +38,5 @@ function creation({ name }: MachineSummary): Action {
   return {
     label: 'New instance',
     form: { title: `New instance of ${name}`, verb: 'Create', fields: [id, data], submit },
-  };
-}
-
-export function deletion(instance: Shown, path = `/api${instancePath(instance)}`, headers = {}): Action {
-  return {
-    label: 'Delete',
-    form: {
-      title: `Delete ${nameOf(instance)}?`,
-      warning: 'It is removed for good, with its data.',
-      verb: 'Delete',
-      async submit(): Promise<Response> {
-        const response = await request('DELETE', path, { headers });
-        location.hash = machineLink(instance.machine);
-        return response;
-      },
-    },
   };
 }

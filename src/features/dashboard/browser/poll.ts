@@ -1,5 +1,6 @@
-const SHORTEST_PAUSE_MS = 1000;
-const LONGEST_PAUSE_MS = 5000;
+import { backoff } from '../../../base/backoff.js';
+
+const PAUSES = { first: 1000, longest: 5000, factor: 1.25 };
 
 export interface Poll<Value> {
   read(): Promise<Value>;
@@ -17,7 +18,7 @@ export interface Poll<Value> {
 export function poll<Value>({ read, use, trouble, signal }: Poll<Value>): () => Promise<void> {
   let timer: number | undefined;
   let round = 0;
-  let pause = SHORTEST_PAUSE_MS;
+  let readsSinceChange = 0;
   let last: string | undefined;
 
   async function run(): Promise<void> {
@@ -32,8 +33,8 @@ export function poll<Value>({ read, use, trouble, signal }: Poll<Value>): () => 
     const seen = 'value' in outcome ? JSON.stringify(outcome.value) : undefined;
     const changed = 'value' in outcome && seen !== last;
     last = seen;
-    pause = changed ? SHORTEST_PAUSE_MS : Math.min(pause * 1.25, LONGEST_PAUSE_MS);
-    timer = setTimeout(runIfVisible, pause);
+    readsSinceChange = changed ? 0 : readsSinceChange + 1;
+    timer = setTimeout(runIfVisible, backoff(readsSinceChange + 1, PAUSES));
     trouble('error' in outcome ? outcome.error : undefined);
     if (changed) use(outcome.value);
   }

@@ -1,4 +1,4 @@
-import { button } from './dom.js';
+import { button } from '../../../kit/dashboard/dom.js';
 
 const KEY = 'statehouse.theme';
 const system = matchMedia('(prefers-color-scheme: dark)');

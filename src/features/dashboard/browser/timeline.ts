@@ -1,9 +1,9 @@
-import type { MachineSummary, Shown } from '../shapes.js';
-import { type Child, h } from './dom.js';
-import { get } from './http.js';
-import { instancePath } from './links.js';
-import { statePill, toneOf } from './states.js';
-import { clock, moment, preciseSpan } from './time.js';
+import { type Child, h } from '../../../kit/dashboard/dom.js';
+import { get } from '../../../kit/dashboard/http.js';
+import { instancePath } from '../../../kit/dashboard/links.js';
+import type { MachineSummary, Shown } from '../../../kit/dashboard/shapes.js';
+import { statePill, toneOf } from '../../../kit/dashboard/states.js';
+import { clock, moment, preciseSpan } from '../../../kit/dashboard/time.js';
 
 const LARGEST_PAGE = 1000;
 

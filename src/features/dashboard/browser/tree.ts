@@ -1,10 +1,10 @@
-import type { Relative } from '../shapes.js';
-import { button, type Child, h, show } from './dom.js';
-import { get } from './http.js';
-import { type Address, instanceLink, instancePath } from './links.js';
+import { button, type Child, h, show } from '../../../kit/dashboard/dom.js';
+import { get } from '../../../kit/dashboard/http.js';
+import { type Address, instanceLink, instancePath } from '../../../kit/dashboard/links.js';
+import type { Relative } from '../../../kit/dashboard/shapes.js';
+import { counted, statePill, toneOf } from '../../../kit/dashboard/states.js';
 import { machineOf, type Page } from './page.js';
 import { profileOf } from './profiles.js';
-import { counted, statePill, toneOf } from './states.js';
 
 /** Of one parent's children, this many are shown at first, and this many more with each click. */
 const BATCH = 30;

@@ -1,4 +1,4 @@
-import { button, h } from './dom.js';
+import { button, h } from '../../../kit/dashboard/dom.js';
 
 /** Below this, names are too small to read, and the picture scrolls instead. */
 const SMALLEST_FIT = 0.55;

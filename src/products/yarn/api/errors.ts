@@ -1,11 +1,4 @@
-import {
-  type ErrorFormat,
-  masked,
-  Problem,
-  problemDocument,
-  StillPending,
-  tryLater,
-} from '../../../kit/index.js';
+import { type ErrorFormat, masked, Problem, StillPending, tryLater } from '../../../kit/index.js';
 
 const EXCEPTIONS: Readonly<Record<number, string>> = {
   400: 'BadRequestException',
@@ -14,11 +7,10 @@ const EXCEPTIONS: Readonly<Record<number, string>> = {
   409: 'ConflictException',
 };
 
-/** Hadoop's error format, unless the caller asks for the problem documents that the rest of the service gives. */
+/** Hadoop's error format. */
 export const remoteExceptions: ErrorFormat = {
   path: /^\/ws(\/|$)/,
-  render(problem, c) {
-    if (c.req.header('accept')?.includes('application/problem+json')) return problemDocument(problem);
+  render(problem) {
     const exception = EXCEPTIONS[problem.status] ?? 'WebAppException';
     const javaClassName = `org.apache.hadoop.yarn.webapp.${exception}`;
     return masked(

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { DemoOptions } from '../demo/index.js';
+import type { DemoOptions, StartHost } from '../demo/index.js';
 
-export function register(program: Command): void {
+export function register(program: Command, startHost: StartHost): void {
   program
     .command('demo')
     .description('deploy one emulated server and let another time out, printing each step')
@@ -9,6 +9,6 @@ export function register(program: Command): void {
     .option('--keep', 'leave the service running afterwards, to look at the dashboard')
     .action(async (options: DemoOptions) => {
       const { runDemo } = await import('../demo/index.js');
-      await runDemo(options);
+      await runDemo(options, startHost);
     });
 }

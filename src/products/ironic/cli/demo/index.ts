@@ -5,7 +5,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '../../../../client/index.js';
-import { startHost } from '../../../../host/index.js';
 import { EmulatedInstaller } from '../../agent/emulator/index.js';
 import { type EmulatedBmc, type Emulator, startEmulator } from '../../redfish/emulator/index.js';
 import { Narrator, styled } from './narrator.js';
@@ -16,6 +15,12 @@ export interface DemoOptions {
   /** Leave the service running until it is interrupted. */
   readonly keep?: boolean;
 }
+
+/** Runs the service in this process. */
+export type StartHost = (options: {
+  port: number;
+  data: string;
+}) => Promise<{ url: string; stop(): Promise<void> }>;
 
 interface Stage {
   readonly url: string;
@@ -48,7 +53,10 @@ const SCENES: readonly Scene[] = [
   },
 ];
 
-export async function runDemo({ verbose = false, keep = false }: DemoOptions): Promise<void> {
+export async function runDemo(
+  { verbose = false, keep = false }: DemoOptions,
+  startHost: StartHost,
+): Promise<void> {
   // The demo is the same whatever settings the shell holds, and never touches a real installation.
   for (const name of Object.keys(process.env)) if (name.startsWith('STATEHOUSE_')) delete process.env[name];
   process.env.STATEHOUSE_LOG_LEVEL = 'error';

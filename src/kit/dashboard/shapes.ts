@@ -1,4 +1,4 @@
-// What the dashboard's own routes answer. The browser code shares these types, so nothing is imported here.
+// What the dashboard's own routes answer. The service and the browser share these types, so nothing is imported here.
 
 export interface Session {
   name: string;

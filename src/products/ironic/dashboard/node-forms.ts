@@ -1,9 +1,19 @@
-import type { Offer, Shown } from '../shapes.js';
-import type { Form } from './dialog.js';
-import { sendEvent } from './event-forms.js';
-import { type Field, jsonField, textField } from './fields.js';
-import { request } from './http.js';
-import { instanceLink } from './links.js';
+import {
+  type Action,
+  deletion,
+  type Field,
+  type Form,
+  fieldIn,
+  instanceLink,
+  jsonField,
+  nameOf,
+  type Offer,
+  request,
+  type Shown,
+  sendEvent,
+  textField,
+  textIn,
+} from '../../../kit/dashboard/index.js';
 import {
   IRONIC_HEADERS,
   imageSettings,
@@ -12,8 +22,6 @@ import {
   saveSettings,
   withSettings,
 } from './node-settings.js';
-import { deletion, fieldIn, nameOf, textIn } from './plain.js';
-import type { Action } from './profiles.js';
 
 const OVERWRITES = 'The server is restarted, and what is on its disk may be overwritten.';
 

@@ -1,8 +1,17 @@
-import type { Detail, Shown } from '../shapes.js';
-import { choiceField, type Field, type FieldOptions, namesField, textField } from './fields.js';
-import { get, request } from './http.js';
-import { instancePath } from './links.js';
-import { fieldIn, textIn } from './plain.js';
+import {
+  choiceField,
+  type Detail,
+  type Field,
+  type FieldOptions,
+  fieldIn,
+  get,
+  instancePath,
+  namesField,
+  request,
+  type Shown,
+  textField,
+  textIn,
+} from '../../../kit/dashboard/index.js';
 
 export const IRONIC_HEADERS = { 'X-OpenStack-Ironic-API-Version': 'latest' };
 

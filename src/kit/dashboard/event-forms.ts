@@ -1,10 +1,10 @@
-import type { Offer, Shown } from '../shapes.js';
 import type { Form } from './dialog.js';
 import { h } from './dom.js';
 import { choiceField, dataField, type Field, namesField } from './fields.js';
 import { request } from './http.js';
+import { nameOf } from './instance.js';
 import { instancePath } from './links.js';
-import { nameOf } from './plain.js';
+import type { Offer, Shown } from './shapes.js';
 
 export interface Outgoing {
   readonly event: string;

@@ -1,16 +1,23 @@
-import type { Shown } from '../shapes.js';
-import { type Child, h } from './dom.js';
+import {
+  type Child,
+  clock,
+  fieldIn,
+  h,
+  registerProfile,
+  type Shown,
+  textIn,
+} from '../../../kit/dashboard/index.js';
 import { enrolment, nodeActions, nodeEventForm } from './node-forms.js';
-import { fieldIn, textIn } from './plain.js';
-import type { Profile } from './profiles.js';
-import { clock } from './time.js';
 
-export const nodeProfile: Profile = {
+registerProfile('ironic-node', {
   title: 'Nodes',
   singular: 'node',
   section: 'Bare metal',
+  comesFirst: true,
+  showsData: false,
   columns: [{ title: 'Power', cell: power }],
   isKin: () => false,
+  outsideTrees: true,
   error: ({ data }) => textIn(data, 'last_error'),
   create: enrolment,
   actions: nodeActions,
@@ -37,7 +44,7 @@ export const nodeProfile: Profile = {
       ['BMC', textIn(fieldIn(data, 'driver_info'), 'redfish_address')],
     ];
   },
-};
+});
 
 function power({ data }: Shown): Child {
   const state = textIn(data, 'power_state')?.replace('power ', '') ?? 'unknown';

@@ -30,6 +30,8 @@ export async function request(
     method,
     body: body === undefined ? undefined : JSON.stringify(body),
     headers: {
+      // An API with an error format of its own then answers with a problem document too.
+      Accept: 'application/json, application/problem+json',
       // Without it, a 401 opens the browser's own login box.
       'X-Requested-With': 'dashboard',
       ...(sent !== null && { Authorization: sent }),
@@ -60,12 +62,10 @@ export function queryString(query: Record<string, string | number | undefined>):
   return pairs.length > 0 ? `?${new URLSearchParams(pairs)}` : '';
 }
 
-/** A problem document, Ironic's envelope with JSON inside JSON, or Hadoop's. */
 async function causeOf(response: Response): Promise<string> {
   const fallback = `The service answered ${response.status}.`;
   try {
-    const { detail, error_message: ironic, RemoteException: hadoop } = await response.json();
-    return detail ?? hadoop?.message ?? JSON.parse(ironic).faultstring ?? fallback;
+    return (await response.json()).detail ?? fallback;
   } catch {
     return fallback;
   }

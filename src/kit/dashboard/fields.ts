@@ -31,7 +31,7 @@ export function textField(
   label: string,
   { value, hint, required, type = 'text' }: FieldOptions = {},
 ): Field<string> {
-  // A browser would otherwise fill a BMC's password with the user's own.
+  // A browser would otherwise fill in the user's own password.
   const autocomplete = type === 'password' ? 'new-password' : 'off';
   const input = h('input', {
     type,

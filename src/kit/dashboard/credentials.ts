@@ -1,15 +1,16 @@
 const KEY = 'statehouse.authorization';
 
 /** Lets a link opened in a new tab use this tab's login, with nothing written to disk for longer than a tab lives. */
-const otherTabs = new BroadcastChannel(KEY);
+let otherTabs: BroadcastChannel | undefined;
 type Message = { kind: 'ask' } | { kind: 'offer'; value: string } | { kind: 'logged-out' };
-const tell = (message: Message): void => otherTabs.postMessage(message);
+const tell = (message: Message): void => otherTabs?.postMessage(message);
 
 let changed = (): void => {};
 
 /** `listener` is told when credentials are lost, or arrive from another tab. */
 export function watchCredentials(listener: () => void): void {
   changed = listener;
+  otherTabs = new BroadcastChannel(KEY);
   otherTabs.onmessage = ({ data }: MessageEvent<Message>): void => {
     const own = authorization();
     if (data.kind === 'ask' && own !== null) tell({ kind: 'offer', value: own });

@@ -1,10 +1,17 @@
-import type { Shown } from '../shapes.js';
-import { type Child, h } from './dom.js';
-import { request } from './http.js';
-import { instanceLink } from './links.js';
-import { deletion, fieldIn, nameOf, textIn } from './plain.js';
-import type { Action, Profile } from './profiles.js';
-import { statePill } from './states.js';
+import {
+  type Action,
+  type Child,
+  deletion,
+  fieldIn,
+  h,
+  instanceLink,
+  nameOf,
+  registerProfile,
+  request,
+  type Shown,
+  statePill,
+  textIn,
+} from '../../../kit/dashboard/index.js';
 
 const APPLICATION = 'yarn-rm-app';
 const WORKER = 'yarn-rm-node';
@@ -24,14 +31,13 @@ const NAMES = new Map<string, readonly [title: string, singular: string]>([
   ['yarn-mr-task-attempt', ['Task attempts', 'attempt']],
 ]);
 
-export function yarnProfile(machine: string): Profile | undefined {
-  const [title, singular] = NAMES.get(machine) ?? [];
-  if (!title) return undefined;
-  return {
+for (const [machine, [title, singular]] of NAMES) {
+  registerProfile(machine, {
     title,
     singular,
     section: 'YARN',
     minor: machine !== APPLICATION && machine !== WORKER,
+    showsData: false,
     isKin: (other) => NAMES.has(other),
     // A tree names each one's kind, and all its ids hold the same cluster and application numbers.
     shorten: (id) => id.replace(/^[a-z]+_\d{10,}_(\d+_)?/, ''),
@@ -45,7 +51,7 @@ export function yarnProfile(machine: string): Profile | undefined {
       deadlineTerm: ({ state }) => (ENDED.includes(state) ? 'Removed in' : undefined),
       actions: applicationActions,
     }),
-  };
+  });
 }
 
 function facts(instance: Shown): [string, Child][] {

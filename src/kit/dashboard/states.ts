@@ -1,5 +1,5 @@
-import type { MachineSummary } from '../shapes.js';
 import { h } from './dom.js';
+import type { MachineSummary } from './shapes.js';
 
 export type Tone = 'good' | 'busy' | 'wait' | 'bad' | 'over';
 

@@ -1,0 +1,14 @@
+// `statehouse/kit/dashboard`: what a feature's part of the dashboard is written with. It runs in the browser.
+
+export { deletion } from './deletion.js';
+export type { Form } from './dialog.js';
+export { type Child, h } from './dom.js';
+export { sendEvent } from './event-forms.js';
+export { choiceField, type Field, type FieldOptions, jsonField, namesField, textField } from './fields.js';
+export { get, request } from './http.js';
+export { fieldIn, nameOf, textIn } from './instance.js';
+export { instanceLink, instancePath } from './links.js';
+export { type Action, type Profile, registerProfile } from './profile.js';
+export type { Detail, MachineSummary, Offer, Shown } from './shapes.js';
+export { statePill } from './states.js';
+export { clock } from './time.js';
