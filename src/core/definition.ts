@@ -155,7 +155,7 @@ export interface MachineOptions<Data = unknown> {
   readonly present?: (data: Readonly<Data>) => unknown;
   /** The route that creates and deletes instances, when the machine API may not. */
   readonly managedBy?: string;
-  /** Left out of the list of machines: plumbing that users need not see. */
+  /** Left out of the list of machines. For internal machines that users need not see. */
   readonly unlisted?: boolean;
   readonly watchers?: readonly Watcher[];
 }

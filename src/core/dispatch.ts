@@ -7,7 +7,7 @@ import { MAX_CHAIN } from './limits.js';
 import type { Row, StateNode } from './machine.js';
 import type { MachineEvent, Refusal, StepResult } from './snapshot.js';
 
-/** Runs `begin` and then whatever was raised. All of it takes effect, or none. */
+/** Runs `begin` and then each event that was raised. All of it takes effect, or none. */
 export function transact(draft: Draft, begin: (draft: Draft) => void): StepResult {
   const first = draft.event;
   try {
@@ -40,12 +40,18 @@ function refusal({ machine, before: { state }, event }: Draft, first: MachineEve
 }
 
 /** Refuses an event that no state would accept, and otherwise checks its data. */
-export function admit(draft: Draft): void {
+export function checkEvent(draft: Draft): void {
   const { machine, event } = draft;
   const definition = machine.events.get(event.name);
-  if (!definition) throw notHere('unknown-event', `is not an event of ${machine.name}`, event, draft.node());
+  if (!definition)
+    throw refusedWithChoices('unknown-event', `is not an event of ${machine.name}`, event, draft.node());
   if (definition.internal && event.external) {
-    throw notHere('internal-event', 'is internal and cannot be sent from outside', event, draft.node());
+    throw refusedWithChoices(
+      'internal-event',
+      'is internal and cannot be sent from outside',
+      event,
+      draft.node(),
+    );
   }
   draft.payload = definition.data
     ? parseData(definition.data, event.data, `The data of ${quote(event.name)}`)
@@ -54,21 +60,21 @@ export function admit(draft: Draft): void {
 
 /** Handles the draft's current event. */
 export function dispatch(draft: Draft): void {
-  admit(draft);
+  checkEvent(draft);
   const { machine, event, state } = draft;
   const node = draft.node();
   if (event.target !== undefined) draft.setTarget(event.target);
 
   const row = node.rows.get(event.name);
   const command = row ? undefined : machine.commands.get(event.name);
-  if (row) follow(draft, node, row);
+  if (row) takeTransition(draft, node, row);
   else if (command) {
     command(draft);
-    draft.conclude(state, false);
-  } else throw notHere('not-allowed', 'is not allowed now', event, node);
+    draft.finishEvent(state, false);
+  } else throw refusedWithChoices('not-allowed', 'is not allowed now', event, node);
 }
 
-function notHere(
+function refusedWithChoices(
   code: Refusal['code'],
   what: string,
   event: MachineEvent,
@@ -87,19 +93,19 @@ export function parseData(schema: z.ZodType, data: unknown, subject: string): un
   );
 }
 
-function follow(draft: Draft, from: StateNode, row: Row): void {
-  const verdict = row.guard ? row.guard(draft) : true;
-  if (verdict !== true) {
+function takeTransition(draft: Draft, from: StateNode, row: Row): void {
+  const allowed = row.guard ? row.guard(draft) : true;
+  if (allowed !== true) {
     throw new Refused(
       'guard',
-      (typeof verdict === 'string' && verdict) ||
+      (typeof allowed === 'string' && allowed) ||
         `A guard refuses ${quote(row.event)} in the state ${quote(from.name)}.`,
     );
   }
   const to = leave(draft, from, row);
   if (row.hook !== undefined) draft.runHook(row.hook, draft.payload);
   if (to !== from.name) enter(draft, draft.node(to));
-  draft.conclude(from.name, to !== from.name);
+  draft.finishEvent(from.name, to !== from.name);
   if (to !== from.name) react(draft);
 }
 
@@ -107,16 +113,18 @@ function follow(draft: Draft, from: StateNode, row: Row): void {
 function leave(draft: Draft, from: StateNode, row: Row): string {
   const mayStay = from.exit !== undefined && row.to.includes(from.name);
   if (mayStay) {
-    // Exit comes first, yet only the action knows whether the state is left. Being pure, it can be asked twice.
+    // The exit action runs first, but only if the state is left, which the row's action decides. So run that
+    // action once to learn its target, and undo it. Actions are pure, so running one twice is safe.
     const rewind = draft.checkpoint();
-    if (pick(draft, row) === from.name) return from.name;
+    if (runAction(draft, row) === from.name) return from.name;
     rewind();
   }
   from.exit?.(draft);
-  return pick(draft, row);
+  return runAction(draft, row);
 }
 
-function pick(draft: Draft, row: Row): string {
+/** Runs the row's action, and returns the target that it or the sender picked. */
+function runAction(draft: Draft, row: Row): string {
   const asked = draft.event.to;
   if (asked !== undefined && !row.to.includes(asked)) {
     throw new Refused(
@@ -143,15 +151,15 @@ function targetsOf(row: Row): string {
   return row.to.map(quote).join(' or ');
 }
 
-/** Begins a visit to a state. */
+/** Enters a state. The previous state's deadline and hook are dropped. */
 export function enter(draft: Draft, node: StateNode): void {
   draft.state = node.name;
   draft.visit++;
   draft.enteredAt = draft.now;
   draft.deadline = null;
   draft.hookRun = null;
-  draft.target = draft.wishes.target ?? node.target ?? (draft.target === node.name ? null : draft.target);
-  if (node.hook !== undefined && draft.wishes.hook === undefined) draft.runHook(node.hook);
+  draft.target = draft.pending.target ?? node.target ?? (draft.target === node.name ? null : draft.target);
+  if (node.hook !== undefined && draft.pending.hook === undefined) draft.runHook(node.hook);
   node.enter?.(draft);
 }
 

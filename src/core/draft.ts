@@ -6,7 +6,10 @@ import { MAX_NOTE_LENGTH } from './limits.js';
 import type { Machine, StateNode } from './machine.js';
 import type { Accepted, Address, Effect, HookRun, MachineEvent, RefusalCode, Snapshot } from './snapshot.js';
 
-/** Unwinds a step. Not an Error, since a refusal is an ordinary answer and needs no stack. */
+/**
+ * Thrown to end a step with a refusal.
+ * It is not an Error, since refusals are routine and need no stack trace.
+ */
 export class Refused {
   constructor(
     readonly code: RefusalCode,
@@ -15,8 +18,8 @@ export class Refused {
   ) {}
 }
 
-/** What the actions of one event ask for, applied once the move is known. */
-interface Wishes {
+/** Changes that one event's actions request. They are applied once the next state is known. */
+interface PendingChanges {
   hook?: Pick<HookRun, 'name' | 'input' | 'notBefore'> | null;
   deadline?: number | null | 'renew';
   target?: string;
@@ -25,7 +28,10 @@ interface Wishes {
   quiet?: boolean;
 }
 
-/** The snapshot that a step is working towards. Actions see it as their `Step`. */
+/**
+ * A mutable copy of the snapshot, which a step edits and then accepts or discards.
+ * Actions see it as their `Step`.
+ */
 export class Draft implements Step {
   readonly id: string;
   readonly parent: Address | null;
@@ -40,11 +46,11 @@ export class Draft implements Step {
   data: Readonly<unknown>;
 
   payload: unknown;
-  wishes: Wishes = {};
+  pending: PendingChanges = {};
   raised: MachineEvent[] = [];
   effects: Effect[] = [];
   deleted = false;
-  answer: unknown;
+  replyValue: unknown;
 
   constructor(
     readonly machine: Machine,
@@ -66,7 +72,7 @@ export class Draft implements Step {
   }
 
   get hook(): string | null {
-    const { hook } = this.wishes;
+    const { hook } = this.pending;
     return (hook === undefined ? this.hookRun : hook)?.name ?? null;
   }
 
@@ -93,43 +99,43 @@ export class Draft implements Step {
 
   runHook(name: string, input?: unknown, { after = 0 }: { after?: Duration } = {}): void {
     if (!this.machine.hooks.has(name)) throw new Error(`${quote(name)} is not a hook`);
-    this.wishes.hook = { name, input, notBefore: this.now + toMilliseconds(after) };
+    this.pending.hook = { name, input, notBefore: this.now + toMilliseconds(after) };
   }
 
   cancelHook(): void {
-    this.wishes.hook = null;
+    this.pending.hook = null;
   }
 
   renewTimeout(): void {
-    this.wishes.deadline = 'renew';
+    this.pending.deadline = 'renew';
   }
 
   setDeadline(at: number | null): void {
     if (at !== null && !Number.isFinite(at)) throw new Error(`${at} is not a time`);
-    this.wishes.deadline = at === null ? null : Math.ceil(at);
+    this.pending.deadline = at === null ? null : Math.ceil(at);
   }
 
   setTarget(target: string): void {
     if (!this.machine.states.get(target)?.stable) {
       throw new Refused('invalid', `${quote(target)} is not a stable state, so it cannot be a target`);
     }
-    this.wishes.target = target;
+    this.pending.target = target;
   }
 
   note(text: string): void {
-    this.wishes.note = this.wishes.note ? `${this.wishes.note}; ${text}` : text;
+    this.pending.note = this.pending.note ? `${this.pending.note}; ${text}` : text;
   }
 
   noteError(text: string): void {
-    this.wishes.error = text;
+    this.pending.error = text;
   }
 
   quiet(): void {
-    this.wishes.quiet = true;
+    this.pending.quiet = true;
   }
 
   reply(value: unknown): void {
-    this.answer = value;
+    this.replyValue = value;
   }
 
   deleteInstance(): void {
@@ -146,22 +152,22 @@ export class Draft implements Step {
     return node;
   }
 
-  /** Remembers what actions can change, and returns the way back. */
+  /** Saves what actions can change, and returns a function that restores it. */
   checkpoint(): () => void {
-    const { data, deleted, answer } = this;
+    const { data, deleted, replyValue } = this;
     const saved = {
       data,
       deleted,
-      answer,
-      wishes: { ...this.wishes },
+      replyValue,
+      pending: { ...this.pending },
       raised: [...this.raised],
       effects: [...this.effects],
     };
     return () => void Object.assign(this, saved);
   }
 
-  /** Ends one event: grants its wishes and writes its history row. */
-  conclude(from: string | null, entered: boolean): void {
+  /** Applies the hook, deadline and target changes that the actions requested, then adds the history row. */
+  finishEvent(from: string | null, entered: boolean): void {
     const {
       hook,
       deadline = entered ? 'renew' : undefined,
@@ -169,29 +175,29 @@ export class Draft implements Step {
       note,
       error = this.event.error,
       quiet,
-    } = this.wishes;
+    } = this.pending;
     if (target !== undefined) this.target = target;
     if (deadline !== undefined) {
       const { timeout } = this.node();
       this.deadline = timeout ? (deadline === 'renew' ? this.freshDeadline(timeout) : deadline) : null;
     }
     if (hook !== undefined) this.hookRun = hook && { ...hook, run: ++this.hookStep, attempt: 1 };
-    if (entered || !quiet || note !== undefined || this.wishes.error !== undefined) {
-      this.record(this.event.name, from, this.state, error, note);
+    if (entered || !quiet || note !== undefined || this.pending.error !== undefined) {
+      this.addHistoryRow(this.event.name, from, this.state, error, note);
     }
-    this.wishes = {};
+    this.pending = {};
   }
 
-  record(event: string, from: string | null, to: string | null, error?: string, note?: string): void {
+  addHistoryRow(event: string, from: string | null, to: string | null, error?: string, note?: string): void {
     const change = { version: ++this.version, at: this.now, event, from, to, by: this.event.by ?? 'unknown' };
-    if (error !== undefined) Object.assign(change, { error: cut(error) });
-    if (note !== undefined) Object.assign(change, { note: cut(note) });
+    if (error !== undefined) Object.assign(change, { error: truncate(error) });
+    if (note !== undefined) Object.assign(change, { note: truncate(note) });
     this.effects.push({ kind: 'record', change });
   }
 
   accept(): Accepted {
     if (this.deleted) {
-      this.record('delete', this.state, null);
+      this.addHistoryRow('delete', this.state, null);
       this.effects.push({ kind: 'delete' });
       this.hookRun = null;
       this.deadline = null;
@@ -213,7 +219,7 @@ export class Draft implements Step {
     if (hook && hookStep !== this.before.hookStep) effects.push({ kind: 'hook', step: hookStep, hook });
     if (deadline !== null && deadline !== this.before.deadline) effects.push({ kind: 'timer', at: deadline });
     const snapshot = { id, parent, state, target, version, visit, enteredAt, deadline, hook, hookStep, data };
-    return { ok: true, snapshot, effects, reply: this.answer };
+    return { ok: true, snapshot, effects, reply: this.replyValue };
   }
 
   private freshDeadline({ after, override }: NonNullable<StateNode['timeout']>): number | null {
@@ -227,8 +233,8 @@ function addressOf({ machine, id }: Address): Address {
   return { machine, id };
 }
 
-/** A history row holds only text, whatever an action in JavaScript has noted. */
-function cut(noted: string): string {
+/** An action in JavaScript can note any value, so this also converts it to text. */
+function truncate(noted: string): string {
   const text = messageOf(noted);
   return text.length > MAX_NOTE_LENGTH ? `${text.slice(0, MAX_NOTE_LENGTH)}…` : text;
 }

@@ -15,7 +15,10 @@ export interface HookContext<Data = unknown> {
   readonly runId: string;
   /** Aborts when the hook's time is up. */
   readonly signal: AbortSignal;
-  /** Call before each outside write. Throws if the instance has moved on; let that propagate. */
+  /**
+   * Call it before each outside write.
+   * It throws if this hook is no longer the one at work; do not catch that.
+   */
   assertCurrent(): Promise<void>;
   /** The plain text of a sealed secret. */
   openSecret(sealed: string): string;

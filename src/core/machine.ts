@@ -75,3 +75,13 @@ export type DataOf<M extends Machine> = NonNullable<M['types']>['data'];
 export function rowsOf(machine: Machine): Row[] {
   return [...machine.states.values()].flatMap((state) => [...state.rows.values()]);
 }
+
+/** The event that is sent when a hook fails for good. */
+export function failureEventOf(machine: Machine, hook: string): string {
+  return machine.hooks.get(hook)?.onFailure ?? 'fail';
+}
+
+/** Whether a row of the state, or a command, takes the event. */
+export function handles(machine: Machine, state: string, event: string): boolean {
+  return machine.states.get(state)?.rows.has(event) || machine.commands.has(event);
+}

@@ -11,7 +11,7 @@ export interface Migration {
 }
 
 /**
- * Moves a snapshot to another version of its machine. No action runs and the visit goes on.
+ * Moves a snapshot to another version of its machine. No action runs and the state is not entered again.
  * A deadline is kept if the new state has a timeout; a hook at work goes on if the new version has it.
  */
 export function migrate(
@@ -30,7 +30,7 @@ export function migrate(
     const strand = (why: string): Refused =>
       new Refused('refused', `Version ${to.version} would strand it: ${why}.`);
     if (!node) throw strand(`there is no state ${quote(rename(snapshot.state))}`);
-    const stranded = strandingOf(from.states.get(snapshot.state), node, snapshot, to);
+    const stranded = whyStranded(from.states.get(snapshot.state), node, snapshot, to);
     if (stranded) throw strand(stranded);
     if (to.dataSchema)
       draft.replaceData(parseData(to.dataSchema, snapshot.data, `For version ${to.version}, the data`));
@@ -43,7 +43,7 @@ export function migrate(
     if (node.hook !== undefined && needsHook(from.states.get(snapshot.state), node, snapshot, to))
       draft.runHook(node.hook);
     draft.note(`From version ${from.version} to ${to.version}`);
-    draft.conclude(snapshot.state, false);
+    draft.finishEvent(snapshot.state, false);
   });
 }
 
@@ -52,7 +52,8 @@ function needsHook(old: StateNode | undefined, node: StateNode, { hook }: Snapsh
   return hook ? !to.hooks.has(hook.name) : old?.hook === undefined && !node.terminal;
 }
 
-function strandingOf(
+/** Why the instance could never move on under the new version, if that is so. */
+function whyStranded(
   old: StateNode | undefined,
   node: StateNode,
   { hook }: Snapshot,

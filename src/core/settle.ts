@@ -2,7 +2,7 @@ import { backoff } from '../base/backoff.js';
 import { formatDuration } from '../base/duration.js';
 import { quote } from '../base/text.js';
 import type { HookOutcome } from './hook.js';
-import type { Machine } from './machine.js';
+import { failureEventOf, handles, type Machine } from './machine.js';
 import type { Accepted, HookRun, Snapshot } from './snapshot.js';
 import { drop, step, stepOrDrop } from './step.js';
 
@@ -10,11 +10,11 @@ import { drop, step, stepOrDrop } from './step.js';
 export function expire(machine: Machine, snapshot: Snapshot, now: number): Accepted | undefined {
   const { state, deadline, enteredAt } = snapshot;
   if (deadline === null || deadline > now) return undefined;
-  const spent = { ...snapshot, deadline: null };
+  const withoutDeadline = { ...snapshot, deadline: null };
   const timeout = machine.states.get(state)?.timeout;
-  if (!timeout) return { ok: true, snapshot: spent, effects: [] };
+  if (!timeout) return { ok: true, snapshot: withoutDeadline, effects: [] };
   const error = `Timed out after ${formatDuration(Math.max(deadline - enteredAt, 0))} in ${quote(state)}, at ${new Date(deadline).toISOString()}`;
-  return stepOrDrop(machine, spent, { name: timeout.event, by: 'timer', error }, now);
+  return stepOrDrop(machine, withoutDeadline, { name: timeout.event, by: 'timer', error }, now);
 }
 
 /** Applies the answer of the hook call numbered `hookStep`. Undefined: that call is stale. */
@@ -46,8 +46,8 @@ export function settleHook(
       `The answer of the hook ${quote(hook.name)} was refused: ${result.message}`,
       now,
     );
-  const goesOn = result.snapshot.hook !== null && result.snapshot.hook === next.snapshot.hook;
-  return goesOn ? { ...result, effects: [...result.effects, ...next.effects] } : result;
+  const hookContinues = result.snapshot.hook !== null && result.snapshot.hook === next.snapshot.hook;
+  return hookContinues ? { ...result, effects: [...result.effects, ...next.effects] } : result;
 }
 
 function retry(
@@ -83,9 +83,11 @@ function callAgain(snapshot: Snapshot, hook: HookRun): Accepted {
 
 function fail(machine: Machine, snapshot: Snapshot, hook: HookRun, error: string, now: number): Accepted {
   const idle = { ...snapshot, hook: null };
-  const canFail = machine.states.get(snapshot.state)?.rows.has('fail') || machine.commands.has('fail');
-  const name = machine.hooks.get(hook.name)?.onFailure ?? (canFail ? 'fail' : undefined);
-  if (name === undefined) return drop(machine, idle, { name: 'hook-failed', by: senderOf(hook) }, error, now);
+  const name = failureEventOf(machine, hook.name);
+  // The default event is sent only where it is handled. A named one is always sent, so that a refusal shows.
+  const isNamed = machine.hooks.get(hook.name)?.onFailure !== undefined;
+  if (!isNamed && !handles(machine, snapshot.state, name))
+    return drop(machine, idle, { name: 'hook-failed', by: senderOf(hook) }, error, now);
   return stepOrDrop(machine, idle, { name, by: senderOf(hook), error }, now);
 }
 

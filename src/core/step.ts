@@ -1,5 +1,5 @@
 import { quote } from '../base/text.js';
-import { admit, dispatch, enter, parseData, react, transact } from './dispatch.js';
+import { checkEvent, dispatch, enter, parseData, react, transact } from './dispatch.js';
 import { Draft, Refused } from './draft.js';
 import type { Machine } from './machine.js';
 import type { Accepted, Address, MachineEvent, Refusal, Snapshot, StepResult } from './snapshot.js';
@@ -56,7 +56,7 @@ export function start<State extends string, Event extends string, Data>(
     const resumed = options.state !== undefined;
     if (resumed) Object.assign(draft, { visit: 1, target: node.target });
     else enter(draft, node);
-    draft.conclude(null, true);
+    draft.finishEvent(null, true);
     if (!resumed) react(draft);
   }) as StepResult<State, Data>;
 }
@@ -74,7 +74,7 @@ export function remove<State extends string, Event extends string, Data>(
   }) as StepResult<State, Data>;
 }
 
-/** Records an event that could not be applied and has no sender to refuse. */
+/** Adds a history row for an event that could not be applied, when no sender is waiting for a refusal. */
 export function drop(
   machine: Machine,
   snapshot: Snapshot,
@@ -83,11 +83,16 @@ export function drop(
   now: number,
 ): Accepted {
   const draft = new Draft(machine, snapshot, event, now);
-  draft.record(event.name, snapshot.state, snapshot.state, event.error ? `${event.error} (${why})` : why);
+  draft.addHistoryRow(
+    event.name,
+    snapshot.state,
+    snapshot.state,
+    event.error ? `${event.error} (${why})` : why,
+  );
   return draft.accept();
 }
 
-/** Applies an event, or records why it could not be applied. */
+/** Applies an event, or adds a history row that says why it could not be applied. */
 export function stepOrDrop(machine: Machine, snapshot: Snapshot, event: MachineEvent, now: number): Accepted {
   const result = step(machine, snapshot, event, now);
   return result.ok ? result : drop(machine, snapshot, event, `Dropped: ${result.message}`, now);
@@ -95,6 +100,6 @@ export function stepOrDrop(machine: Machine, snapshot: Snapshot, event: MachineE
 
 /** The refusal that an event would meet in any state: it is unknown or internal, or its data is bad. */
 export function eventRefusal(machine: Machine, snapshot: Snapshot, event: MachineEvent): Refusal | undefined {
-  const result = transact(new Draft(machine, snapshot, event, snapshot.enteredAt), admit);
+  const result = transact(new Draft(machine, snapshot, event, snapshot.enteredAt), checkEvent);
   return result.ok ? undefined : result;
 }

@@ -9,7 +9,7 @@ type Path = Fault['path'];
 
 const MACHINE_NAME = /^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$/;
 /** A secret of 20 characters, once it is sealed. */
-const LIKE_SEALED = `sealed:v1:0123abcd:${'Aa0-Bb1_'.repeat(8)}`;
+const SEALED_SAMPLE = `sealed:v1:0123abcd:${'Aa0-Bb1_'.repeat(8)}`;
 
 export function machineNameFault(name: string): string | undefined {
   if (MACHINE_NAME.test(name)) return undefined;
@@ -67,7 +67,7 @@ function* stateFaults(
     } else if (row && row.to.length > 1 && !row.action) {
       yield { path: place, message: `${quote(event)} has several targets, and nobody to pick one here` };
     }
-    yield* dataFreeFaults(definition, place, event);
+    yield* missingDataFaults(definition, place, event);
   }
 }
 
@@ -111,21 +111,24 @@ function* hookFaults(definition: MachineDefinition, table: Table): Generator<Fau
     ) {
       yield { path: [...path, 'onFailure'], message: `no transition or command handles ${quote(onFailure)}` };
     }
-    yield* dataFreeFaults(definition, [...path, 'onFailure'], onFailure);
+    yield* missingDataFaults(definition, [...path, 'onFailure'], onFailure);
   }
 }
 
-/** A schema checks the data as it was sent, and again inside the step, where its secrets are sealed. */
+/**
+ * Data is checked twice: as it was sent, and in the step with its secrets sealed.
+ * The schema must accept both.
+ */
 function* secretFaults(path: Path, { data, secrets = [] }: EventDefinition): Generator<Fault> {
   for (const field of secrets) {
-    if (!data?.safeParse({ [field]: LIKE_SEALED }).error?.issues.some(({ path }) => path[0] === field))
+    if (!data?.safeParse({ [field]: SEALED_SAMPLE }).error?.issues.some(({ path }) => path[0] === field))
       continue;
     const message = `the schema also sees ${quote(field)} encrypted, so it must take any text there, as z.string() does`;
     yield { path: [...path, 'secrets'], message };
   }
 }
 
-function* dataFreeFaults({ events }: MachineDefinition, path: Path, event: string): Generator<Fault> {
+function* missingDataFaults({ events }: MachineDefinition, path: Path, event: string): Generator<Fault> {
   if (declares(events, event) && events?.[event]?.data?.safeParse({}).success === false) {
     yield { path, message: `${quote(event)} is sent without data here, but its schema requires some` };
   }
@@ -156,6 +159,6 @@ function* durationFaults(path: Path, duration: Duration | undefined, longest = I
   else if (ms > longest) yield { path, message: `must be at most ${formatDuration(longest)}` };
 }
 
-function declares(record: object | undefined, name: string): boolean {
-  return record !== undefined && Object.hasOwn(record, name);
+function declares(byName: object | undefined, name: string): boolean {
+  return byName !== undefined && Object.hasOwn(byName, name);
 }

@@ -40,17 +40,17 @@ export interface Defined {
 
 /** Every machine there is: those in code, and those that users have stored. */
 export class Catalog {
-  readonly #records: StoredVersions;
+  readonly #versions: StoredVersions;
   readonly #inCode = new Map<string, Machine[]>();
   readonly #fromFiles = new Set<string>();
-  /** Null for a version that marks a removal. */
+  /** By `name/version`. Null for a version that marks a deletion. */
   readonly #compiled = new Map<string, StoredMachine | null>();
 
   constructor(
     store: RecordStore,
     private readonly services: CallingServices,
   ) {
-    this.#records = new StoredVersions(store);
+    this.#versions = new StoredVersions(store);
   }
 
   add(machine: Machine): void {
@@ -69,18 +69,21 @@ export class Catalog {
     return this.#inCode.get(name)?.at(-1)?.options.unlisted ?? false;
   }
 
-  /** Code may take over from stored versions, whose instances still find theirs. */
+  /**
+   * A machine in code may follow stored versions of the same name.
+   * Their instances still get their own version.
+   */
   async find(name: string, version?: number): Promise<Machine | undefined> {
     const inCode = this.#inCode
       .get(name)
       ?.findLast((machine) => machine.version === (version ?? machine.version));
     if (inCode || machineNameFault(name)) return inCode;
-    return (await this.stored(name, version ?? (await this.#records.newest(name))))?.machine;
+    return (await this.stored(name, version ?? (await this.#versions.newest(name))))?.machine;
   }
 
   /** The newest version of each, by name. */
   async list(): Promise<Machine[]> {
-    const names = new Set([...this.#inCode.keys(), ...(await this.#records.names())]);
+    const names = new Set([...this.#inCode.keys(), ...(await this.#versions.names())]);
     const machines = await Promise.all([...names].sort().map((name) => this.find(name)));
     return machines.filter((machine) => machine !== undefined);
   }
@@ -88,7 +91,7 @@ export class Catalog {
   /** Oldest first. */
   async versions(name: string): Promise<VersionInfo[]> {
     const found = new Map<number, VersionInfo>();
-    for (let version = await this.#records.newest(name); version > 0; version--) {
+    for (let version = await this.#versions.newest(name); version > 0; version--) {
       const stored = await this.stored(name, version);
       if (!stored) break;
       found.set(version, { ...stored, source: 'stored' });
@@ -111,7 +114,7 @@ export class Catalog {
     const { readDefinition } = await import('./read-definition.js');
     const newest = machineNameFault(name)
       ? undefined
-      : await this.stored(name, await this.#records.newest(name));
+      : await this.stored(name, await this.#versions.newest(name));
     const { outbound } = this.services;
     const options = { name: () => name, variables: refused, earlier: this.endpointsOf(newest), outbound };
     const { file, locate } = readDefinition(text, options);
@@ -128,7 +131,7 @@ export class Catalog {
   async remove(name: string, by: string): Promise<void> {
     this.refuseIfFixed(name, 'deleted');
     const mark = { document: null, at: Date.now(), by };
-    while (!(await this.#records.insert(name, (await this.#records.newest(name)) + 1, mark)));
+    while (!(await this.#versions.insert(name, (await this.#versions.newest(name)) + 1, mark)));
   }
 
   refuseIfFixed(name: string, verb: string): void {
@@ -146,7 +149,7 @@ export class Catalog {
     const definition = sealDefinition(file, this.services.secrets);
     const meaning = meaningOf(compileDefinition(name, 1, definition), definition);
     for (;;) {
-      const version = await this.#records.newest(name);
+      const version = await this.#versions.newest(name);
       const newest = await this.stored(name, version);
       const isSame =
         newest &&
@@ -154,7 +157,7 @@ export class Catalog {
         isDeepStrictEqual(this.endpointsOf(newest), endpoints);
       if (isSame) return { machine: newest.machine, outcome: 'unchanged' };
       const record = { ...definition, at: Date.now(), by };
-      if (await this.#records.insert(name, version + 1, record))
+      if (await this.#versions.insert(name, version + 1, record))
         return {
           machine: this.compile(name, version + 1, record).machine,
           outcome: newest ? 'changed' : 'created',
@@ -174,7 +177,7 @@ export class Catalog {
   private async stored(name: string, version: number): Promise<StoredMachine | undefined> {
     const key = `${name}/${version}`;
     if (version > 0 && !this.#compiled.has(key)) {
-      const { document, ...record } = (await this.#records.get(name, version)) ?? {};
+      const { document, ...record } = (await this.#versions.get(name, version)) ?? {};
       if (document) this.compile(name, version, { ...record, document });
       else if (document === null) this.#compiled.set(key, null);
     }

@@ -103,7 +103,7 @@ export function describeDefinition(machine: Machine, { document }: StoredDefinit
   };
 }
 
-/** What two definitions share when they differ only in how they are written. */
+/** A canonical form. It is equal for two definitions that differ only in how they are written. */
 export function meaningOf(machine: Machine, definition: StoredDefinition): unknown {
   const { transitions, ...rest } = describeDefinition(machine, definition);
   const rows = transitions.map((row) => JSON.stringify(row)).sort();

@@ -23,7 +23,10 @@ export interface MachineFile
   readonly events?: Readonly<Record<string, z.output<typeof eventFields.file>>>;
 }
 
-/** Adds the faults of a file's shape. Blanks stand in for what is missing, so that its table can be checked too. */
+/**
+ * Adds the faults of a file's shape.
+ * Blanks stand in for what is missing, so that its table can be checked too.
+ */
 export function checkFile(value: unknown, faults: Fault[]): MachineFile | undefined {
   const valid = checkShape(machineFileSchema, value, faults) as Partial<MachineFile> | undefined;
   if (!valid) return undefined;

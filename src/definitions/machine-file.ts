@@ -20,14 +20,17 @@ export class MachineFileError extends FileError {
   }
 }
 
-/** As compilers write it, so that editors can jump there. */
+/** The `file:line:column:` form of compilers, which editors can jump to. */
 export function formatInFile(file: string, severity: string, fault: Fault & Place): string {
   return `${file}:${fault.line}:${fault.column}: ${severity}: ${formatFault(fault)}`;
 }
 
 type FileOptions = Omit<ReadOptions, 'name'> & { readonly name?: string; readonly encoding?: string };
 
-/** A JSON or YAML file. Its machine is named by the option, the file's `name`, or else the file's own name. */
+/**
+ * A JSON or YAML file.
+ * Its machine is named by the option, the file's `name`, or else the file's own name.
+ */
 export async function readMachineFile(file: string, options: FileOptions): Promise<Reading> {
   const text = await readTextFile(file, { encoding: options.encoding, maxBytes: MAX_BODY_BYTES });
   const ownName = file === '-' ? 'unnamed' : basename(file).replace(/\.(json[c5]?|ya?ml)(\.txt)?$/i, '');
@@ -43,7 +46,10 @@ export interface LocatedMachine {
   readonly locate: Locate;
 }
 
-/** The machines of a file of any kind. A module is run; webhooks call nobody, so they need no variables. */
+/**
+ * The machines of a file of any kind.
+ * A module is run. Webhooks are not connected, so their variables may be unset.
+ */
 export async function openMachineFile(file: string, encoding?: string): Promise<LocatedMachine[]> {
   if (!isModule(file)) return [await readMachineFile(file, { variables: leftOpen, encoding })];
   if (encoding !== undefined && !/^utf-?8$/i.test(encoding))
@@ -59,7 +65,7 @@ export async function openMachineFile(file: string, encoding?: string): Promise<
   }
 }
 
-/** By name, since a module may have its own copy of this package. */
+/** Tests the name and not the class, since a user's module may import its own copy of this package. */
 export function isDefinitionError(error: unknown): error is Error & { faults: readonly Fault[] } {
   return error instanceof Error && error.name === 'DefinitionError';
 }

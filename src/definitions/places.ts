@@ -22,7 +22,7 @@ export function placesIn(text: string): (offset: number) => Place {
   };
 }
 
-/** In the order of the file. */
+/** Gives each item its line and column, and sorts them in the order of the file. */
 export function placed<Item extends Fault>(items: readonly Item[], locate: Locate): (Item & Place)[] {
   return items
     .map((item) => ({ ...locate(item.path), ...item }))

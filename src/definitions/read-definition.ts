@@ -10,7 +10,7 @@ import { unhandledSuccesses, unpickedTargets } from './sent-events.js';
 import { readSource } from './source.js';
 import { fillIn, type Variables } from './webhooks/variables.js';
 
-/** The store takes 900 KB, and sealing adds a third. */
+/** A record in the store holds 900 KB, and sealing the endpoints can add a third to the size. */
 const MAX_DEFINITION_BYTES = 600_000;
 const MAX_FAULTS = 200;
 
@@ -18,7 +18,7 @@ export interface ReadOptions {
   /** Picks the machine's name, given the one in the text. */
   name(inText: string | undefined): string;
   readonly variables: Variables;
-  /** The stored endpoints, by hook, for masked values. Without it those are left as they are. */
+  /** The stored endpoints, by hook, from which masked values are restored. Without it they stay masked. */
   readonly earlier?: ReadonlyMap<string, Endpoint>;
   readonly outbound?: Outbound;
 }
@@ -26,7 +26,7 @@ export interface ReadOptions {
 export interface Reading {
   /** With its variables filled in, and so with its secrets in the clear. */
   readonly file: MachineFile;
-  /** Its webhooks call nobody. */
+  /** Its webhooks are not connected, so they make no calls. */
   readonly machine: Machine;
   readonly locate: Locate;
 }

@@ -1,10 +1,11 @@
 import type { Fault } from '../base/faults.js';
 import { quote } from '../base/text.js';
 import { type Machine, rowsOf } from '../core/index.js';
+import { failureEventOf } from '../core/machine.js';
 import { suggestion } from '../core/suggest.js';
 import type { MachineFile } from './fields.js';
 
-// Faults in the events that a machine file has its own timeouts, reactions and webhooks send.
+// Checks of the events that a machine file's timeouts, reactions and webhooks send.
 
 export function* unhandledSuccesses({ hooks = {}, transitions }: MachineFile): Generator<Fault> {
   const events = new Set(transitions.flatMap(({ event }) => event));
@@ -15,7 +16,10 @@ export function* unhandledSuccesses({ hooks = {}, transitions }: MachineFile): G
   }
 }
 
-/** None of them says `to`, and a file has no action to pick, so such an event would always be dropped. */
+/**
+ * These events carry no `to`, and a file has no action to pick a target.
+ * On a row with several, they would be dropped.
+ */
 export function* unpickedTargets(machine: Machine, { hooks = {} }: MachineFile): Generator<Fault> {
   for (const [state, atWork] of hooksByState(machine)) {
     const { timeout, react, rows } = machine.states.get(state) ?? {};
@@ -24,8 +28,10 @@ export function* unpickedTargets(machine: Machine, { hooks = {} }: MachineFile):
       [['states', state, 'react'], react],
     ];
     for (const hook of atWork) {
-      const { onSuccess, onFailure = 'fail' } = hooks[hook] ?? {};
-      sent.push([['hooks', hook, 'onSuccess'], onSuccess], [['hooks', hook, 'onFailure'], onFailure]);
+      sent.push(
+        [['hooks', hook, 'onSuccess'], hooks[hook]?.onSuccess],
+        [['hooks', hook, 'onFailure'], failureEventOf(machine, hook)],
+      );
     }
     for (const [path, event] of sent) {
       if (typeof event !== 'string' || (rows?.get(event)?.to.length ?? 0) < 2) continue;

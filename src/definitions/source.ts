@@ -6,15 +6,18 @@ import { fieldName, holdsNames } from './fields.js';
 import { type Locate, type Place, placesIn } from './places.js';
 import { parseYaml } from './syntax.js';
 
-/** Aliases can multiply a small file. */
+/** Limits on the expanded value, since aliases can make a small file expand without bound. */
 const MAX_VALUES = 200_000;
 const MAX_CHARACTERS = 16_000_000;
 
 export type PlacedFault = Fault & Partial<Place>;
 
-/** A JSON or YAML text, read. */
+/** A parsed JSON or YAML text. */
 export interface Source {
-  /** Every scalar is text as it was typed, so a state may be called `007` or `no`. Undefined after a syntax error. */
+  /**
+   * Every scalar is text as it was typed, so a state may be called `007` or `no`.
+   * Undefined after a syntax error.
+   */
   readonly value: unknown;
   readonly faults: readonly PlacedFault[];
   readonly locate: Locate;
@@ -22,7 +25,7 @@ export interface Source {
 
 type Path = Fault['path'];
 
-/** JSON is read as the YAML that it is, which gives places and finds duplicate keys. */
+/** JSON is parsed as YAML too, since that parser gives line numbers and lets us find duplicate keys. */
 export function readSource(saved: string): Source {
   const text = saved.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
   const placeAt = placesIn(text);
@@ -60,7 +63,7 @@ class Reader {
     return this.read(document.contents, []);
   }
 
-  /** Of the path, or of as much of it as the text has. */
+  /** Where a path starts in the text, or else its nearest ancestor that is there. */
   offsetOf(path: Path): number {
     return path.length === 0
       ? 0
@@ -68,7 +71,7 @@ class Reader {
   }
 
   private read(node: unknown, path: Path, depth = 0): unknown {
-    this.account(node, path);
+    this.countTowardsLimits(node, path);
     if (depth > MAX_NESTING) throw new RangeError(`The definition is nested over ${MAX_NESTING} levels deep`);
     if (isAlias(node)) {
       const anchored = this.#anchored.get(node);
@@ -107,12 +110,12 @@ class Reader {
         entries.set(name, this.read(value, inner, depth + 1));
       }
     }
-    // A field with no value is left out, but a name with none is still a name.
+    // A field with no value counts as absent. A name with no value, such as the state `failed:`, is kept.
     const fields = Object.entries(Object.fromEntries([...merged, ...entries]));
     return Object.fromEntries(fields.filter(([, value]) => value !== null || holdsNames(path)));
   }
 
-  private account(node: unknown, path: Path): void {
+  private countTowardsLimits(node: unknown, path: Path): void {
     this.#characters += path.join().length + ((isScalar(node) && node.source?.length) || 0);
     if (++this.#values > MAX_VALUES) throw new RangeError(`The definition has over ${MAX_VALUES} values`);
     if (this.#characters > MAX_CHARACTERS)

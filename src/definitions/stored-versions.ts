@@ -8,7 +8,10 @@ const DEFINITIONS = 'definitions';
 
 const recordSchema = z.object({
   format: z.literal(1),
-  /** Null removes the machine. Numbering goes on after it, since other workers keep compiled versions. */
+  /**
+   * Null marks the machine as deleted.
+   * Version numbers are never reused, since workers cache compiled versions.
+   */
   document: z.custom<StoredDefinition['document']>((value) => typeof value === 'object').nullable(),
   endpoints: z
     .array(z.object({ hook: z.string(), sealed: z.string() }))
@@ -19,7 +22,10 @@ const recordSchema = z.object({
 });
 export type VersionRecord = z.output<typeof recordSchema>;
 
-/** The records of users' machines. They were checked when stored, and no later rule is held against them. */
+/**
+ * The records of users' machines.
+ * They were checked when stored, so rules added since then do not apply to them.
+ */
 export class StoredVersions {
   /** A version known to exist. Another worker may have stored a newer one. */
   readonly #newestSeen = new Map<string, number>();

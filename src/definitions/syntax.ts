@@ -1,7 +1,7 @@
 import { Composer, type CST, Document, Lexer, Parser } from 'yaml';
 import { MAX_NESTING } from '../base/limits.js';
 
-/** The largest definition has about half as many. */
+/** About twice the tokens of the largest definition that can be stored. */
 const MAX_TOKENS = 600_000;
 
 const HINTS: Readonly<Record<string, string>> = {
@@ -61,7 +61,7 @@ function withoutPasteMarks(text: string): string {
   return text.replace(/^```\w*$|\u00a0/gm, (match) => ' '.repeat(match.length));
 }
 
-/** Editors allow comments in JSON. They become spaces, so that places stay true. */
+/** Editors allow comments in JSON. They become spaces, so that lines and columns do not shift. */
 function withoutJsonComments(text: string): string {
   if (!/^\s*(\{\s*["/]|\/[/*])/.test(text)) return text;
   return text.replace(/"(?:[^"\\\n]|\\.)*"?|(?<!:)\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g, (match) =>

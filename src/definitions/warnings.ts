@@ -1,6 +1,7 @@
 import type { Fault } from '../base/faults.js';
 import { quote } from '../base/text.js';
 import { checkMachine, type Machine, rowsOf, type StateNode, type Warning } from '../core/index.js';
+import { failureEventOf, handles } from '../core/machine.js';
 
 export interface MachineWarning extends Fault {
   readonly code: Warning['code'] | 'unhandled-failure' | 'unused-event';
@@ -16,11 +17,11 @@ export function warningsFor(machine: Machine): MachineWarning[] {
   ];
 }
 
-function unhandledFailure({ hooks, commands }: Machine, state: StateNode): MachineWarning | undefined {
-  const { name, hook, stable, terminal, timeout, rows } = state;
+function unhandledFailure(machine: Machine, state: StateNode): MachineWarning | undefined {
+  const { name, hook, stable, terminal, timeout } = state;
   if (hook === undefined || stable || terminal || timeout) return undefined;
-  const event = hooks.get(hook)?.onFailure ?? 'fail';
-  if (rows.has(event) || commands.has(event)) return undefined;
+  const event = failureEventOf(machine, hook);
+  if (handles(machine, name, event)) return undefined;
   const message = `${quote(name)} can wait for ever if its hook fails: give it a timeout, or a transition for ${quote(event)}`;
   return { code: 'unhandled-failure', path: ['states', name, 'hook'], message };
 }

@@ -3,17 +3,20 @@ import type { Endpoint } from '../../net/webhook-endpoint.js';
 
 const VARIABLE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
-/** Gives a variable's value, or else why there is none; no reason leaves the field unchecked. */
+/** Gives a variable's value, or a fault. With neither, the field that uses the variable is left unchecked. */
 export type Variables = (name: string) => { value?: string; fault?: string };
 
 export const fromEnvironment =
   (env: NodeJS.ProcessEnv): Variables =>
   (name) => ({ value: env[name]?.trim() || undefined, fault: `needs the environment variable ${name}` });
 
-/** For checks and tests, which call nobody. */
+/** For checks and tests, which make no calls and so need no values. */
 export const leftOpen: Variables = () => ({});
 
-/** The service never reads its own environment for a caller, who could have it sent anywhere. */
+/**
+ * For definitions sent over HTTP.
+ * A caller could otherwise have the service's environment posted to any URL.
+ */
 export const refused: Variables = (name) => ({
   fault: `holds \${${name}}, which "statehouse define" fills in; over HTTP, give the value itself`,
 });

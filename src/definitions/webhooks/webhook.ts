@@ -13,7 +13,7 @@ import { type Endpoint, endpointFaults, openEndpoint } from '../../net/webhook-e
 import { callWebhook } from './call.js';
 import { fromEnvironment } from './variables.js';
 
-/** Registered, so that it is the same in a second copy of this package. */
+/** `Symbol.for` gives the same symbol in a second copy of this package. */
 const WEBHOOK = Symbol.for('statehouse.webhook');
 
 /** Text, or the name of an environment variable that the service reads when it starts. */
@@ -45,7 +45,10 @@ export function webhook<Data = unknown, const Event extends string = never>(
   return plannedWebhook(options as WebhookOptions, options) as HookDefinition<Data, Event>;
 }
 
-/** Calls nobody until a service connects it, which is what puts every call under the address rule. */
+/**
+ * It makes no call until `connectWebhooks` gives it the service's `Outbound`, so no call escapes the
+ * address rule.
+ */
 export function plannedWebhook(
   plan: Plan,
   { retry, timeout = '30s', onFailure }: Omit<HookDefinition, 'run'>,
