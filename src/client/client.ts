@@ -3,6 +3,7 @@ import type { Machine } from '../core/index.js';
 import type { MachineView } from '../definitions/document.js';
 import type { Place } from '../definitions/places.js';
 import type { MachineWarning } from '../definitions/warnings.js';
+import type { MachineSummary } from '../features/machines/machine-schemas.js';
 import type { FeedView, SubscriptionBody, SubscriptionView } from '../features/subscriptions/schemas.js';
 import { Connection, type ConnectionOptions, connectionFromEnv } from './connection.js';
 import { isTemporary } from './errors.js';
@@ -12,13 +13,6 @@ import type { FeedOptions } from './types.js';
 
 const POLL_SECONDS = 25;
 const RECONNECT_MS = 1000;
-
-export interface MachineSummary {
-  name: string;
-  version: number;
-  description?: string;
-  managedBy?: string;
-}
 
 export interface DefinedMachine extends MachineView {
   /** False if the newest version was the same already. */

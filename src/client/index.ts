@@ -1,5 +1,6 @@
 export type { MachineView } from '../definitions/document.js';
-export type { BroadcastResult, VersionView } from '../features/machines/fleet-schemas.js';
+export type { BroadcastResult } from '../features/machines/broadcast-schemas.js';
+export type { MachineSummary, VersionView } from '../features/machines/machine-schemas.js';
 export type { HistoryView } from '../features/machines/schemas.js';
 export type {
   ChangeEvent,
@@ -12,7 +13,6 @@ export {
   type Client,
   createClient,
   type DefinedMachine,
-  type MachineSummary,
   type WatchOptions,
 } from './client.js';
 export {

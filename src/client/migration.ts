@@ -1,4 +1,4 @@
-import type { MigrationView } from '../features/machines/fleet-schemas.js';
+import type { MigrationView } from '../features/machines/migration-schemas.js';
 import { WRITES_PER_REQUEST } from './requests.js';
 import type { MigrationOptions } from './types.js';
 

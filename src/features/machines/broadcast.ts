@@ -5,9 +5,9 @@ import type { Instances, OutgoingEvent } from '../../runtime/instances.js';
 import { type RequestOptions, StillPending } from '../../runtime/request-sender.js';
 import { MachineNotLoadedError, type MachineSource } from '../../runtime/runtime.js';
 import type { InstanceQuery } from '../../store/store.js';
-import { requestBudget, whileInTime } from './batch.js';
-import type { BroadcastResult, BroadcastView } from './fleet-schemas.js';
-import { encodeCursor } from './lookup.js';
+import type { BroadcastResult, BroadcastView } from './broadcast-schemas.js';
+import { encodeCursor } from './cursor.js';
+import { mapWithinBudget, startTimeBudget } from './time-budget.js';
 
 /** Does `work` for one page of matches. */
 export async function forEachMatch(
@@ -16,7 +16,7 @@ export async function forEachMatch(
   work: (instance: Instance) => Promise<BroadcastResult>,
 ): Promise<BroadcastView> {
   const page = await instances.list(query);
-  const items = await whileInTime(page.items, requestBudget(), work);
+  const items = await mapWithinBudget(page.items, startTimeBudget(), work);
   const last = page.more || items.length < page.items.length ? page.items[items.length - 1] : undefined;
   return { items, cursor: last ? encodeCursor(last) : null };
 }
@@ -31,7 +31,7 @@ export async function sendIfMatching(
 ): Promise<BroadcastResult> {
   const { id, state } = listed;
   try {
-    // A state that was left and entered again has the same name, but has not lasted that long.
+    // If the instance left its state and came back, it no longer matches `longerThan`. Its visit count tells.
     const fresh = enteredBefore === undefined ? listed : await instances.get(id);
     if (fresh.visit !== listed.visit) return { id, outcome: 'skipped', state: fresh.state };
     const ifState = enteredBefore === undefined ? states && [...states] : [state];
@@ -52,8 +52,8 @@ export async function sendIfMatching(
   }
 }
 
-/** What sending would do. */
-export async function rehearse(
+/** The result that sending the event would have. Nothing is sent. */
+export async function dryRunEvent(
   machines: MachineSource,
   instance: Instance,
   event: OutgoingEvent,

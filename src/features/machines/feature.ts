@@ -1,15 +1,16 @@
-import { Hono } from 'hono';
 import type { Feature } from '../../kit/feature.js';
-import type { ApiEnv } from '../../kit/http/context.js';
-import { fleetRoutes } from './fleet-routes.js';
+import { mountRoutes } from '../../kit/http/route.js';
+import { broadcastRoute } from './broadcast-route.js';
 import { instanceRoutes } from './instance-routes.js';
 import { machineRoutes } from './machine-routes.js';
+import { migrationRoute } from './migration-route.js';
 
-/** The machine API, under `/api/machines`. */
+/**
+ * The machine API, under `/api/machines`. It has four parts: definitions (`machine-*`), single instances
+ * (`instance-routes` and `schemas`), one event to many instances (`broadcast*`), and moves to another
+ * version (`migration*`). The other files are what these parts share.
+ */
 export const machinesFeature: Feature = {
   routes: (services) =>
-    new Hono<ApiEnv>()
-      .route('/', machineRoutes(services))
-      .route('/', instanceRoutes(services))
-      .route('/', fleetRoutes(services)),
+    mountRoutes(services, [...machineRoutes, migrationRoute, ...instanceRoutes, broadcastRoute]),
 };

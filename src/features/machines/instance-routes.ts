@@ -1,146 +1,251 @@
 import { randomUUID } from 'node:crypto';
-import { Hono } from 'hono';
+import { z } from 'zod';
 import { extend } from '../../base/extend.js';
 import { Problem } from '../../base/problem.js';
 import type { Machine } from '../../core/index.js';
-import type { ApiContext, ApiEnv } from '../../kit/http/context.js';
+import type { ApiContext } from '../../kit/http/context.js';
 import { pendingAnswer } from '../../kit/http/errors.js';
-import { readBody, readQuery } from '../../kit/http/input.js';
-import { masked } from '../../kit/http/json-answer.js';
+import { type JsonAnswer, type Route, route } from '../../kit/http/route.js';
 import type { Services } from '../../kit/services.js';
 import { digest, formatAddress } from '../../runtime/address.js';
 import { type Instance, PARENT_LABEL } from '../../runtime/instance.js';
 import type { Instances } from '../../runtime/instances.js';
 import { MachineNotLoadedError } from '../../runtime/runtime.js';
-import { prefersAsync, writeOptions } from './conditions.js';
-import { decodeCursor, encodeCursor, idIn, machineIn, queryFor, statesNamed } from './lookup.js';
-import { createBody, eventBody, historyQuery, listQuery, showQuery } from './schemas.js';
+import { decodeCursor, encodeCursor } from './cursor.js';
+import { queryFor, statesNamed } from './filter.js';
+import { idIn, machineIn } from './lookup.js';
+import {
+  createBody,
+  eventBody,
+  externalEvent,
+  historyQuery,
+  historyViewSchema,
+  type InstanceView,
+  instanceViewSchema,
+  listOf,
+  listQuery,
+  pageOf,
+  requestStatusSchema,
+  showQuery,
+} from './schemas.js';
 import { historyView, instanceView } from './views.js';
+import { IDEMPOTENCY_KEY, IF_MATCH, PREFER, prefersAsync, writeOptions } from './write-headers.js';
 
-export function instanceRoutes(services: Services): Hono<ApiEnv> {
-  const { machines } = services;
-  const routes = new Hono<ApiEnv>().basePath('/api/machines/:machine/instances');
+const tag = 'Instances';
+const INSTANCES = '/api/machines/:machine/instances';
+const INSTANCE = `${INSTANCES}/:id`;
 
-  const open = async (c: ApiContext): Promise<{ machine: Machine; instances: Instances }> => {
-    const machine = await machineIn(c, machines);
-    return { machine, instances: services.instances(machine.name) };
-  };
-  const show = async (instance: Instance, status = 200, extra = {}, headers = {}): Promise<Response> =>
-    masked(extend(await instanceView(machines, instance), extra), status, {
-      ETag: `"${instance.version}"`,
-      ...headers,
-    });
-  const views = (instances: readonly Instance[]): Promise<unknown[]> =>
-    Promise.all(instances.map((instance) => instanceView(machines, instance)));
+export const instanceRoutes: readonly Route[] = [
+  route({
+    id: 'createInstance',
+    method: 'POST',
+    path: INSTANCES,
+    tag,
+    summary: 'Start an instance',
+    headers: IDEMPOTENCY_KEY,
+    body: createBody,
+    answers: { 201: instanceViewSchema, 202: requestStatusSchema },
+    async handle({ c, services, body }) {
+      const { machine, instances } = await instancesIn(c, services);
+      refuseIfManaged(machine, 'created');
+      const given = body();
+      const options = writeOptions(c);
+      // Each instance remembers its own idempotency keys, so a repeat must get the same id.
+      const id =
+        given.id ?? (options.idempotencyKey === undefined ? randomUUID() : digest(options.idempotencyKey));
+      const { instance } = await instances.create(
+        {
+          id,
+          state: given.state ?? undefined,
+          data: given.data ?? undefined,
+          machineVersion: given.machineVersion ?? undefined,
+        },
+        options,
+      );
+      const location = `/api/machines/${machine.name}/instances/${encodeURIComponent(id)}`;
+      return {
+        status: 201,
+        body: await instanceView(services.machines, instance),
+        headers: { ETag: etagOf(instance), Location: location },
+      };
+    },
+  }),
 
-  routes.post('/', async (c) => {
-    const { machine, instances } = await open(c);
-    refuseIfManaged(machine, 'created');
-    const body = readBody(c, createBody);
-    const options = writeOptions(c);
-    // A repeat has to reach the same entity to be recognised.
-    const id =
-      body.id ?? (options.idempotencyKey === undefined ? randomUUID() : digest(options.idempotencyKey));
-    const { instance } = await instances.create(
-      {
-        id,
-        state: body.state ?? undefined,
-        data: body.data ?? undefined,
-        machineVersion: body.machineVersion ?? undefined,
-      },
-      options,
-    );
-    return show(
-      instance,
-      201,
-      {},
-      { Location: `/api/machines/${machine.name}/instances/${encodeURIComponent(id)}` },
-    );
-  });
+  route({
+    id: 'listInstances',
+    method: 'GET',
+    path: INSTANCES,
+    tag,
+    summary: 'List instances, oldest first',
+    query: listQuery,
+    answers: { 200: pageOf(instanceViewSchema) },
+    async handle({ c, services, query }) {
+      const { machine, instances } = await instancesIn(c, services);
+      const { limit, cursor, ...filter } = query();
+      const after = cursor === undefined ? undefined : decodeCursor(cursor);
+      const match = await queryFor(services.machines, machine, filter);
+      const { items, more } = await instances.list({ ...match, after, limit });
+      const last = more ? items.at(-1) : undefined;
+      return {
+        status: 200,
+        body: { items: await viewsOf(services, items), cursor: last ? encodeCursor(last) : null },
+      };
+    },
+  }),
 
-  routes.get('/', async (c) => {
-    const { machine, instances } = await open(c);
-    const { limit, cursor, ...filter } = readQuery(c, listQuery);
-    const after = cursor === undefined ? undefined : decodeCursor(cursor);
-    const { items, more } = await instances.list({
-      ...(await queryFor(machines, machine, filter)),
-      after,
-      limit,
-    });
-    const last = more ? items.at(-1) : undefined;
-    return masked({ items: await views(items), cursor: last ? encodeCursor(last) : null });
-  });
+  route({
+    id: 'getInstance',
+    method: 'GET',
+    path: INSTANCE,
+    tag,
+    summary: 'Get an instance, perhaps once it is in a state',
+    query: showQuery,
+    answers: { 200: instanceViewSchema },
+    async handle({ c, services, query }) {
+      const { machine, instances } = await instancesIn(c, services);
+      const { wait, timeout } = query();
+      if (wait === undefined) return instanceAnswer(services, await instances.get(idIn(c)));
+      const states = await statesNamed(services.machines, machine, wait);
+      const instance = await instances.waitFor(
+        idIn(c),
+        ({ state }) => states.includes(state),
+        timeout * 1000,
+      );
+      return instanceAnswer(services, instance);
+    },
+  }),
 
-  routes.get('/:id', async (c) => {
-    const { machine, instances } = await open(c);
-    const { wait, timeout } = readQuery(c, showQuery);
-    if (wait === undefined) return show(await instances.get(idIn(c)));
-    const states = await statesNamed(machines, machine, wait);
-    return show(await instances.waitFor(idIn(c), ({ state }) => states.includes(state), timeout * 1000));
-  });
+  route({
+    id: 'deleteInstance',
+    method: 'DELETE',
+    path: INSTANCE,
+    tag,
+    summary: 'Delete an instance',
+    headers: { ...IDEMPOTENCY_KEY, ...IF_MATCH },
+    answers: { 200: instanceViewSchema, 202: requestStatusSchema },
+    async handle({ c, services }) {
+      const { machine, instances } = await instancesIn(c, services);
+      refuseIfManaged(machine, 'deleted');
+      const { instance } = await instances.delete(idIn(c), writeOptions(c));
+      return instanceAnswer(services, instance);
+    },
+  }),
 
-  routes.delete('/:id', async (c) => {
-    const { machine, instances } = await open(c);
-    refuseIfManaged(machine, 'deleted');
-    return show((await instances.delete(idIn(c), writeOptions(c))).instance);
-  });
+  route({
+    id: 'sendEvent',
+    method: 'POST',
+    path: `${INSTANCE}/events`,
+    tag,
+    summary: 'Send an event',
+    headers: { ...IDEMPOTENCY_KEY, ...IF_MATCH, ...PREFER },
+    body: eventBody,
+    answers: { 200: instanceViewSchema.extend({ reply: z.unknown().optional() }), 202: requestStatusSchema },
+    async handle({ c, services, body }) {
+      // The instance names its machine's version, so this route saves the read that finds the newest one.
+      const instances = services.instances(c.req.param('machine') ?? '');
+      try {
+        const id = idIn(c);
+        const event = externalEvent(body());
+        if (prefersAsync(c)) {
+          const requestId = await instances.enqueue(id, event, writeOptions(c));
+          return pendingAnswer({ address: { machine: instances.machine, id }, requestId });
+        }
+        const { instance, reply } = await instances.send(id, event, writeOptions(c));
+        const view = await instanceView(services.machines, instance);
+        return { status: 200, body: extend(view, { reply }), headers: { ETag: etagOf(instance) } };
+      } catch (error) {
+        // If the machine itself does not exist, say so rather than blame the instance.
+        if (error instanceof MachineNotLoadedError || (error instanceof Problem && error.status === 404))
+          await machineIn(c, services.machines);
+        throw error;
+      }
+    },
+  }),
 
-  const sendEvent = async (c: ApiContext, instances: Instances): Promise<Response> => {
-    const id = idIn(c);
-    const { event: name, data, to } = readBody(c, eventBody);
-    const event = { name, data: data ?? undefined, to: to ?? undefined, external: true };
-    if (prefersAsync(c)) {
-      const requestId = await instances.enqueue(id, event, writeOptions(c));
-      return pendingAnswer({ address: { machine: instances.machine, id }, requestId });
-    }
-    const { instance, reply } = await instances.send(id, event, writeOptions(c));
-    return show(instance, 200, { reply });
-  };
+  route({
+    id: 'getRequest',
+    method: 'GET',
+    path: `${INSTANCE}/requests/:request{[\\w-]{1,64}}`,
+    tag,
+    summary: 'Learn what became of a queued request',
+    answers: { 200: requestStatusSchema, 202: requestStatusSchema },
+    async handle({ c, services }) {
+      const { machine, instances } = await instancesIn(c, services);
+      const requestId = c.req.param('request') ?? '';
+      const address = { machine: machine.name, id: idIn(c) };
+      if (!(await instances.outcome(address.id, requestId))) return pendingAnswer({ address, requestId });
+      return { status: 200, body: { ...address, requestId, status: 'accepted' } };
+    },
+  }),
 
-  // The instance names its own version, so the read of the newest is needed only to explain a miss.
-  routes.post('/:id/events', (c) =>
-    sendEvent(c, services.instances(c.req.param('machine'))).catch(async (error: unknown) => {
-      if (error instanceof MachineNotLoadedError || (error instanceof Problem && error.status === 404))
-        await machineIn(c, machines);
-      throw error;
-    }),
-  );
+  route({
+    id: 'getHistory',
+    method: 'GET',
+    path: `${INSTANCE}/history`,
+    tag,
+    summary: "Read an instance's history, oldest first",
+    query: historyQuery,
+    answers: { 200: pageOf(historyViewSchema) },
+    async handle({ c, services, query }) {
+      const { instances } = await instancesIn(c, services);
+      const { limit, cursor } = query();
+      const instance = await instances.get(idIn(c));
+      // One row more than was asked for tells whether another page follows.
+      const rows = await instances.history(instance, { afterVersion: cursor, limit: limit + 1 });
+      const items = rows.slice(0, limit).map(historyView);
+      return {
+        status: 200,
+        body: { items, cursor: rows.length > limit ? String(items.at(-1)?.version) : null },
+      };
+    },
+  }),
 
-  routes.get('/:id/requests/:request{[\\w-]{1,64}}', async (c) => {
-    const { machine, instances } = await open(c);
-    const requestId = c.req.param('request');
-    const address = { machine: machine.name, id: idIn(c) };
-    const outcome = await instances.outcome(address.id, requestId);
-    return outcome
-      ? masked({ ...address, requestId, status: 'accepted' })
-      : pendingAnswer({ address, requestId });
-  });
+  route({
+    id: 'listChildren',
+    method: 'GET',
+    path: `${INSTANCE}/children`,
+    tag,
+    summary: 'List the instances that one has spawned',
+    query: historyQuery.pick({ limit: true }),
+    answers: { 200: listOf(instanceViewSchema).extend({ more: z.boolean() }) },
+    async handle({ c, services, query }) {
+      const { instances } = await instancesIn(c, services);
+      const labels = { [PARENT_LABEL]: formatAddress(await instances.get(idIn(c))) };
+      const { limit } = query();
+      const pages = await Promise.all(
+        (await services.machines.list()).map(({ name }) => services.instances(name).list({ labels, limit })),
+      );
+      const children = pages.flatMap(({ items }) => items);
+      return {
+        status: 200,
+        body: { items: await viewsOf(services, children), more: pages.some(({ more }) => more) },
+      };
+    },
+  }),
+];
 
-  routes.get('/:id/history', async (c) => {
-    const { instances } = await open(c);
-    const { limit, cursor } = readQuery(c, historyQuery);
-    const rows = await instances.history(await instances.get(idIn(c)), {
-      afterVersion: cursor,
-      limit: limit + 1,
-    });
-    const items = rows.slice(0, limit).map(historyView);
-    return masked({ items, cursor: rows.length > limit ? String(items.at(-1)?.version) : null });
-  });
+/** The machine that the path names, and its instances. */
+async function instancesIn(
+  c: ApiContext,
+  services: Services,
+): Promise<{ machine: Machine; instances: Instances }> {
+  const machine = await machineIn(c, services.machines);
+  return { machine, instances: services.instances(machine.name) };
+}
 
-  routes.get('/:id/children', async (c) => {
-    const { instances } = await open(c);
-    const labels = { [PARENT_LABEL]: formatAddress(await instances.get(idIn(c))) };
-    const { limit } = readQuery(c, historyQuery.pick({ limit: true }));
-    const pages = await Promise.all(
-      (await machines.list()).map(({ name }) => services.instances(name).list({ labels, limit })),
-    );
-    return masked({
-      items: await views(pages.flatMap(({ items }) => items)),
-      more: pages.some(({ more }) => more),
-    });
-  });
+async function instanceAnswer(
+  { machines }: Services,
+  instance: Instance,
+): Promise<JsonAnswer<200, InstanceView>> {
+  return { status: 200, body: await instanceView(machines, instance), headers: { ETag: etagOf(instance) } };
+}
 
-  return routes;
+function viewsOf({ machines }: Services, instances: readonly Instance[]): Promise<InstanceView[]> {
+  return Promise.all(instances.map((instance) => instanceView(machines, instance)));
+}
+
+function etagOf({ version }: Instance): string {
+  return `"${version}"`;
 }
 
 function refuseIfManaged({ name, options: { managedBy } }: Machine, verb: string): void {

@@ -1,92 +1,163 @@
-import { Hono } from 'hono';
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
+import { machineFileSchema } from '../../definitions/fields.js';
 import { placed } from '../../definitions/places.js';
 import { warningsFor } from '../../definitions/warnings.js';
 import { toDot, toMermaid, toSvg } from '../../diagrams/index.js';
-import { type ApiEnv, callerOf } from '../../kit/http/context.js';
-import { readQuery, readText } from '../../kit/http/input.js';
-import { masked } from '../../kit/http/json-answer.js';
-import type { Services } from '../../kit/services.js';
-import type { VersionView } from './fleet-schemas.js';
+import { callerOf } from '../../kit/http/context.js';
+import { readText } from '../../kit/http/input.js';
+import { type Route, route } from '../../kit/http/route.js';
 import { machineIn } from './lookup.js';
-import { graphQuery, versionQuery } from './schemas.js';
+import {
+  countsSchema,
+  definedMachineSchema,
+  graphQuery,
+  machineSummarySchema,
+  machineViewSchema,
+  versionQuery,
+  versionViewSchema,
+} from './machine-schemas.js';
+import { listOf } from './schemas.js';
+
+const tag = 'Machines';
+const MACHINE = '/api/machines/:machine';
 
 const GRAPHS = {
-  dot: { draw: toDot, type: 'text/vnd.graphviz; charset=utf-8' },
-  mermaid: { draw: toMermaid, type: 'text/plain; charset=utf-8' },
-  svg: { draw: toSvg, type: 'image/svg+xml' },
+  svg: { draw: toSvg, type: 'image/svg+xml', charset: '' },
+  dot: { draw: toDot, type: 'text/vnd.graphviz', charset: '; charset=utf-8' },
+  mermaid: { draw: toMermaid, type: 'text/plain', charset: '; charset=utf-8' },
 } as const;
 
-export function machineRoutes(services: Services): Hono<ApiEnv> {
-  const { machines } = services;
-  const routes = new Hono<ApiEnv>().basePath('/api/machines');
+export const machineRoutes: readonly Route[] = [
+  route({
+    id: 'listMachines',
+    method: 'GET',
+    path: '/api/machines',
+    tag,
+    summary: 'List the machines',
+    answers: { 200: listOf(machineSummarySchema) },
+    async handle({ services: { machines } }) {
+      const listed = (await machines.list()).filter(({ options }) => !options.unlisted);
+      const items = listed.map(({ name, version, description, options }) => ({
+        name,
+        version,
+        description,
+        managedBy: options.managedBy,
+      }));
+      return { status: 200, body: { items } };
+    },
+  }),
 
-  routes.get('/', async () => {
-    const listed = (await machines.list()).filter(({ options }) => !options.unlisted);
-    const items = listed.map(({ name, version, description, options }) => ({
-      name,
-      version,
-      description,
-      managedBy: options.managedBy,
-    }));
-    return masked({ items });
-  });
+  route({
+    id: 'getMachine',
+    method: 'GET',
+    path: MACHINE,
+    tag,
+    summary: "Get a machine's definition",
+    query: versionQuery,
+    answers: { 200: machineViewSchema },
+    async handle({ c, services: { machines }, query }) {
+      return { status: 200, body: machines.describe(await machineIn(c, machines, query().version)) };
+    },
+  }),
 
-  routes.get('/:machine', async (c) =>
-    masked(machines.describe(await machineIn(c, machines, readQuery(c, versionQuery).version))),
-  );
+  route({
+    id: 'defineMachine',
+    method: 'PUT',
+    path: MACHINE,
+    tag,
+    summary: 'Define a machine, or its next version',
+    body: machineFileSchema.meta({ id: 'MachineFile' }),
+    bodyTypes: ['application/json', 'application/yaml'],
+    answers: { 200: definedMachineSchema, 201: definedMachineSchema },
+    async handle({ c, services: { machines } }) {
+      const name = c.req.param('machine') ?? '';
+      // The catalog applies the schema to the text itself, so that each fault gets its line and column.
+      const { machine, outcome, locate } = await machines.define(name, readText(c), callerOf(c).by);
+      const warnings = placed(warningsFor(machine), locate).map((found) => ({
+        ...found,
+        path: [...found.path],
+      }));
+      return {
+        status: outcome === 'created' ? 201 : 200,
+        body: { ...machines.describe(machine), changed: outcome !== 'unchanged', warnings },
+      };
+    },
+  }),
 
-  routes.put('/:machine', async (c) => {
-    const name = c.req.param('machine');
-    const { machine, outcome, locate } = await machines.define(name, readText(c), callerOf(c).by);
-    const warnings = placed(warningsFor(machine), locate);
-    return masked(
-      { ...machines.describe(machine), changed: outcome !== 'unchanged', warnings },
-      outcome === 'created' ? 201 : 200,
-    );
-  });
+  route({
+    id: 'deleteMachine',
+    method: 'DELETE',
+    path: MACHINE,
+    tag,
+    summary: 'Delete a machine that has no instances',
+    answers: { 200: machineViewSchema },
+    async handle({ c, services }) {
+      const { machines } = services;
+      const machine = await machineIn(c, machines);
+      machines.refuseIfFixed(machine.name, 'deleted');
+      const { items } = await services.instances(machine.name).list({ limit: 1 });
+      if (items.length > 0)
+        throw new Problem(
+          409,
+          'in-use',
+          `The machine ${quote(machine.name)} has instances. Delete them first.`,
+        );
+      await machines.remove(machine.name, callerOf(c).by);
+      return { status: 200, body: machines.describe(machine) };
+    },
+  }),
 
-  routes.delete('/:machine', async (c) => {
-    const machine = await machineIn(c, machines);
-    machines.refuseIfFixed(machine.name, 'deleted');
-    const { items } = await services.instances(machine.name).list({ limit: 1 });
-    if (items.length > 0)
-      throw new Problem(
-        409,
-        'in-use',
-        `The machine ${quote(machine.name)} has instances. Delete them first.`,
-      );
-    await machines.remove(machine.name, callerOf(c).by);
-    return masked(machines.describe(machine));
-  });
-
-  routes.get('/:machine/versions', async (c) => {
-    const versions = await machines.versions((await machineIn(c, machines)).name);
-    const items = versions.map(
-      ({ machine: { version, description }, source, at, by }): VersionView => ({
+  route({
+    id: 'listVersions',
+    method: 'GET',
+    path: `${MACHINE}/versions`,
+    tag,
+    summary: "List a machine's versions",
+    answers: { 200: listOf(versionViewSchema) },
+    async handle({ c, services: { machines } }) {
+      const versions = await machines.versions((await machineIn(c, machines)).name);
+      const items = versions.map(({ machine: { version, description }, source, at, by }) => ({
         version,
         source,
         description,
         definedAt: at === undefined ? undefined : new Date(at).toISOString(),
         by,
-      }),
-    );
-    return masked({ items });
-  });
+      }));
+      return { status: 200, body: { items } };
+    },
+  }),
 
-  routes.get('/:machine/graph', async (c) => {
-    const { format, version } = readQuery(c, graphQuery);
-    const { draw, type } = GRAPHS[format];
-    return c.body(await draw(await machineIn(c, machines, version)), 200, { 'Content-Type': type });
-  });
+  route({
+    id: 'getGraph',
+    method: 'GET',
+    path: `${MACHINE}/graph`,
+    tag,
+    summary: "Draw a machine's diagram",
+    query: graphQuery,
+    answers: { 200: Object.values(GRAPHS).map(({ type }) => type) },
+    async handle({ c, services: { machines }, query }) {
+      const { format, version } = query();
+      const { draw, type, charset } = GRAPHS[format];
+      return c.body(await draw(await machineIn(c, machines, version)), 200, {
+        'Content-Type': type + charset,
+      });
+    },
+  }),
 
-  routes.get('/:machine/counts', async (c) => {
-    const machine = await machineIn(c, machines);
-    const counted = await services.instances(machine.name).countByState();
-    const counts = Object.fromEntries([...[...machine.states.keys()].map((state) => [state, 0]), ...counted]);
-    return masked({ counts, total: [...counted.values()].reduce((sum, count) => sum + count, 0) });
-  });
-
-  return routes;
-}
+  route({
+    id: 'getCounts',
+    method: 'GET',
+    path: `${MACHINE}/counts`,
+    tag,
+    summary: 'Count instances by state',
+    answers: { 200: countsSchema },
+    async handle({ c, services }) {
+      const machine = await machineIn(c, services.machines);
+      const counted = await services.instances(machine.name).countByState();
+      const zeroes = [...machine.states.keys()].map((state) => [state, 0] as const);
+      const total = [...counted.values()].reduce((sum, count) => sum + count, 0);
+      return { status: 200, body: { counts: Object.fromEntries([...zeroes, ...counted]), total } };
+    },
+  }),
+];

@@ -5,7 +5,7 @@ import type { Catalog } from '../../definitions/catalog.js';
 import { suggestion } from '../../definitions/suggest.js';
 import type { Instance } from '../../runtime/instance.js';
 import { noSuchMachine } from '../../runtime/verdict.js';
-import type { MigrationBody } from './fleet-schemas.js';
+import type { MigrationBody } from './migration-schemas.js';
 
 /** Which instances go to which version, and into which states. */
 export class MigrationPlan {
@@ -37,18 +37,19 @@ export class MigrationPlan {
     return plan;
   }
 
-  concerns({ machineVersion }: Instance): boolean {
+  appliesTo({ machineVersion }: Instance): boolean {
     return this.from === undefined ? machineVersion < this.target.version : machineVersion === this.from;
   }
 
   /** The state that the instance would get, or why it cannot move. */
-  rehearse(instance: Instance): { state: string } | { reason: string } {
+  dryRun(instance: Instance): { state: string } | { reason: string } {
     const source = this.sources.get(instance.machineVersion);
     if (!source) return { reason: `Its version, ${instance.machineVersion}, is not loaded.` };
     const result = migrate(source, this.target, instance, { states: this.states }, Date.now());
     return result.ok ? { state: result.snapshot.state } : { reason: result.message };
   }
 
+  /** The old states that the target version lacks and that the plan does not rename. */
   unmapped(): string[] {
     return [...this.oldStates()].filter(
       (state) => !this.target.states.has(state) && !Object.hasOwn(this.states, state),

@@ -4,21 +4,21 @@ import type { Instance } from '../../runtime/instance.js';
 import type { Instances } from '../../runtime/instances.js';
 import { type RequestOptions, StillPending } from '../../runtime/request-sender.js';
 import type { InstanceQuery } from '../../store/store.js';
-import { requestBudget, whileInTime } from './batch.js';
-import type { MigrationBody, MigrationView } from './fleet-schemas.js';
-import { decodeCursor, encodeCursor } from './lookup.js';
+import { decodeCursor, encodeCursor } from './cursor.js';
 import type { MigrationPlan } from './migration-plan.js';
+import type { MigrationBody, MigrationView } from './migration-schemas.js';
+import { mapWithinBudget, startTimeBudget } from './time-budget.js';
 
-const LISTED_STRANDED = 100;
+const MAX_STRANDED_LISTED = 100;
 
 type Position = InstanceQuery['after'];
 
 /**
- * One request's share of a migration. All instances are checked before any is moved.
- * The cursor names the pass and the place in it; nothing else is kept, so any request may be repeated.
+ * The part of a migration that one request does. A first pass checks every instance, and a second moves them.
+ * The cursor holds the pass and the position in it. The service keeps nothing, so any request may be repeated.
  */
 export class MigrationRequest {
-  readonly #isLate = requestBudget();
+  readonly #isTimeUp = startTimeBudget();
   readonly #view: MigrationView;
 
   constructor(
@@ -46,7 +46,7 @@ export class MigrationRequest {
     const after = place === undefined ? undefined : decodeCursor(place);
     if (pass === 'check') {
       await this.check(after);
-      if (!dryRun) this.refuseToStrand();
+      if (!dryRun) this.refuseIfStranded();
       if (dryRun || this.#view.cursor) return this.#view;
     }
     await this.move(pass === 'move' ? after : undefined, limit);
@@ -58,18 +58,18 @@ export class MigrationRequest {
     const moves = new Map<string, MigrationView['moves'][number]>();
     for await (const instance of this.instances.scan({ after })) {
       const { id, state, machineVersion: fromVersion } = instance;
-      const verdict = this.plan.concerns(instance) ? this.plan.rehearse(instance) : undefined;
-      if (verdict && 'state' in verdict) {
+      const outcome = this.plan.appliesTo(instance) ? this.plan.dryRun(instance) : undefined;
+      if (outcome && 'state' in outcome) {
         const key = `${fromVersion} ${state}`;
         moves.set(key, {
           fromVersion,
           from: state,
-          to: verdict.state,
+          to: outcome.state,
           count: (moves.get(key)?.count ?? 0) + 1,
         });
-      } else if (verdict && view.strandedCount++ < LISTED_STRANDED)
-        view.stranded.push({ id, state, ...verdict });
-      if (this.#isLate()) {
+      } else if (outcome && view.strandedCount++ < MAX_STRANDED_LISTED)
+        view.stranded.push({ id, state, ...outcome });
+      if (this.#isTimeUp()) {
         view.cursor = `check.${encodeCursor(instance)}`;
         break;
       }
@@ -77,7 +77,7 @@ export class MigrationRequest {
     view.moves = [...moves.values()];
   }
 
-  private refuseToStrand(): void {
+  private refuseIfStranded(): void {
     const { stranded, strandedCount, unmapped } = this.#view;
     const [first] = stranded;
     if (!first) return;
@@ -89,12 +89,12 @@ export class MigrationRequest {
     const chosen: Instance[] = [];
     let stoppedAt: Instance | undefined;
     for await (const instance of this.instances.scan({ after })) {
-      if (this.plan.concerns(instance)) chosen.push(instance);
-      if (chosen.length < limit && !this.#isLate()) continue;
+      if (this.plan.appliesTo(instance)) chosen.push(instance);
+      if (chosen.length < limit && !this.#isTimeUp()) continue;
       stoppedAt = instance;
       break;
     }
-    const { length } = await whileInTime(chosen, this.#isLate, (instance) => this.moveOne(instance));
+    const { length } = await mapWithinBudget(chosen, this.#isTimeUp, (instance) => this.moveOne(instance));
     if (length < chosen.length) stoppedAt = chosen[length - 1];
     if (stoppedAt) this.#view.cursor = `move.${encodeCursor(stoppedAt)}`;
   }
@@ -109,8 +109,8 @@ export class MigrationRequest {
       else if (!(error instanceof Problem)) throw error;
       else {
         const { machineVersion, state: now = state } = error.options.fields ?? {};
-        const isMoot = error.code === 'not-found' || machineVersion === target.version;
-        if (!isMoot) this.#view.failed.push({ id, state: String(now), reason: error.message });
+        const isGoneOrMoved = error.code === 'not-found' || machineVersion === target.version;
+        if (!isGoneOrMoved) this.#view.failed.push({ id, state: String(now), reason: error.message });
       }
     }
   }

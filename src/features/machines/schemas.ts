@@ -2,26 +2,20 @@ import { z } from 'zod';
 import { durationText } from '../../base/env.js';
 import { MAX_PAGE_SIZE, MAX_WAIT_SECONDS } from '../../base/limits.js';
 import { changeSchema } from '../../runtime/instance.js';
+import type { OutgoingEvent } from '../../runtime/instances.js';
+
+// What the instance routes take and give, and the parts that the API's other schemas share.
 
 const name = z.string().trim();
 const fields = z.record(z.string(), z.unknown(), 'must be a JSON object');
-const wholeNumber = z.coerce.number().int().min(1);
+export const wholeNumber = z.coerce.number().int().min(1);
 
 export const limitSchema = wholeNumber.max(MAX_PAGE_SIZE).default(100);
-/** A longer wait is cut to the limit, since the answer shows the state either way. */
+/** A wait over the limit is shortened and not refused, since the answer shows the state either way. */
 export const waitSecondsSchema = z.coerce
   .number()
   .min(0)
   .transform((seconds) => Math.min(seconds, MAX_WAIT_SECONDS));
-
-export const versionQuery = z.object({ version: wholeNumber.optional() });
-export const graphQuery = versionQuery.extend({
-  format: z
-    .string()
-    .toLowerCase()
-    .pipe(z.enum(['dot', 'mermaid', 'svg']))
-    .default('svg'),
-});
 
 export const createBody = z.strictObject({
   id: name.nullish(),
@@ -32,19 +26,23 @@ export const createBody = z.strictObject({
 
 export const eventBody = z.strictObject({ event: name, data: fields.nullish(), to: name.nullish() });
 
+/** The event in a request's body. Being external, it cannot be one of the machine's internal events. */
+export function externalEvent({ event, data, to }: z.output<typeof eventBody>): OutgoingEvent {
+  return { name: event, data: data ?? undefined, to: to ?? undefined, external: true };
+}
+
 export const filterQuery = z.strictObject({
-  /** One state, or several separated by commas. */
-  state: z.string().optional(),
-  /** Only instances that have been in their state for longer than this. */
-  longerThan: durationText.optional(),
-  /** `name=value`, separated by commas. A comma that no `name=` follows is part of the value. */
+  state: z.string().optional().describe('One state, or several separated by commas.'),
+  longerThan: durationText
+    .optional()
+    .describe('Only instances that have been in their state for longer than this.'),
   label: z
     .string()
     .transform((text) => text.split(/,(?=[^,=]+=|\s*$)/).filter((pair, index) => index === 0 || pair.trim()))
     .pipe(z.array(z.string().regex(/^[^=]+=/, 'must be name=value')))
-    .optional(),
-  /** `machine/id`. */
-  parent: z.string().optional(),
+    .optional()
+    .describe('`name=value`, separated by commas. A comma that no `name=` follows is part of the value.'),
+  parent: z.string().optional().describe('`machine/id`.'),
 });
 export type Filter = z.output<typeof filterQuery>;
 
@@ -60,24 +58,55 @@ export const historyQuery = z.strictObject({
 
 const time = z.iso.datetime();
 
-export const instanceViewSchema = z.object({
-  id: z.string(),
-  machine: z.string(),
-  machineVersion: z.number(),
-  state: z.string(),
-  target: z.string().nullable(),
-  version: z.number(),
-  data: z.unknown(),
-  allowedEvents: z.array(z.string()),
-  deadline: time.nullable(),
-  hook: z.object({ name: z.string(), attempt: z.number(), notBefore: time }).nullable(),
-  parent: z.object({ machine: z.string(), id: z.string() }).nullable(),
-  labels: z.record(z.string(), z.string()),
-  createdAt: time,
-  enteredAt: time,
-  updatedAt: time,
-});
+export const instanceViewSchema = z
+  .object({
+    id: z.string(),
+    machine: z.string(),
+    machineVersion: z.number(),
+    state: z.string(),
+    target: z.string().nullable(),
+    version: z.number(),
+    data: z.unknown(),
+    allowedEvents: z.array(z.string()),
+    deadline: time.nullable(),
+    hook: z.object({ name: z.string(), attempt: z.number(), notBefore: time }).nullable(),
+    parent: z.object({ machine: z.string(), id: z.string() }).nullable(),
+    labels: z.record(z.string(), z.string()),
+    createdAt: time,
+    enteredAt: time,
+    updatedAt: time,
+  })
+  .meta({ id: 'Instance' });
 export type InstanceView = z.output<typeof instanceViewSchema>;
 
-export const historyViewSchema = changeSchema.extend({ at: time });
+export const historyViewSchema = changeSchema.extend({ at: time }).meta({ id: 'HistoryRow' });
 export type HistoryView = z.output<typeof historyViewSchema>;
+
+/** What became of a write that was answered with 202. */
+export const requestStatusSchema = z
+  .object({
+    machine: z.string(),
+    id: z.string(),
+    requestId: z.string(),
+    status: z.enum(['queued', 'accepted']),
+  })
+  .meta({ id: 'RequestStatus' });
+
+export const faultSchema = z.object({
+  path: z.array(z.union([z.string(), z.number()])),
+  message: z.string(),
+  line: z.number().optional(),
+  column: z.number().optional(),
+});
+
+type ListShape<Item extends z.ZodType> = { items: z.ZodArray<Item> };
+
+export function listOf<Item extends z.ZodType>(item: Item): z.ZodObject<ListShape<Item>> {
+  return z.object({ items: z.array(item) });
+}
+
+export function pageOf<Item extends z.ZodType>(
+  item: Item,
+): z.ZodObject<ListShape<Item> & { cursor: z.ZodNullable<z.ZodString> }> {
+  return z.object({ items: z.array(item), cursor: z.string().nullable().describe('Null on the last page.') });
+}

@@ -5,7 +5,7 @@ import type { HistoryView, InstanceView } from './schemas.js';
 
 const iso = (time: number): string => new Date(time).toISOString();
 
-/** Send it with `masked`. */
+/** An instance as the API shows it. Its secrets are still sealed, and `masked` hides them. */
 export async function instanceView(machines: MachineSource, instance: Instance): Promise<InstanceView> {
   const { id, machineVersion, state, target, version, deadline, hook, parent } = instance;
   const machine = await machines.find(instance.machine, machineVersion);
@@ -17,10 +17,10 @@ export async function instanceView(machines: MachineSource, instance: Instance):
     machine: instance.machine,
     machineVersion,
     state,
-    // A target that was missed lingers in the snapshot, but an instance at rest is not heading anywhere.
+    // After a failure the snapshot still holds the old target. In a stable state, show that state's own.
     target: node?.stable ? node.target : target,
     version,
-    // Without its definition nobody knows what the data should hide.
+    // Only the definition knows which fields to hide, so no data is shown if it is not loaded.
     data: machine ? (present ? present(data) : data) : null,
     allowedEvents: [...(node?.allowed ?? [])],
     deadline: deadline === null ? null : iso(deadline),

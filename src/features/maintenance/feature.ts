@@ -1,9 +1,10 @@
 import type { Feature } from '../../kit/feature.js';
+import { mountRoutes } from '../../kit/http/route.js';
 import { sweep } from '../../runtime/durable/sweep.js';
 import { maintenanceRoutes } from './routes.js';
 
 export const maintenanceFeature: Feature = {
-  routes: maintenanceRoutes,
+  routes: (services) => mountRoutes(services, maintenanceRoutes),
   schedules: [
     {
       name: 'sweep',

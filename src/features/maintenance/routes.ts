@@ -1,16 +1,24 @@
-import { Hono } from 'hono';
-import { type ApiEnv, callerOf } from '../../kit/http/context.js';
-import { readBody } from '../../kit/http/input.js';
-import type { Services } from '../../kit/services.js';
+import { callerOf } from '../../kit/http/context.js';
+import { type Route, route } from '../../kit/http/route.js';
 import { runChore } from './chores.js';
-import { choreBody } from './schemas.js';
+import { type Chore, choreBody, choreReportSchema } from './schemas.js';
 
-export function maintenanceRoutes(services: Services): Hono<ApiEnv> {
-  const routes = new Hono<ApiEnv>().basePath('/api/maintenance');
-  for (const chore of ['reindex', 'reseal'] as const) {
-    routes.post(`/${chore}`, async (c) =>
-      c.json(await runChore(services, chore, readBody(c, choreBody).cursor ?? undefined, callerOf(c))),
-    );
-  }
-  return routes;
+export const maintenanceRoutes: readonly Route[] = [
+  choreRoute('reindex', 'Write the index again, a page at a time'),
+  choreRoute('reseal', 'Seal the secrets with the first key, a page at a time'),
+];
+
+function choreRoute(chore: Chore, summary: string): Route {
+  return route({
+    id: chore,
+    method: 'POST',
+    path: `/api/maintenance/${chore}`,
+    tag: 'Service',
+    summary,
+    body: choreBody,
+    answers: { 200: choreReportSchema },
+    async handle({ c, services, body }) {
+      return { status: 200, body: await runChore(services, chore, body().cursor ?? undefined, callerOf(c)) };
+    },
+  });
 }

@@ -1,7 +1,8 @@
 import type { Machine } from '../../core/index.js';
 import type { Feature } from '../../kit/feature.js';
+import { mountRoutes } from '../../kit/http/route.js';
 import { deliverRound } from './delivery.js';
-import { feedRoutes } from './feed-routes.js';
+import { feedRoute } from './feed-route.js';
 import { subscriptionMachine } from './machine.js';
 import { Nudger } from './nudger.js';
 import { subscriptionRoutes } from './subscription-routes.js';
@@ -11,5 +12,5 @@ export const subscriptionsFeature: Feature = {
     new Nudger(services).start();
     return [subscriptionMachine((hook) => deliverRound(services, hook))];
   },
-  routes: (services) => feedRoutes(services).route('/', subscriptionRoutes(services)),
+  routes: (services) => mountRoutes(services, [feedRoute, ...subscriptionRoutes]),
 };

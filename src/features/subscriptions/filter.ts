@@ -3,7 +3,7 @@ import { quote } from '../../base/text.js';
 import type { Machine } from '../../core/index.js';
 import type { Catalog } from '../../definitions/catalog.js';
 import { noSuchMachine } from '../../runtime/verdict.js';
-import { statesNamed } from '../machines/lookup.js';
+import { statesNamed } from '../machines/filter.js';
 import type { ChangeFilter } from './changes.js';
 
 /** Refuses a misspelt machine or state, which would otherwise match nothing for ever. */

@@ -13,12 +13,14 @@ export const feedQuery = z.strictObject({
   timeout: waitSecondsSchema.default(0).describe('Seconds to wait for a change, if there is none yet.'),
 });
 
-export const changeViewSchema = z.object({
-  changeId: z.string().describe('The same whenever this change is read or delivered.'),
-  machine: z.string(),
-  id: z.string(),
-  ...historyViewSchema.shape,
-});
+export const changeViewSchema = z
+  .object({
+    changeId: z.string().describe('The same whenever this change is read or delivered.'),
+    machine: z.string(),
+    id: z.string(),
+    ...historyViewSchema.shape,
+  })
+  .meta({ id: 'Change' });
 export type ChangeView = z.output<typeof changeViewSchema>;
 
 export const feedViewSchema = z.object({
@@ -52,23 +54,25 @@ export const subscriptionBody = z.strictObject({
 });
 export type SubscriptionBody = z.input<typeof subscriptionBody>;
 
-export const subscriptionViewSchema = z.object({
-  id: z.string(),
-  url: z.string(),
-  secret: z.string().describe('Masked.'),
-  headers: z.record(z.string(), z.string()).optional().describe('The values are masked.'),
-  machines: z.array(z.string()).nullable(),
-  states: z.array(z.string()).nullable(),
-  status: z.object({
-    state: z.enum(['active', 'failing', 'paused']),
-    cursor: z.string().describe('Everything up to here has been delivered. The feed takes it.'),
-    delivered: z.number(),
-    lastDeliveredAt: z.iso.datetime().nullable(),
-    failures: z.number().describe('In a row.'),
-    lastError: z.string().nullable(),
-    nextTryAt: z.iso.datetime().nullable(),
-  }),
-});
+export const subscriptionViewSchema = z
+  .object({
+    id: z.string(),
+    url: z.string(),
+    secret: z.string().describe('Masked.'),
+    headers: z.record(z.string(), z.string()).optional().describe('The values are masked.'),
+    machines: z.array(z.string()).nullable(),
+    states: z.array(z.string()).nullable(),
+    status: z.object({
+      state: z.enum(['active', 'failing', 'paused']),
+      cursor: z.string().describe('Everything up to here has been delivered. The feed takes it.'),
+      delivered: z.number(),
+      lastDeliveredAt: z.iso.datetime().nullable(),
+      failures: z.number().describe('In a row.'),
+      lastError: z.string().nullable(),
+      nextTryAt: z.iso.datetime().nullable(),
+    }),
+  })
+  .meta({ id: 'Subscription' });
 export type SubscriptionView = z.output<typeof subscriptionViewSchema>;
 
 export const cloudEventSchema = z.object({

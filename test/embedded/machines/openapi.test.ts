@@ -1,27 +1,43 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { assemble } from '../../../src/app/application.js';
 import { BUILT_IN_FEATURES } from '../../../src/app/built-in.js';
+import { openApiFeature } from '../../../src/features/openapi/feature.js';
+import type { Feature } from '../../../src/kit/feature.js';
+import { mountRoutes, route } from '../../../src/kit/http/route.js';
 import { temporaryFolder } from '../../support/host/process.js';
 import { useService } from '../../support/machines/bench.js';
 import { SECRET } from '../../support/machines/endpoint.js';
-import { caller } from '../../support/machines/samples.js';
+import { caller, ticket } from '../../support/machines/samples.js';
 
 const bench = useService();
 const document = async () => (await bench.service.get('/api/openapi.json')).body;
 
-test('the document has every route under /api, and no other (add new ones in src/openapi/)', async () => {
+/** An app in this process, for what needs no engine. */
+async function assembled(features: readonly Feature[]) {
   const folder = temporaryFolder();
+  onTestFinished(() => rmSync(folder, { recursive: true }));
   const env = {
     STATEHOUSE_LOOPBACK_ONLY: 'true',
     STATEHOUSE_SQLITE_FILE: join(folder, 'store.db'),
     STATEHOUSE_ENCRYPTION_KEY: Buffer.alloc(32).toString('base64'),
     STATEHOUSE_LOG_LEVEL: 'silent',
   };
-  const { http, services } = await assemble(env, { features: BUILT_IN_FEATURES });
-  onTestFinished(() => services.store.close().then(() => rmSync(folder, { recursive: true })));
+  const { http, services } = await assemble(env, { features });
+  onTestFinished(() => services.store.close());
+  return http;
+}
+
+const operationsIn = ({ paths }: any) =>
+  Object.entries<object>(paths).flatMap(([path, methods]) =>
+    Object.entries<any>(methods).map(([method, operation]) => ({ path, method, ...operation })),
+  );
+const fill = (path: string, machine: string) => path.replace('{machine}', machine).replace(/\{\w+\}/g, 'one');
+
+test('the document has every route under /api, and no other (declare new ones with `route`)', async () => {
+  const http = await assembled(BUILT_IN_FEATURES);
   const served = http.routes
     .filter(({ method, path }) => method !== 'ALL' && path.startsWith('/api/'))
     .map(({ method, path }) => `${method} ${path.replace(/:(\w+)(\{.*?\}(?=\/|$))?/g, '{$1}')}`);
@@ -44,6 +60,7 @@ test('real answers have the described fields, and no others', async () => {
     ['post', `${machine}/events?all=true`, { event: 'decide' }],
     ['post', `${instance}/events`, { event: 'accept' }],
     ['put', machine, caller(url)],
+    ['put', machine, { initial: 'nowhere', states: { a: {} }, transitions: [] }],
     ['post', `${machine}/migrations`, {}],
     ...Object.keys(paths)
       .filter(
@@ -51,14 +68,21 @@ test('real answers have the described fields, and no others', async () => {
           paths[path].get && /^\/api\/(machines|feed|subscriptions)/.test(path) && !path.endsWith('graph'),
       )
       .map((path): [string, string] => ['get', path]),
+    ['get', '/api/openapi.json'],
+    ['post', '/api/maintenance/reindex'],
+    ['post', '/api/maintenance/reseal'],
+    ['put', '/api/subscriptions/{id}', { url, secret: SECRET }],
     ['post', '/api/subscriptions/{id}/pause'],
+    ['post', '/api/subscriptions/{id}/resume'],
+    ['delete', '/api/subscriptions/{id}'],
     ['delete', instance],
     ['delete', machine],
   ];
+  const succeeded = new Set<string>();
   for (const [method, path, body] of calls) {
-    const filled = path.replace('{machine}', 'described').replace(/\{\w+\}/g, 'one');
-    const answer = await bench.service.request(method.toUpperCase(), filled, body);
-    const { responses } = paths[path.split('?')[0]][method];
+    const answer = await bench.service.request(method.toUpperCase(), fill(path, 'described'), body);
+    const { responses, operationId } = paths[path.split('?')[0]][method];
+    if (answer.status < 300) succeeded.add(operationId);
     const { schema } = (responses[answer.status] ?? responses.default).content[
       answer.headers.get('content-type')!
     ];
@@ -70,4 +94,141 @@ test('real answers have the described fields, and no others', async () => {
       .safeParse(answer.body);
     expect(checked.error?.issues, `${method} ${path}`).toBeUndefined();
   }
+  const unchecked = operationsIn({ paths }).filter(({ operationId }) => !succeeded.has(operationId));
+  expect(unchecked.map(({ operationId }) => operationId)).toEqual(['getGraph']);
+});
+
+test('a diagram comes in one of the described media types', async () => {
+  const { name } = await bench.define(ticket);
+  const types: string[] = [];
+  for (const format of ['svg', 'dot', 'mermaid']) {
+    const { headers } = await bench.service.get(`/api/machines/${name}/graph?format=${format}`);
+    types.push(headers.get('content-type')!.split(';')[0]);
+  }
+  const { responses } = (await document()).paths['/api/machines/{machine}/graph'].get;
+  expect(types).toEqual(Object.keys(responses[200].content));
+});
+
+test('every route applies the query and the body that it describes', async () => {
+  const machine = await bench.define(ticket);
+  await machine.create({ id: 'one' });
+  const refusals: Record<string, unknown> = {};
+  const expected: Record<string, unknown> = {};
+  for (const { path, method, operationId, parameters = [], requestBody } of operationsIn(await document())) {
+    const send = async (query: string, body?: object) =>
+      (await bench.service.request(method.toUpperCase(), fill(path, machine.name) + query, body)).body.detail;
+    const names = parameters.filter((each: any) => each.in === 'query').map(({ name }: any) => name);
+    if (names.length > 0) {
+      const number = names.find((name: string) => ['limit', 'timeout', 'version'].includes(name));
+      refusals[`${operationId} query`] = await send(`?${number}=many`);
+      expected[`${operationId} query`] = expect.stringContaining(`The query is not valid: ${number}`);
+    }
+    if (requestBody) {
+      refusals[`${operationId} body`] = await send(names.includes('all') ? '?all=true' : '', {
+        undeclared: 1,
+      });
+      expected[`${operationId} body`] = expect.stringContaining('undeclared');
+    }
+  }
+  expect(Object.keys(refusals).length).toBeGreaterThan(10);
+  expect(refusals).toEqual(expected);
+});
+
+test('the document is sound OpenAPI 3.1', async () => {
+  const whole = await document();
+  expect(whole.openapi).toBe('3.1.0');
+  const references = [...JSON.stringify(whole).matchAll(/"\$ref":"([^"]*)"/g)].map(([, target]) => target);
+  expect(new Set(references)).toEqual(
+    new Set(Object.keys(whole.components.schemas).map((name) => `#/components/schemas/${name}`)),
+  );
+  for (const { path, parameters = [], tags, responses } of operationsIn(whole)) {
+    const inPath = parameters.filter((each: any) => each.in === 'path' && each.required);
+    expect(
+      inPath.map(({ name }: any) => `{${name}}`),
+      path,
+    ).toEqual(path.match(/\{\w+\}/g) ?? []);
+    expect(path).toMatch(/^(\/([\w.]+|\{\w+\}))+$/);
+    expect(whole.tags).toContainEqual({ name: tags[0] });
+    for (const { description } of Object.values<any>(responses)) expect(description, path).toBeTruthy();
+  }
+});
+
+test('the names that generated clients use stay', async () => {
+  const whole = await document();
+  expect(Object.keys(whole.components.schemas).sort().join(' ')).toBe(
+    'Change HistoryRow Instance Machine MachineFile Problem RequestStatus Subscription',
+  );
+  const ids = `createInstance defineMachine deleteInstance deleteMachine deleteSubscription getCounts getGraph
+    getHistory getInstance getMachine getOpenApi getRequest getSubscription listChildren listInstances
+    listMachines listSubscriptions listVersions migrate pauseSubscription readFeed reindex reseal
+    resumeSubscription sendEvent sendToMatches setSubscription`;
+  expect(
+    operationsIn(whole)
+      .map(({ operationId }) => operationId)
+      .sort(),
+  ).toEqual(ids.split(/\s+/));
+});
+
+describe("a feature's own declared route", () => {
+  const double = {
+    id: 'double',
+    method: 'POST',
+    path: '/sums/:name{[a-z]{1,8}}/double',
+    tag: 'Sums',
+    summary: 'Double a number',
+    body: z.object({ number: z.number() }),
+    // JSON Schema cannot express the last two fields.
+    answers: {
+      201: z.object({
+        result: z.number(),
+        any: z.custom().optional(),
+        size: z.string().transform(Number).optional(),
+      }),
+    },
+  } as const;
+  const featureWith = (...changes: object[]): Feature => ({
+    routes: (services) =>
+      mountRoutes(
+        services,
+        changes.map((change) =>
+          route({
+            ...double,
+            ...change,
+            handle: ({ body }) => ({ status: 201, body: { result: body().number * 2 } }),
+          }),
+        ),
+      ),
+  });
+
+  test('is served, checked and described, in its own app only', async () => {
+    const [http, other] = [
+      await assembled([openApiFeature, featureWith({})]),
+      await assembled([openApiFeature]),
+    ];
+    const call = async (app: typeof http, method: string, path: string, body = '') => {
+      const request = new Request(`http://localhost${path}`, { method, headers: { host: 'localhost' } });
+      const response = await app.fetch(request, { body: Buffer.from(body) });
+      return [response.status, await new Response(response.body).json()] as [number, any];
+    };
+    expect(await call(http, 'POST', '/sums/a/double', '{"number":4}')).toEqual([201, { result: 8 }]);
+    expect(await call(http, 'POST', '/sums/a/double', '{"number":"4"}')).toMatchObject([
+      400,
+      { faults: [{ path: ['number'] }] },
+    ]);
+    const [, { paths }] = await call(http, 'GET', '/api/openapi.json');
+    expect(paths['/sums/{name}/double'].post).toMatchObject({
+      operationId: 'double',
+      requestBody: { required: true, content: { 'application/json': { schema: { required: ['number'] } } } },
+    });
+    expect(Object.keys((await call(other, 'GET', '/api/openapi.json'))[1].paths)).toEqual([
+      '/api/openapi.json',
+    ]);
+  });
+
+  test('stops the start if its id or its address is taken', async () => {
+    await expect(assembled([featureWith({}), featureWith({ path: '/other' })])).rejects.toThrow(
+      'Two routes have the id "double"',
+    );
+    await expect(assembled([featureWith({}, { id: 'twice' })])).rejects.toThrow('is declared twice');
+  });
 });

@@ -1,17 +1,20 @@
-import { Hono } from 'hono';
 import { listText } from '../../base/env.js';
-import type { ApiEnv } from '../../kit/http/context.js';
-import { readQuery } from '../../kit/http/input.js';
-import { masked } from '../../kit/http/json-answer.js';
-import type { Services } from '../../kit/services.js';
+import { type Route, route } from '../../kit/http/route.js';
 import { FEED_TOPIC } from '../../runtime/waiters.js';
 import { readChanges, storeCursor } from './changes.js';
 import { checkedFilter } from './filter.js';
-import { feedQuery } from './schemas.js';
+import { feedQuery, feedViewSchema } from './schemas.js';
 
-export function feedRoutes(services: Services): Hono<ApiEnv> {
-  return new Hono<ApiEnv>().get('/api/feed', async (c) => {
-    const { cursor, machine, state, id, limit, timeout } = readQuery(c, feedQuery);
+export const feedRoute: Route = route({
+  id: 'readFeed',
+  method: 'GET',
+  path: '/api/feed',
+  tag: 'Changes',
+  summary: 'Read changes from a cursor',
+  query: feedQuery,
+  answers: { 200: feedViewSchema },
+  async handle({ services, query }) {
+    const { cursor, machine, state, id, limit, timeout } = query();
     const filter = await checkedFilter(services.machines, {
       machines: listText.optional().parse(machine),
       states: state === undefined ? undefined : [state],
@@ -29,6 +32,6 @@ export function feedRoutes(services: Services): Hono<ApiEnv> {
         longestPauseMs: 2000,
       });
     }
-    return masked(page);
-  });
-}
+    return { status: 200, body: page };
+  },
+});

@@ -1,32 +1,32 @@
 import pLimit from 'p-limit';
 
-/** With the wait for a last verdict, a request stays far below the 230 seconds at which Azure ends it. */
+/** Azure ends a request after 230 seconds. This leaves ample time for the last write that was started. */
 const BUDGET_MS = 30_000;
 const WRITES_AT_ONCE = 50;
 
-/** Tells a request that works through many instances when to stop and hand back a cursor. */
-export function requestBudget(): () => boolean {
+/** Starts the clock of a request that works through many instances. The result tells whether time is up. */
+export function startTimeBudget(): () => boolean {
   const end = Date.now() + BUDGET_MS;
   return () => Date.now() > end;
 }
 
-/** Works through the items, many at a time, until time is up. The results are those of the first items. */
-export async function whileInTime<Item, Result>(
+/** Maps the items, many at a time, and starts no more once time is up. So the last items may have no result. */
+export async function mapWithinBudget<Item, Result>(
   items: readonly Item[],
-  isLate: () => boolean,
+  isTimeUp: () => boolean,
   work: (item: Item) => Promise<Result>,
 ): Promise<Result[]> {
   const limit = pLimit(WRITES_AT_ONCE);
   const results: Result[] = [];
-  let isStopped = false;
+  let stopped = false;
   const run = async (item: Item, index: number): Promise<void> => {
     // The first item always runs, so that every request makes progress.
-    isStopped ||= index > 0 && isLate();
-    if (isStopped) return;
+    stopped ||= index > 0 && isTimeUp();
+    if (stopped) return;
     try {
       results[index] = await work(item);
     } catch (error) {
-      isStopped = true;
+      stopped = true;
       throw error;
     }
   };

@@ -3,6 +3,12 @@ import { Problem } from '../../base/problem.js';
 import { type ApiContext, callerOf } from '../../kit/http/context.js';
 import type { RequestOptions } from '../../runtime/request-sender.js';
 
+export const IDEMPOTENCY_KEY = {
+  'Idempotency-Key': 'For seven days, a repeat with the same key gets the first answer and has no effect.',
+};
+export const IF_MATCH = { 'If-Match': 'Refuse with 412 unless the instance is at this version.' };
+export const PREFER = { Prefer: '`respond-async` answers 202 as soon as the event is durably queued.' };
+
 /** The caller, with what `Idempotency-Key` and `If-Match` ask for. */
 export function writeOptions(c: ApiContext): RequestOptions {
   const idempotencyKey = c.req

@@ -3,7 +3,7 @@ import type { Services } from '../../kit/services.js';
 import { seriesLimit } from './series-limit.js';
 
 /** Values that are read at each scrape. */
-export function addReadings(registry: Registry, services: Services): void {
+export function addGauges(registry: Registry, services: Services): void {
   const registers = [registry];
   new Gauge({
     name: 'statehouse_instances',

@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { hookSchema, stateSchema } from '../../definitions/fields.js';
+import { faultSchema, wholeNumber } from './schemas.js';
+
+export const versionQuery = z.object({ version: wholeNumber.optional() });
+export const graphQuery = versionQuery.extend({
+  format: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(['dot', 'mermaid', 'svg']))
+    .default('svg'),
+});
+
+export const machineSummarySchema = z.object({
+  name: z.string(),
+  version: z.number(),
+  description: z.string().optional(),
+  managedBy: z.string().optional().describe('The route that creates and deletes its instances.'),
+});
+export type MachineSummary = z.output<typeof machineSummarySchema>;
+
+export const machineViewSchema = z
+  .object({
+    ...machineSummarySchema.omit({ managedBy: true }).shape,
+    initial: z.string(),
+    labels: z.array(z.string()).optional(),
+    states: z.record(z.string(), stateSchema),
+    events: z.record(z.string(), z.object({ internal: z.boolean().optional() })).optional(),
+    transitions: z.array(
+      z.object({
+        from: z.string(),
+        event: z.string(),
+        to: z.union([z.string(), z.array(z.string())]),
+        hook: z.string().optional(),
+      }),
+    ),
+    hooks: z.record(z.string(), hookSchema).optional().describe('Secrets are masked.'),
+  })
+  .meta({ id: 'Machine' });
+
+export const definedMachineSchema = machineViewSchema.extend({
+  changed: z.boolean().describe('False if the newest version was the same already.'),
+  warnings: z.array(faultSchema.extend({ code: z.string() })),
+});
+
+export const countsSchema = z.object({ counts: z.record(z.string(), z.number()), total: z.number() });
+
+export const versionViewSchema = z.object({
+  version: z.number(),
+  source: z.enum(['code', 'stored']),
+  description: z.string().optional(),
+  definedAt: z.iso.datetime().optional(),
+  by: z.string().optional(),
+});
+export type VersionView = z.output<typeof versionViewSchema>;
