@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { format } from 'node:util';
 import type { InvocationContext, LogHandler } from '@azure/functions';
-import type { Log } from './log.js';
-import type { Handler } from './worker-protocol.js';
+import type { Logger } from '../base/log.js';
+import { type Handler, logSdkMessage } from './worker-protocol.js';
 
 export type DirectCall = (input: unknown) => Promise<unknown>;
 
@@ -14,14 +14,12 @@ export function directCall(
   handler: Handler,
   template: InvocationContext,
   inputNames: readonly string[],
-  log: Log,
+  log: Logger,
 ): DirectCall {
   // The app may have a copy of the SDK of its own.
   const Context = template.constructor as typeof InvocationContext;
   const { functionName, options, extraInputs } = template;
-  const logHandler: LogHandler = (level, ...parts) => {
-    if (level !== 'none') log(level, format(...parts));
-  };
+  const logHandler: LogHandler = (level, ...parts) => logSdkMessage(log, level, format(...parts));
   return async (input) => {
     const context = new Context({ invocationId: randomUUID(), functionName, options, logHandler });
     for (const name of inputNames) context.extraInputs.set(name, extraInputs.get(name));

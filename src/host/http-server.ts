@@ -9,15 +9,15 @@ import {
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { messageOf } from '../base/errors.js';
 import { MAX_BODY_BYTES } from '../base/limits.js';
+import type { Logger } from '../base/log.js';
 import type { HttpAnswer, HttpHandler } from './http-trigger.js';
-import { type Log, logFailure, printLog } from './log.js';
 
 export interface HttpServerOptions {
   /** 0 picks a free one. */
   port: number;
   host: string;
   handle: HttpHandler;
-  log?: Log;
+  log: Logger;
 }
 
 export interface HttpServer {
@@ -33,12 +33,7 @@ const MAX_CONNECTIONS = 16_384;
 /** A Request cannot be built with these. */
 const FORBIDDEN_METHODS = new Set(['TRACE', 'TRACK']);
 
-export async function serveHttp({
-  port,
-  host,
-  handle,
-  log = printLog,
-}: HttpServerOptions): Promise<HttpServer> {
+export async function serveHttp({ port, host, handle, log }: HttpServerOptions): Promise<HttpServer> {
   const open = new Set<ServerResponse>();
   let bufferedBytes = 0;
 
@@ -61,7 +56,7 @@ export async function serveHttp({
       if (body === null) return problem(503, 'Too much is being uploaded at once. Try again shortly.');
       return await handle({ method, url, headers: headersOf(request), body });
     } catch (error) {
-      logFailure(log, 'The HTTP trigger failed.', error);
+      log.error('The HTTP trigger failed.', { error: messageOf(error) });
       return problem(500, 'The request failed. The service log has the cause.');
     } finally {
       bufferedBytes -= held;
@@ -74,13 +69,15 @@ export async function serveHttp({
     serve(request, response)
       .then((answer) => send(response, answer, server.listening))
       .catch((error) => {
-        logFailure(log, 'An answer could not be sent.', error);
+        log.error('An answer could not be sent.', { error: messageOf(error) });
         response.destroy();
       });
   });
   server.maxConnections = MAX_CONNECTIONS;
   await listen(server, port, host);
-  server.on('error', (error) => logFailure(log, 'A connection could not be accepted.', error));
+  server.on('error', (error) =>
+    log.error('A connection could not be accepted.', { error: messageOf(error) }),
+  );
 
   return {
     url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,

@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import { loggerFromEnv } from '../base/log.js';
 import { Database } from '../store/sqlite/database.js';
 import { DATA_FILE, DATA_SCHEMAS, lockDataFolder } from './data-folder.js';
 import { directHttpHandler } from './direct-http.js';
@@ -6,7 +7,6 @@ import { CLIENT_BINDING, createEngine } from './engine/index.js';
 import { serveHttp } from './http-server.js';
 import type { HttpHandler } from './http-trigger.js';
 import { DEFAULT_ENTRY, loadApp } from './loader.js';
-import { type Log, printLog } from './log.js';
 import { chooseAddress, exportSettings } from './settings.js';
 import { startTimerTriggers } from './timer-triggers.js';
 
@@ -21,8 +21,6 @@ export interface HostOptions {
   machines?: readonly string[];
   /** The function app's entry point. Default: Statehouse's own. */
   entry?: string;
-  /** Default: standard output. */
-  log?: Log;
 }
 
 export interface Host {
@@ -36,7 +34,8 @@ const GRACE_MS = 3000;
 
 /** Runs the function app on SQLite. Once per process: the app and its settings are global. */
 export async function startHost(options: HostOptions = {}): Promise<Host> {
-  const { port = 7071, host = '127.0.0.1', machines = [], entry = DEFAULT_ENTRY, log = printLog } = options;
+  const { port = 7071, host = '127.0.0.1', machines = [], entry = DEFAULT_ENTRY } = options;
+  const log = loggerFromEnv();
   const folder = resolve(options.data ?? 'data');
   const listenOn = await chooseAddress(host);
 

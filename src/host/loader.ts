@@ -1,15 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import Module from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { Logger } from '../base/log.js';
 import { type DirectCall, directCall } from './direct-call.js';
-import { type Log, type LogLevel, printLog } from './log.js';
-import type {
-  Binding,
-  FunctionMetadata,
-  Handler,
-  InvocationModel,
-  ProgrammingModel,
-  TypedData,
+import {
+  type Binding,
+  type FunctionMetadata,
+  type Handler,
+  type InvocationModel,
+  logSdkMessage,
+  type ProgrammingModel,
+  type SdkLogLevel,
+  type TypedData,
 } from './worker-protocol.js';
 
 const TRIGGERS = [
@@ -40,7 +42,7 @@ export interface LoadOptions {
   entry?: string;
   /** The JSON text that a `durableClient` input receives. `invoke` asks for it each time, `call` once. */
   durableClient(): string;
-  log?: Log;
+  log: Logger;
 }
 
 interface Registration extends AppFunction {
@@ -55,21 +57,19 @@ export const DEFAULT_ENTRY = fileURLToPath(new URL('../../functions/index.js', i
 // The SDK looks for its host once, and a module runs once, so what they register belongs to the process.
 const registrations = new Map<string, Registration>();
 let model: ProgrammingModel | undefined;
-let systemLog: Log = printLog;
 let intercepting = false;
 
 /** Loads a function app in place of Microsoft's worker. A process holds one app. */
 export async function loadApp(options: LoadOptions): Promise<FunctionApp> {
-  const { entry = DEFAULT_ENTRY, durableClient, log = printLog } = options;
-  systemLog = log;
-  supplyCoreModule();
+  const { entry = DEFAULT_ENTRY, durableClient, log } = options;
+  supplyCoreModule(log);
   await import(pathToFileURL(entry).href);
   const loadedModel = model;
   if (!loadedModel) throw new Error(`${entry} registers no functions.`);
 
   // The SDK's one system message per invocation is a warning about logging late, which is harmless here.
-  const userLog = (level: LogLevel, category: string, message: string): void => {
-    if (category === 'user') log(level, message);
+  const userLog = (level: SdkLogLevel, category: string, message: string): void => {
+    if (category === 'user') logSdkMessage(log, level, message);
   };
 
   const prepare = (registration: Registration, trigger?: TypedData): InvocationModel => {
@@ -117,7 +117,7 @@ export function functionsOf(app: FunctionApp, type: TriggerType): AppFunction[] 
 }
 
 /** `@azure/functions-core` is not a package. Microsoft's worker supplies it in this same way. */
-function supplyCoreModule(): void {
+function supplyCoreModule(log: Logger): void {
   if (intercepting) return;
   intercepting = true;
   const core = {
@@ -128,8 +128,8 @@ function supplyCoreModule(): void {
     registerHook(name: string): never {
       throw new Error(`The embedded host does not support the "${name}" hook.`);
     },
-    log(level: LogLevel, _category: string, message: string): void {
-      systemLog(level, JSON.stringify({ time: new Date().toISOString(), level, message }));
+    log(level: SdkLogLevel, _category: string, message: string): void {
+      logSdkMessage(log, level, message);
     },
   };
   Module.prototype.require = new Proxy(Module.prototype.require, {

@@ -1,16 +1,19 @@
 import { setFlagsFromString } from 'node:v8';
+import { messageOf } from '../base/errors.js';
+import { loggerFromEnv, logToStdout } from '../base/log.js';
 import { type HostOptions, startHost } from './index.js';
-import { logFailure, printLog } from './log.js';
 
 /** Runs the host as this process's one job, until it is told to stop. */
 export async function serve(options: HostOptions): Promise<never> {
   // On a large machine V8 lets garbage grow to four times the live heap, which costs 100 MB and saves no time.
   setFlagsFromString('--heap-growing-percent=60');
+  logToStdout();
+  const log = loggerFromEnv();
   // A closed pipe or a full disk under the log must not end the service.
   process.stdout.on('error', () => {});
   // Nor must a promise that a user's hook forgot to await.
   process.on('unhandledRejection', (error) =>
-    logFailure(printLog, 'A promise failed, and nothing handled it.', error),
+    log.error('A promise failed, and nothing handled it.', { error: messageOf(error) }),
   );
 
   const stopRequested = whenStopRequested();

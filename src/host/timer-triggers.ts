@@ -1,6 +1,7 @@
 import { Cron } from 'croner';
+import { messageOf } from '../base/errors.js';
+import type { Logger } from '../base/log.js';
 import { type AppFunction, type FunctionApp, functionsOf } from './loader.js';
-import { type Log, logFailure, printLog } from './log.js';
 
 /** Runs a timer trigger once, whatever its schedule. */
 export async function invokeTimer(app: FunctionApp, name: string): Promise<void> {
@@ -8,7 +9,7 @@ export async function invokeTimer(app: FunctionApp, name: string): Promise<void>
 }
 
 /** Runs each timer trigger on its six-field schedule in UTC. A run that is due during another is skipped. */
-export function startTimerTriggers(app: FunctionApp, log: Log = printLog): { stop(): void } {
+export function startTimerTriggers(app: FunctionApp, log: Logger): { stop(): void } {
   const jobs = functionsOf(app, 'timerTrigger').map((timer) => schedule(app, timer, log));
   return {
     stop(): void {
@@ -17,9 +18,11 @@ export function startTimerTriggers(app: FunctionApp, log: Log = printLog): { sto
   };
 }
 
-function schedule(app: FunctionApp, { name, trigger }: AppFunction, log: Log): Cron {
+function schedule(app: FunctionApp, { name, trigger }: AppFunction, log: Logger): Cron {
   const run = (): Promise<void> =>
-    invokeTimer(app, name).catch((error) => logFailure(log, `The timer trigger "${name}" failed.`, error));
+    invokeTimer(app, name).catch((error) =>
+      log.error(`The timer trigger "${name}" failed.`, { error: messageOf(error) }),
+    );
   const job = new Cron(trigger.schedule ?? '', { utcOffset: 0, protect: true }, run);
   if (trigger.runOnStartup) void job.trigger();
   return job;

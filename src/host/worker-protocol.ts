@@ -1,7 +1,23 @@
 // The part of Microsoft's worker protocol that `@azure/functions` needs from whatever hosts it.
 
 import type { InvocationContext } from '@azure/functions';
-import type { LogLevel } from './log.js';
+import type { Logger } from '../base/log.js';
+
+/** The logger's method for each of the SDK's levels. */
+const LOGGER_METHODS = {
+  trace: 'debug',
+  debug: 'debug',
+  information: 'info',
+  warning: 'warn',
+  error: 'error',
+  critical: 'error',
+} as const;
+
+export type SdkLogLevel = keyof typeof LOGGER_METHODS | 'none';
+
+export function logSdkMessage(log: Logger, level: SdkLogLevel, message: string): void {
+  if (level !== 'none') log[LOGGER_METHODS[level]](message);
+}
 
 /** A trigger's payload or a function's result. The SDK parses `string` too, if it holds JSON. */
 export interface TypedData {
@@ -43,7 +59,7 @@ export interface ProgrammingModel {
     invocationId: string;
     metadata: FunctionMetadata;
     request: { inputData: { name: string; data: TypedData }[] };
-    log(level: LogLevel, category: 'user' | 'system', message: string): void;
+    log(level: SdkLogLevel, category: 'user' | 'system', message: string): void;
   }): InvocationModel;
 }
 

@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { parseArgs } from 'node:util';
+import { loggerFromEnv } from '../../dist/src/base/log.js';
 import { serveHttp } from '../../dist/src/host/http-server.js';
 import { httpHandler } from '../../dist/src/host/http-trigger.js';
 import { loadApp } from '../../dist/src/host/loader.js';
@@ -22,10 +23,11 @@ engine.on('exit', (code, signal) => {
 });
 const send = (line) => engine.stdin.write(`${line}\n`);
 
+const log = loggerFromEnv();
 let announce;
 let clientBinding;
 const announced = new Promise((resolve) => (announce = resolve));
-const app = await loadApp({ entry: flags.entry, durableClient: () => clientBinding });
+const app = await loadApp({ entry: flags.entry, durableClient: () => clientBinding, log });
 
 async function invoke({ id, name, trigger }) {
   await announced;
@@ -57,7 +59,7 @@ const health = await handle({
   headers: { host: 'localhost' },
 });
 if (health.status !== 200) throw new Error(`GET /health gave ${health.status}: ${Buffer.from(health.body)}`);
-const server = await serveHttp({ port: Number(flags.port), host: '127.0.0.1', handle });
-if (!flags['http-only']) startTimerTriggers(app);
+const server = await serveHttp({ port: Number(flags.port), host: '127.0.0.1', handle, log });
+if (!flags['http-only']) startTimerTriggers(app, log);
 console.log(`The engine is at ${JSON.parse(clientBinding).rpcBaseUrl}`);
 console.log(`The worker is listening on ${server.url}`);

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff } from '../../base/backoff.js';
+import { messageOf } from '../../base/errors.js';
+import type { Logger } from '../../base/log.js';
 import type { Database } from '../../store/sqlite/database.js';
 import type { FunctionApp } from '../loader.js';
-import { type Log, logFailure } from '../log.js';
 
 const RETRY = { first: 100, longest: 10_000 };
 
@@ -17,13 +18,13 @@ export class EngineContext {
   constructor(
     readonly db: Database,
     readonly app: FunctionApp,
-    readonly log: Log,
+    readonly log: Logger,
   ) {}
 
   /** A stop waits for it. */
   track(work: Promise<unknown>): void {
     const tracked = work
-      .catch((error) => logFailure(this.log, 'The engine failed.', error))
+      .catch((error) => this.log.error('The engine failed.', { error: messageOf(error) }))
       .finally(() => this.#underWay.delete(tracked));
     this.#underWay.add(tracked);
   }
@@ -33,7 +34,7 @@ export class EngineContext {
     // A full disk fails everything at once; one line a second says so.
     if (Date.now() - this.#lastLoggedAt >= 1000) {
       this.#lastLoggedAt = Date.now();
-      logFailure(this.log, `${what} failed, and will be tried again.`, error);
+      this.log.error(`${what} failed, and will be tried again.`, { error: messageOf(error) });
     }
     await sleep(backoff(failures + 1, RETRY, randomUUID()), undefined, { ref: false });
   }

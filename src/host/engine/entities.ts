@@ -1,5 +1,4 @@
 import { StoreUnavailableError } from '../../store/store.js';
-import { logFailure } from '../log.js';
 import type { EngineContext } from './context.js';
 import { readSignals, readState, runBatch, type Signal, storeBatch, storeSignals } from './entity-batch.js';
 
@@ -121,6 +120,6 @@ export class Entities {
     mailbox.waiting -= batch.length;
     this.deliver(outcome.sent);
     for (const operation of outcome.failed)
-      logFailure(this.#engine.log, `An operation of ${entity} threw.`, operation);
+      this.#engine.log.error(`An operation of ${entity} threw.`, { error: operation });
   }
 }

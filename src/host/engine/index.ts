@@ -1,6 +1,6 @@
+import type { Logger } from '../../base/log.js';
 import type { Database } from '../../store/sqlite/database.js';
 import type { FunctionApp } from '../loader.js';
-import type { Log } from '../log.js';
 import { Activities } from './activities.js';
 import { clientEndpoint } from './client-endpoint.js';
 import { answerClientCalls } from './client-transport.js';
@@ -28,7 +28,7 @@ export function createEngine({
   db: Database;
   app: FunctionApp;
   entry: string;
-  log: Log;
+  log: Logger;
 }): Engine {
   const context = new EngineContext(db, app, log);
   const entities = new Entities(context);

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
+import { messageOf } from '../../base/errors.js';
 import type { Value } from '../../store/sqlite/database.js';
-import { logFailure } from '../log.js';
 import type { EngineContext } from './context.js';
 import type { Entities } from './entities.js';
 import { storeSignals } from './entity-batch.js';
@@ -109,7 +109,7 @@ export class Orchestrations extends EventEmitter<{ timer: [dueAt: number]; activ
     if (activity) this.emit('activity');
     if (status === 'Failed') {
       const message = `The orchestration ${orchestration.name} (${orchestration.id}) failed.`;
-      logFailure(this.#engine.log, message, JSON.parse(output ?? 'null'));
+      this.#engine.log.error(message, { error: messageOf(JSON.parse(output ?? 'null')) });
     }
     return true;
   }

@@ -2,10 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
 import type { CallOptions, Connection } from '../../../client/index.js';
 import { ApiError, ConnectionError } from '../../../client/index.js';
-import { backoff, messageOf } from '../../../kit/index.js';
+import { backoff, type Logger, messageOf } from '../../../kit/index.js';
 import { WORKERS_PATH } from '../protocol.js';
-
-export type Log = (line: string) => void;
 
 /** Asks for errors in the form that `Connection` reads, in place of Hadoop's. */
 export const PROBLEMS = { accept: 'application/json, application/problem+json' };
@@ -13,7 +11,7 @@ export const PROBLEMS = { accept: 'application/json, application/problem+json' }
 const RETRY = { first: 100, longest: 3000 };
 
 /** What a restarting service, or a gateway before it, may answer. */
-const mayPass = (error: unknown): boolean =>
+const isTransient = (error: unknown): boolean =>
   error instanceof ConnectionError ||
   (error instanceof ApiError && (error.status >= 500 || [408, 429].includes(error.status)));
 
@@ -23,7 +21,7 @@ export class Link {
 
   constructor(
     readonly connection: Connection,
-    private readonly log: Log,
+    private readonly log: Logger,
   ) {}
 
   async call<Answer>(
@@ -38,12 +36,15 @@ export class Link {
         const answer = schema.safeParse(body);
         if (!answer.success)
           throw new ConnectionError(`${this.connection.url} did not answer as Statehouse does.`);
-        if (this.#isDown) this.log('The service answers again.');
+        if (this.#isDown) this.log.info('The service answers again.');
         this.#isDown = false;
         return answer.data;
       } catch (error) {
-        if (!mayPass(error)) throw error;
-        if (!this.#isDown) this.log(`${messageOf(error)} Trying again until it answers.`);
+        if (!isTransient(error)) throw error;
+        if (!this.#isDown)
+          this.log.warn('The service does not answer. Trying again until it does.', {
+            error: messageOf(error),
+          });
         this.#isDown = true;
       }
       await sleep(backoff(attempt, RETRY), undefined, { signal: options.signal });

@@ -1,17 +1,16 @@
-import type { Outbound } from '../../../kit/index.js';
+import type { Logger, Outbound } from '../../../kit/index.js';
 import { messageOf } from '../../../kit/index.js';
 import type { DownloadOrder, LaunchOrder, Order, ReportBody } from '../protocol.js';
 import type { Work } from '../work.js';
 import { Container } from './container.js';
 import { download } from './downloads.js';
 import { type Folders, removeTree } from './folders.js';
-import type { Log } from './link.js';
 
 export interface NodeManagerParts {
   readonly node: string;
   readonly folders: Folders;
   readonly outbound: Outbound;
-  readonly log: Log;
+  readonly log: Logger;
   progressMs(): number;
   report(report: ReportBody): void;
 }
@@ -62,13 +61,12 @@ export class NodeManager {
     const container = new Container(order, node, folders);
     this.#containers.set(order.container, container);
     const end = await container.run(this.parts.progressMs(), (news) => {
-      if (news.kind === 'launched') log(`${order.container} started: ${describe(order.work)}`);
+      if (news.kind === 'launched') log.info(`${order.container} started: ${describe(order.work)}`);
       report(news);
     });
     this.#containers.delete(order.container);
-    log(
-      `${order.container} ${end.exitCode === null ? `did not start. ${end.error}` : `exited with ${end.exitCode}`}`,
-    );
+    if (end.exitCode === null) log.warn(`${order.container} did not start.`, { error: end.error });
+    else log.info(`${order.container} exited with ${end.exitCode}`);
     return end;
   }
 
@@ -83,7 +81,9 @@ export class NodeManager {
   async #clean(app: string): Promise<ReportBody> {
     const { folders, log } = this.parts;
     for (const [controller, owner] of this.#downloads) if (owner === app) controller.abort();
-    await removeTree(folders.app(app)).catch((error) => log(`${app} left files behind: ${messageOf(error)}`));
+    await removeTree(folders.app(app)).catch((error) =>
+      log.warn(`${app} left files behind.`, { error: messageOf(error) }),
+    );
     return { kind: 'cleaned', app };
   }
 }

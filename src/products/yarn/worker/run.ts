@@ -1,11 +1,11 @@
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { Connection } from '../../../client/index.js';
-import { messageOf } from '../../../kit/index.js';
+import { type Logger, messageOf } from '../../../kit/index.js';
 import { PROTOCOL, WORKERS_PATH, welcomeSchema } from '../protocol.js';
 import type { Size } from '../work.js';
 import { Folders } from './folders.js';
-import { Link, type Log, PROBLEMS } from './link.js';
+import { Link, PROBLEMS } from './link.js';
 import { serveNode } from './session.js';
 
 const TIDY_EVERY_MS = 10 * 60_000;
@@ -17,7 +17,7 @@ export interface WorkerOptions extends Size {
   readonly name: string | undefined;
   readonly folder: string;
   readonly allowList: string | undefined;
-  readonly log: Log;
+  readonly log: Logger;
   /** Aborting stops the containers and leaves the cluster. */
   readonly signal: AbortSignal;
 }
@@ -45,20 +45,23 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   const { connection, memoryMb, vcores, log, signal, allowList } = options;
   const { name, folders } = await claimName(options);
   const link = new Link(connection, log);
-  const complain = (error: unknown): void => log(messageOf(error));
-  const tidying = setInterval(() => folders.tidy().catch(complain), TIDY_EVERY_MS);
+  const warnOfLeftovers = (error: unknown): void =>
+    log.warn("The worker's folder could not be cleaned.", { error: messageOf(error) });
+  const tidying = setInterval(() => folders.tidy().catch(warnOfLeftovers), TIDY_EVERY_MS);
   let node: string | undefined;
   try {
     for (;;) {
-      await folders.removeApps().catch(complain);
+      await folders.removeApps().catch(warnOfLeftovers);
       const body = { protocol: PROTOCOL, name, session: Date.now(), memoryMb, vcores };
       node = `${name}:${body.session}`;
       const welcome = await link.call('POST', '', welcomeSchema, { body, signal });
-      log(`Registered as ${node}, with ${memoryMb} MB and ${vcores} ${vcores === 1 ? 'core' : 'cores'}.`);
+      log.info(
+        `Registered as ${node}, with ${memoryMb} MB and ${vcores} ${vcores === 1 ? 'core' : 'cores'}.`,
+      );
       const state = await serveNode(welcome, { link, folders, log, allowList, signal });
       if (state === 'REBOOTED')
         throw new Error(`Another worker has registered as ${name}. Give each its own --name.`);
-      log(`The service has ended this node: it is ${state}.`);
+      log.warn(`The service has ended this node: it is ${state}.`);
       if (state === 'DECOMMISSIONED') return;
     }
   } catch (error) {
@@ -68,7 +71,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     if (!signal.aborted) throw error;
   } finally {
     clearInterval(tidying);
-    await folders.removeApps().catch(complain);
-    await folders.release().catch(complain);
+    await folders.removeApps().catch(warnOfLeftovers);
+    await folders.release().catch(warnOfLeftovers);
   }
 }

@@ -1,8 +1,8 @@
 import { ApiError } from '../../../client/index.js';
-import { createOutbound } from '../../../kit/index.js';
+import { createOutbound, type Logger } from '../../../kit/index.js';
 import { ordersSchema, type Pace, paceSchema, type Welcome } from '../protocol.js';
 import type { Folders } from './folders.js';
-import type { Link, Log } from './link.js';
+import type { Link } from './link.js';
 import { NodeManager } from './node-manager.js';
 import { Outbox } from './outbox.js';
 
@@ -12,7 +12,7 @@ const REQUEST_TIMEOUT_MS = 40_000;
 export interface SessionParts {
   readonly link: Link;
   readonly folders: Folders;
-  readonly log: Log;
+  readonly log: Logger;
   /** Takes the place of the service's list of addresses that downloads may reach. */
   readonly allowList: string | undefined;
   readonly signal: AbortSignal;

@@ -1,7 +1,7 @@
 import { availableParallelism, homedir, totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
-import { CliError, EXIT } from '../../../../kit/cli/index.js';
+import { CliError, EXIT, loggerFromEnv, logToStdout } from '../../../../kit/cli/index.js';
 import { MAX_NODE_VCORES } from '../../limits.js';
 import { memoryFlag, wholeFlag } from '../submit/flags.js';
 
@@ -39,6 +39,7 @@ async function work(flags: WorkerFlags): Promise<void> {
   if (flags.cores === 0 || flags.memory === 0)
     throw new CliError('--cores and --memory must be above 0.', EXIT.invalid);
 
+  logToStdout();
   const stop = new AbortController();
   // A worker started with an IPC channel stops with its parent.
   for (const cause of ['SIGINT', 'SIGTERM', 'disconnect']) process.once(cause, () => stop.abort());
@@ -50,7 +51,7 @@ async function work(flags: WorkerFlags): Promise<void> {
     vcores: flags.cores ?? Math.min(availableParallelism(), MAX_NODE_VCORES),
     folder: resolve(flags.folder ?? join(homedir(), '.statehouse', 'worker')),
     allowList: process.env.STATEHOUSE_ALLOWED_ADDRESSES?.trim() || undefined,
-    log: (line) => console.log(`${new Date().toISOString()} ${line}`),
+    log: loggerFromEnv(),
     signal: stop.signal,
   });
 }
