@@ -43,7 +43,7 @@ export function backUp(options: { data: string; to: string; key: boolean }): Bac
   return { folder, bytes: statSync(join(folder, DATA_FILE)).size, hasKey };
 }
 
-/** One read transaction, which sees one commit and holds up no writer. */
+/** Copies in one read transaction, so the copy is consistent and no writer is blocked. */
 function copyDatabase(source: string, target: string): void {
   writeFileSync(target, '', { mode: 0o600 });
   const connection = openReadOnly(source);

@@ -7,8 +7,8 @@ import { type Handler, logSdkMessage } from './worker-protocol.js';
 export type DirectCall = (input: unknown) => Promise<unknown>;
 
 /**
- * Calls a function with contexts like `template`, which the SDK made for it. The SDK would read the
- * function's bindings anew for each invocation, and an event takes three.
+ * Calls a function with a copy of `template`, a context that the SDK made for it. This saves the SDK
+ * from parsing the function's bindings at each invocation, of which one event needs three.
  */
 export function directCall(
   handler: Handler,
@@ -26,15 +26,16 @@ export function directCall(
     try {
       return await handler(input, context);
     } finally {
-      releaseAdditions(context, template);
+      clearAddedFields(context, template);
     }
   };
 }
 
 /**
- * The Durable SDK makes a generator function for each call, whose hidden class keeps the context alive
- * until a major collection. An entity's state hangs on it, and would make those three times as frequent.
+ * Clears what a call added to its context, such as an entity's state. The Durable SDK makes a generator
+ * function for each call, whose hidden class keeps the context alive until a major garbage collection.
+ * Keeping the state too would make those collections three times as frequent.
  */
-function releaseAdditions(context: InvocationContext, template: InvocationContext): void {
+function clearAddedFields(context: InvocationContext, template: InvocationContext): void {
   for (const key of Reflect.ownKeys(context)) if (!(key in template)) Reflect.set(context, key, undefined);
 }

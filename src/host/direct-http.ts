@@ -70,7 +70,7 @@ async function toAnswer(result: HttpResponseInit): Promise<HttpAnswer> {
   return { status: response.status, headers: Object.fromEntries(response.headers), body };
 }
 
-/** Nothing, if the SDK would have more to do than to copy it. */
+/** Converts a response of plain headers and bytes or text. Undefined for any other, which needs the SDK. */
 function plainAnswer({
   status = 200,
   headers = {},

@@ -44,22 +44,22 @@ export async function serveHttp({ port, host, handle, log }: HttpServerOptions):
     if (FORBIDDEN_METHODS.has(method)) return problem(405, `${method} is not supported.`);
     if (open.size >= MAX_OPEN_REQUESTS) return problem(503, 'Too many requests are open. Try again shortly.');
 
-    let held = 0;
-    const hold = (bytes: number): boolean => {
-      held += bytes;
+    let reserved = 0;
+    const reserve = (bytes: number): boolean => {
+      reserved += bytes;
       bufferedBytes += bytes;
       return bufferedBytes <= MAX_BUFFERED_BYTES;
     };
     open.add(response);
     try {
-      const body = method === 'GET' || method === 'HEAD' ? undefined : await readBody(request, hold);
+      const body = method === 'GET' || method === 'HEAD' ? undefined : await readBody(request, reserve);
       if (body === null) return problem(503, 'Too much is being uploaded at once. Try again shortly.');
       return await handle({ method, url, headers: headersOf(request), body });
     } catch (error) {
       log.error('The HTTP trigger failed.', { error: messageOf(error) });
       return problem(500, 'The request failed. The service log has the cause.');
     } finally {
-      bufferedBytes -= held;
+      bufferedBytes -= reserved;
       open.delete(response);
     }
   }
@@ -124,9 +124,9 @@ function headersOf({ headers }: IncomingMessage): Record<string, string> {
 
 /**
  * Keeps one byte more than the limit, so the app can tell that the body is too large, and discards
- * the rest. Gives null if `hold` has no room for the body, or the client goes away.
+ * the rest. Gives null if `reserve` has no room for the body, or the client goes away.
  */
-function readBody(request: IncomingMessage, hold: (bytes: number) => boolean): Promise<Buffer | null> {
+function readBody(request: IncomingMessage, reserve: (bytes: number) => boolean): Promise<Buffer | null> {
   return new Promise((resolve) => {
     const chunks: Buffer[] = [];
     let size = 0;
@@ -138,7 +138,7 @@ function readBody(request: IncomingMessage, hold: (bytes: number) => boolean): P
     const collect = (chunk: Buffer): void => {
       chunks.push(chunk);
       size += chunk.length;
-      if (!hold(chunk.length)) finish(false);
+      if (!reserve(chunk.length)) finish(false);
       else if (size > MAX_BODY_BYTES) finish(true);
     };
     request.on('data', collect);

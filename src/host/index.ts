@@ -25,11 +25,11 @@ export interface HostOptions {
 
 export interface Host {
   url: string;
-  /** Drains. Work that outlasts the grace period runs again at the next start; exit the process to end it. */
+  /** Waits briefly for work in progress. The rest ends only with the process, and runs again at the next start. */
   stop(): Promise<void>;
 }
 
-/** How long a stop waits for requests, entities and activities, all told. */
+/** How long a stop waits for requests, entities and activities, in total. */
 const GRACE_MS = 3000;
 
 /** Runs the function app on SQLite. Once per process: the app and its settings are global. */
@@ -39,17 +39,17 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
   const folder = resolve(options.data ?? 'data');
   const listenOn = await chooseAddress(host);
 
-  const undo: ((graceMs: number) => unknown)[] = [];
+  const cleanups: ((graceMs: number) => unknown)[] = [];
   async function stop(graceMs: number): Promise<void> {
     const deadline = Date.now() + graceMs;
-    for (const step of undo.splice(0).reverse()) await step(Math.max(0, deadline - Date.now()));
+    for (const step of cleanups.splice(0).reverse()) await step(Math.max(0, deadline - Date.now()));
   }
 
   try {
-    undo.push(lockDataFolder(folder).release);
+    cleanups.push(lockDataFolder(folder).release);
     exportSettings(folder, listenOn, machines);
     const db = Database.open(join(folder, DATA_FILE), DATA_SCHEMAS);
-    undo.push(() => {
+    cleanups.push(() => {
       db.checkpoint();
       db.close();
     });
@@ -57,14 +57,14 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
     const app = await loadApp({ entry, log, durableClient: () => CLIENT_BINDING });
     const handle = directHttpHandler(app);
     const engine = createEngine({ db, app, entry, log });
-    undo.push(engine.stop);
+    cleanups.push(engine.stop);
     await checkHealth(handle);
 
-    // Stored work resumes only once nothing can refuse the start.
+    // The engine starts after the last step that can fail, so a refused start runs no hook.
     const server = await serveHttp({ port, host: listenOn.address, handle, log });
-    undo.push(server.close);
+    cleanups.push(server.close);
     engine.start();
-    undo.push(startTimerTriggers(app, log).stop);
+    cleanups.push(startTimerTriggers(app, log).stop);
 
     let stopped: Promise<void> | undefined;
     return { url: server.url, stop: () => (stopped ??= stop(GRACE_MS)) };

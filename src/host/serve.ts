@@ -32,7 +32,7 @@ function whenStopRequested(): Promise<void> {
   return new Promise((resolve) => {
     const stop = (): void => resolve();
     process.on('SIGTERM', stop).on('SIGINT', stop);
-    // A parent that started this process with an IPC channel takes it along when it ends.
+    // If the parent started this process with an IPC channel, stop when the parent ends.
     if (process.channel) {
       process.on('disconnect', stop);
       process.channel.unref();

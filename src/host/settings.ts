@@ -8,7 +8,7 @@ export interface ListenAddress {
   loopback: boolean;
 }
 
-/** Resolves the name once, so that the address judged here is the one that gets bound. */
+/** Resolves the name once, so that the address checked here is the one that gets bound. */
 export async function chooseAddress(host: string): Promise<ListenAddress> {
   const name = host.trim().replace(/^\[(.*)\]$/, '$1');
   const found = name && (await lookup(name).catch(() => undefined));

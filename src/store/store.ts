@@ -1,7 +1,7 @@
 import type { Change } from '../core/index.js';
 
 /**
- * The index, the history and plain records. Entities are the truth; this is what reads and lists use.
+ * The index, the history and plain records. Entities are the source of truth, and reads use this copy.
  * Every write is durable when its promise resolves, and every later read shows it.
  * Keys, ids, states and label values are arbitrary text. Times are milliseconds since the epoch.
  */
@@ -33,7 +33,7 @@ export interface InstanceIndex {
   readFeed(query: { cursor?: string; limit: number }): Promise<{ items: FeedRow[]; cursor: string }>;
   /** A feed cursor that skips all rows stored so far. */
   feedEnd(): Promise<string>;
-  /** Removes verdicts, marks of deleted instances and (if asked) history and feed rows older than given. */
+  /** Removes verdicts, tombstones of deleted instances and (if asked) history and feed rows older than given. */
   expire(before: { verdicts: number; history?: number }): Promise<void>;
 }
 

@@ -5,7 +5,7 @@ import type { EngineContext } from './context.js';
 import type { Orchestrations } from './orchestrations.js';
 import type { ActivityCall, TaskResult } from './replay.js';
 
-/** Activities mostly wait on the network, so this bounds memory, not work. */
+/** Activities mostly wait on the network, so the limit is high. It is there to bound memory. */
 const CONCURRENT_ACTIVITIES = 2000;
 const STARTS_PER_ROUND = 64;
 
@@ -13,7 +13,7 @@ const STARTS_PER_ROUND = 64;
 export class Activities {
   readonly #engine: EngineContext;
   readonly #orchestrations: Orchestrations;
-  #startedUpTo = 0;
+  #lastStartedTicket = 0;
   #active = 0;
   #mayHaveMore = true;
   #starting = false;
@@ -34,18 +34,18 @@ export class Activities {
 
   async #startRound(): Promise<void> {
     this.#starting = true;
-    await this.#engine.persist('Starting activities', async () => {
+    await this.#engine.retry('Starting activities', async () => {
       await nextTurn();
       if (!this.#engine.running) return;
       const room = Math.min(STARTS_PER_ROUND, CONCURRENT_ACTIVITIES - this.#active);
       const calls = this.#engine.db.all<[number, number, string]>(
         'SELECT ticket, run, activity FROM orchestrations WHERE ticket > ? ORDER BY ticket LIMIT ?',
-        this.#startedUpTo,
+        this.#lastStartedTicket,
         room,
       );
       this.#mayHaveMore = calls.length === room;
       for (const [ticket, run, call] of calls) {
-        this.#startedUpTo = ticket;
+        this.#lastStartedTicket = ticket;
         this.#engine.track(this.#run(run, JSON.parse(call)));
       }
     });
@@ -57,7 +57,7 @@ export class Activities {
     this.#active++;
     const outcome = await this.#invoke(call);
     // Only the write is repeated, so a full disk does not make the activity run again.
-    await this.#engine.persist(`Storing the result of ${call.name}`, () =>
+    await this.#engine.retry(`Storing the result of ${call.name}`, () =>
       this.#orchestrations.resume(run, outcome),
     );
     this.#active--;

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type { ClientEndpoint } from './client-endpoint.js';
 
-/** Never dialled: `.invalid` cannot resolve, and calls to it are answered in this process. */
+/** Never connected to: `.invalid` cannot resolve, and calls to it are answered in this process. */
 const BASE_URL = 'http://embedded-engine.invalid/durabletask/';
 
 const TOKEN_HEADER = 'x-ms-continuation-token';

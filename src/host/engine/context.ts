@@ -12,7 +12,7 @@ const RETRY = { first: 100, longest: 10_000 };
 export class EngineContext {
   /** Nothing new starts while this is false. */
   running = false;
-  readonly #underWay = new Set<Promise<unknown>>();
+  readonly #inFlight = new Set<Promise<unknown>>();
   #lastLoggedAt = 0;
 
   constructor(
@@ -21,17 +21,17 @@ export class EngineContext {
     readonly log: Logger,
   ) {}
 
-  /** A stop waits for it. */
+  /** Registers work that `stop` waits for, and logs its failure. */
   track(work: Promise<unknown>): void {
     const tracked = work
       .catch((error) => this.log.error('The engine failed.', { error: messageOf(error) }))
-      .finally(() => this.#underWay.delete(tracked));
-    this.#underWay.add(tracked);
+      .finally(() => this.#inFlight.delete(tracked));
+    this.#inFlight.add(tracked);
   }
 
-  /** Logs a failure, and waits the longer the more of them came before. */
+  /** Logs a failure, then pauses. The pause grows with the number of earlier failures. */
   async backOff(what: string, error: unknown, failures: number): Promise<void> {
-    // A full disk fails everything at once; one line a second says so.
+    // A full disk fails all work at once, so at most one failure a second is logged.
     if (Date.now() - this.#lastLoggedAt >= 1000) {
       this.#lastLoggedAt = Date.now();
       this.log.error(`${what} failed, and will be tried again.`, { error: messageOf(error) });
@@ -39,8 +39,8 @@ export class EngineContext {
     await sleep(backoff(failures + 1, RETRY, randomUUID()), undefined, { ref: false });
   }
 
-  /** Tries until it succeeds or the engine stops. What is left undone is still stored. */
-  async persist(what: string, attempt: () => Promise<void>): Promise<void> {
+  /** Tries until it succeeds or the engine stops. Unfinished work stays stored for the next start. */
+  async retry(what: string, attempt: () => Promise<void>): Promise<void> {
     for (let failures = 0; ; failures++) {
       try {
         return await attempt();
@@ -57,7 +57,7 @@ export class EngineContext {
     const graceOver = new Promise((resolve) => {
       timer = setTimeout(resolve, graceMs);
     });
-    await Promise.race([Promise.all(this.#underWay), graceOver]);
+    await Promise.race([Promise.all(this.#inFlight), graceOver]);
     clearTimeout(timer);
   }
 }

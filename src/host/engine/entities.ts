@@ -7,95 +7,95 @@ interface Mailbox {
   readonly entity: string;
   waiting: number;
   failures: number;
-  /** Turns that it may still take in the express line. */
-  expressTurns: number;
+  /** How many more of its batches run from the priority queue. */
+  priorityBatches: number;
 }
 
 /** Batches that run at once. Requests are read between one round of commits and the next. */
 const CONCURRENT_BATCHES = 64;
 const SIGNALS_PER_BATCH = 32;
 
-/** A client waits for two turns: one for its signal, and one for what the entity then sends itself. */
-const EXPRESS_TURNS = 2;
+/** A client waits for two batches: one with its signal, and one with the flush that the entity sends itself. */
+const PRIORITY_BATCHES = 2;
 
 /** Beyond these, signals from clients are refused. Signals from the engine's own work never are. */
 const MAX_WAITING_PER_ENTITY = 1000;
 const MAX_WAITING_ENTITIES = 20_000;
 
 /**
- * Runs entities, one batch at a time each. They take turns: one with more to do goes to the back of
- * the line. Those that a client has just signalled have a line of their own, which gets every other
- * turn, so no amount of background work keeps a request waiting, nor the other way round.
+ * Runs entities round robin, one batch at a time each. Those that a client has just signalled wait in
+ * a priority queue, which alternates with the ordinary one. So background work cannot starve requests,
+ * and requests cannot starve background work.
  */
 export class Entities {
   readonly #engine: EngineContext;
   readonly #mailboxes = new Map<string, Mailbox>();
-  readonly #line = new Set<Mailbox>();
-  readonly #expressLine = new Set<Mailbox>();
-  #expressIsNext = true;
+  readonly #queue = new Set<Mailbox>();
+  readonly #priorityQueue = new Set<Mailbox>();
+  #priorityIsNext = true;
   #active = 0;
 
   constructor(engine: EngineContext) {
     this.#engine = engine;
     const stored = engine.db.all<[string, number]>('SELECT entity, count(*) FROM signals GROUP BY entity');
-    for (const [entity, waiting] of stored) this.#open(entity, waiting);
+    for (const [entity, waiting] of stored) this.#openMailbox(entity, waiting);
   }
 
   /** A client's signal. Resolves once it is on disk. */
   async signal(signal: Signal): Promise<void> {
     const { db } = this.#engine;
     const waiting = this.#mailboxes.get(signal.entity)?.waiting ?? 0;
-    if (waiting >= MAX_WAITING_PER_ENTITY || this.#expressLine.size >= MAX_WAITING_ENTITIES) {
+    if (waiting >= MAX_WAITING_PER_ENTITY || this.#priorityQueue.size >= MAX_WAITING_ENTITIES) {
       throw new StoreUnavailableError('Too many events are waiting to be handled. Try again shortly.');
     }
     await db.write(() => storeSignals(db, [signal]));
-    const mailbox = this.#count(signal);
-    mailbox.expressTurns = EXPRESS_TURNS;
-    if (this.#line.delete(mailbox)) this.#expressLine.add(mailbox);
+    const mailbox = this.#addWaiting(signal);
+    mailbox.priorityBatches = PRIORITY_BATCHES;
+    if (this.#queue.delete(mailbox)) this.#priorityQueue.add(mailbox);
     this.dispatch();
   }
 
-  /** Takes note of signals that have been committed. */
+  /** Queues the entities that these signals are for. The signals must already be committed. */
   deliver(signals: readonly Signal[]): void {
-    for (const signal of signals) this.#count(signal);
+    for (const signal of signals) this.#addWaiting(signal);
     this.dispatch();
   }
 
   dispatch(): void {
     while (this.#engine.running && this.#active < CONCURRENT_BATCHES) {
-      const express = this.#line.size === 0 || (this.#expressIsNext && this.#expressLine.size > 0);
-      const line = express ? this.#expressLine : this.#line;
-      const [mailbox] = line;
+      const isPriority = this.#queue.size === 0 || (this.#priorityIsNext && this.#priorityQueue.size > 0);
+      const queue = isPriority ? this.#priorityQueue : this.#queue;
+      const [mailbox] = queue;
       if (!mailbox) return;
-      line.delete(mailbox);
-      this.#expressIsNext = !express;
-      this.#engine.track(this.#takeTurn(mailbox));
+      queue.delete(mailbox);
+      this.#priorityIsNext = !isPriority;
+      this.#engine.track(this.#runNextBatch(mailbox));
     }
   }
 
-  #count({ entity }: Signal): Mailbox {
+  #addWaiting({ entity }: Signal): Mailbox {
     const mailbox = this.#mailboxes.get(entity);
-    if (!mailbox) return this.#open(entity, 1);
+    if (!mailbox) return this.#openMailbox(entity, 1);
     mailbox.waiting++;
     return mailbox;
   }
 
-  #open(entity: string, waiting: number): Mailbox {
-    const mailbox = { entity, waiting, failures: 0, expressTurns: 0 };
+  #openMailbox(entity: string, waiting: number): Mailbox {
+    const mailbox = { entity, waiting, failures: 0, priorityBatches: 0 };
     this.#mailboxes.set(entity, mailbox);
-    this.#line.add(mailbox);
+    this.#queue.add(mailbox);
     return mailbox;
   }
 
-  async #takeTurn(mailbox: Mailbox): Promise<void> {
+  async #runNextBatch(mailbox: Mailbox): Promise<void> {
     this.#active++;
-    mailbox.expressTurns--;
+    mailbox.priorityBatches--;
     try {
       await this.#handleBatch(mailbox);
       mailbox.failures = 0;
       this.#requeue(mailbox);
     } catch (error) {
-      // Its signals stay stored. It waits outside the line, where it holds up no other entity.
+      // Its signals stay stored. It leaves the queues during the pause, so that other entities go on.
       void this.#engine.backOff(`The entity ${mailbox.entity}`, error, mailbox.failures++).then(() => {
         this.#requeue(mailbox);
         this.dispatch();
@@ -106,7 +106,7 @@ export class Entities {
   }
 
   #requeue(mailbox: Mailbox): void {
-    if (mailbox.waiting > 0) (mailbox.expressTurns > 0 ? this.#expressLine : this.#line).add(mailbox);
+    if (mailbox.waiting > 0) (mailbox.priorityBatches > 0 ? this.#priorityQueue : this.#queue).add(mailbox);
     else this.#mailboxes.delete(mailbox.entity);
   }
 

@@ -48,7 +48,7 @@ export function readState(db: Database, entity: string): EntityState {
 
 export function readSignals(db: Database, entity: string, limit: number): StoredSignal[] {
   const sql = 'SELECT position, operation, input FROM signals WHERE entity = ? ORDER BY position LIMIT ?';
-  // One signal is the rule, and the driver reads a single row in half the time.
+  // There is usually one signal, and the driver reads a single row in half the time.
   const rows = limit === 1 ? [db.get<SignalRow>(sql, entity, 1)] : db.all<SignalRow>(sql, entity, limit);
   return rows.flatMap((row) => (row ? [{ entity, position: row[0], operation: row[1], input: row[2] }] : []));
 }
@@ -74,7 +74,7 @@ export async function runBatch(
     batch: batch.map(({ operation, input }) => ({ name: operation, input, isSignal: true })),
   };
   const result = (await app.call(self.name, trigger)) as SdkResult;
-  // The SDK's closure keeps the trigger until a major collection, as it does the context.
+  // A closure in the SDK keeps the trigger until a major garbage collection, so drop its large parts now.
   trigger.state = undefined;
   trigger.batch = [];
   return {

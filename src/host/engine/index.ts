@@ -12,7 +12,7 @@ import { Timers } from './timers.js';
 export { CLIENT_BINDING } from './client-transport.js';
 
 export interface Engine {
-  /** Takes up the stored work. Client calls are answered, and stored, even before this. */
+  /** Resumes the stored work. Client calls are answered, and stored, even before this. */
   start(): void;
   /** Starts nothing more, and waits up to `graceMs` for what is under way. */
   stop(graceMs: number): Promise<void>;

@@ -54,7 +54,7 @@ export function listEntities(
   const { rows, token } = entityPage(db, name ? `@${name.toLowerCase()}@` : '@', filter, paging);
   const items = rows.map(([, id, updatedAt, state]) => {
     const fields = `"entityId":${JSON.stringify(splitEntityId(id))},"lastOperationTime":"${new Date(updatedAt).toISOString()}"`;
-    // The state is JSON already, and the sweep asks for a whole fleet's.
+    // The stored JSON is inserted as text. Parsing it would be slow when the sweep lists every entity.
     return fetchState ? `{${fields},"state":${state}}` : `{${fields}}`;
   });
   return { items, token };

@@ -16,13 +16,13 @@ type Row = [
 ];
 
 /**
- * Starts orchestrations and moves them on. An orchestrator has no side effects, so it runs before
+ * Starts and resumes orchestrations. An orchestrator has no side effects, so it runs before
  * the write: one commit holds a task's result, the signals that follow from it, and the next task.
  */
 export class Orchestrations extends EventEmitter<{ timer: [dueAt: number]; activity: [] }> {
   readonly #engine: EngineContext;
   readonly #entities: Entities;
-  /** Activities are started in the order of their tickets. */
+  /** A ticket is the sequence number of an activity call. Calls start in that order. */
   #lastTicket: number;
 
   constructor(engine: EngineContext, entities: Entities) {
@@ -57,7 +57,7 @@ export class Orchestrations extends EventEmitter<{ timer: [dueAt: number]; activ
     });
   }
 
-  /** Gives a run the result that it waits for. A run that was purged meanwhile is left gone. */
+  /** Gives a run the result that it waits for. Does nothing if the run has been purged meanwhile. */
   async resume(run: number, outcome: Pick<TaskResult, 'value' | 'error'>): Promise<void> {
     const { db, app } = this.#engine;
     const row = db.get<Row>(

@@ -85,7 +85,7 @@ const REPLAY_SCHEMA = 1;
 
 const FAILURE_MARK = '\n\n$OutOfProcData$:';
 
-/** Runs the orchestrator from its start. It changes nothing, and a failure is one of its decisions. */
+/** Runs the orchestrator from its start. It stores nothing, and reports a failure as the status `Failed`. */
 export async function replay(app: FunctionApp, orchestration: Orchestration): Promise<Decision> {
   const state = await invokeOrchestrator(app, orchestration);
   const actions = state.actions.flat();

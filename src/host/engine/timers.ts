@@ -1,10 +1,10 @@
 import type { EngineContext } from './context.js';
 import type { Orchestrations } from './orchestrations.js';
 
-/** No more than the entities can take in a round, so that a backlog of overdue timers stays on disk. */
+/** Timers fire no faster than entities handle them, so a backlog of overdue ones stays on disk. */
 const TIMERS_PER_ROUND = 20;
 
-/** Deadlines are in wall-clock time, which can jump while `setTimeout` counts on. */
+/** The wall clock can jump, which `setTimeout` does not notice, so the clock is read at least this often. */
 const LONGEST_SLEEP_MS = 1000;
 
 /** Fires durable timers. They stay on disk; only the time of the next one is in memory. */
@@ -12,7 +12,7 @@ export class Timers {
   readonly #engine: EngineContext;
   readonly #orchestrations: Orchestrations;
   #nextDueAt = 0;
-  #alarm: NodeJS.Timeout | undefined;
+  #timeout: NodeJS.Timeout | undefined;
   #firing = false;
 
   constructor(engine: EngineContext, orchestrations: Orchestrations) {
@@ -26,16 +26,16 @@ export class Timers {
   }
 
   dispatch(): void {
-    clearTimeout(this.#alarm);
+    clearTimeout(this.#timeout);
     if (!this.#engine.running || this.#firing) return;
     const wait = this.#nextDueAt - Date.now();
     if (wait <= 0) this.#engine.track(this.#fireRound());
-    else this.#alarm = setTimeout(() => this.dispatch(), Math.min(wait, LONGEST_SLEEP_MS)).unref();
+    else this.#timeout = setTimeout(() => this.dispatch(), Math.min(wait, LONGEST_SLEEP_MS)).unref();
   }
 
   async #fireRound(): Promise<void> {
     this.#firing = true;
-    await this.#engine.persist('Firing timers', async () => {
+    await this.#engine.retry('Firing timers', async () => {
       const { db } = this.#engine;
       const due = db.all<[number]>(
         'SELECT run FROM orchestrations WHERE due_at <= ? ORDER BY due_at LIMIT ?',

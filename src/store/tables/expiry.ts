@@ -13,7 +13,7 @@ import { unpack } from './payload.js';
 import type { Table } from './table.js';
 
 const PAIRS_PER_TRANSACTION = 50;
-// The feed is nearly in order of time. A row further out of place than this waits for those before it.
+// The feed is nearly in order of time, so the scan ends after this many consecutive rows that are not due.
 const FEED_LOOKAHEAD = 200;
 
 /** A row to remove, and the row by which it was found. */
@@ -35,7 +35,7 @@ async function* dueVerdicts(table: Table, partition: string, before: number): As
   for await (const { rowKey } of table.scan(partition, range)) {
     const target = expiringKey(rowKey);
     if (target.startsWith(INSTANCE_PREFIX)) {
-      await removeMark(table, partition, target, before);
+      await removeTombstone(table, partition, target, before);
       await table.delete(partition, rowKey);
     } else {
       yield [target, rowKey];
@@ -44,7 +44,7 @@ async function* dueVerdicts(table: Table, partition: string, before: number): As
 }
 
 /** The id may have been used again since, and even deleted again. */
-async function removeMark(table: Table, partition: string, key: string, before: number): Promise<void> {
+async function removeTombstone(table: Table, partition: string, key: string, before: number): Promise<void> {
   const stored = await table.get(partition, key);
   const deletedAt = stored && unpack<StoredInstance>(stored).deletedAt;
   if (deletedAt !== undefined && deletedAt < before) await table.delete(partition, key, stored?.etag);
@@ -52,12 +52,12 @@ async function removeMark(table: Table, partition: string, key: string, before: 
 
 async function* dueHistory(table: Table, partition: string, before: number): AsyncGenerator<Pair> {
   const range = { from: FEED_PREFIX, before: FEED_PREFIX + KEY_END, pageSize: FEED_LOOKAHEAD };
-  let keptInARow = 0;
+  let consecutiveKept = 0;
   for await (const stored of table.scan(partition, range)) {
     const row = unpack<FeedRow>(stored);
-    keptInARow = row.at < before ? 0 : keptInARow + 1;
-    if (keptInARow === 0) yield [historyKey(row, row), stored.rowKey];
-    if (keptInARow === FEED_LOOKAHEAD) return;
+    consecutiveKept = row.at < before ? 0 : consecutiveKept + 1;
+    if (consecutiveKept === 0) yield [historyKey(row, row), stored.rowKey];
+    if (consecutiveKept === FEED_LOOKAHEAD) return;
   }
 }
 

@@ -3,7 +3,7 @@ import { KEY_END } from './keys.js';
 import { FEED_PREFIX, feedKey, feedNumber, shardPartition } from './layout.js';
 import { unpack } from './payload.js';
 import { readHead } from './shard-writer.js';
-import { merge, shareOf, take } from './streams.js';
+import { merge, pageSizePerShard, take } from './streams.js';
 import type { Table } from './table.js';
 
 interface Numbered {
@@ -26,7 +26,7 @@ export class Feed {
 
   async read(query: { cursor?: string; limit: number }): Promise<{ items: FeedRow[]; cursor: string }> {
     const numbers = query.cursor === undefined ? [...this.start] : this.parse(query.cursor);
-    const pageSize = shareOf(query.limit, numbers.length);
+    const pageSize = pageSizePerShard(query.limit, numbers.length);
     const streams = numbers.map((after, shard) => this.rowsOf(shard, after, pageSize));
     const taken = await take(
       merge(streams, (left, right) => left.row.at - right.row.at),

@@ -24,7 +24,7 @@ import {
 import { unpack } from './payload.js';
 import { toPieces } from './pieces.js';
 import { readHead, ShardWriter } from './shard-writer.js';
-import { merge, shareOf, take, takePage } from './streams.js';
+import { merge, pageSizePerShard, take, takePage } from './streams.js';
 import type { Row, Table } from './table.js';
 
 type Position = NonNullable<InstanceQuery['after']>;
@@ -54,7 +54,7 @@ export function tablesIndex(table: Table, storeId: string, shards: number): Inst
         from: after ? `${prefix}${sortableNumber(after.createdAt)}.${stem(after.id)}` : prefix,
         before: prefix + KEY_END,
         hints: listHints(query),
-        pageSize: shareOf(limit + 1, shards),
+        pageSize: pageSizePerShard(limit + 1, shards),
       };
       const streams = partitions.map((partition) =>
         inOrder(table.scan(partition, range), listed, ({ id }) => id),

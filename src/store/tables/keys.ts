@@ -19,7 +19,7 @@ export function sortableNumber(value: number): string {
   return (view.getBigUint64(0) ^ mask).toString(16).padStart(16, '0');
 }
 
-/** The start of a text, in characters that sort as its UTF-8 bytes do. */
+/** A text's stem is its first 200 bytes, in characters that sort as its UTF-8 bytes do. */
 export function stem(text: string): string {
   return Buffer.from(text).toString('hex', 0, STEM_BYTES);
 }

@@ -8,7 +8,7 @@ const MAX_BYTES = 780_000;
 
 export type Properties = Record<string, string | Uint8Array>;
 
-/** Azurite reads a transaction line by line, and takes two characters that JSON allows for line ends. */
+/** Escapes U+2028 and U+2029, which Azurite would read as line ends inside a transaction. */
 function toJson(value: unknown): string {
   return JSON.stringify(value).replace(/[\u2028\u2029]/g, (end) => `\\u${end.charCodeAt(0).toString(16)}`);
 }

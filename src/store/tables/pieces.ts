@@ -36,7 +36,7 @@ export function fitTogether(...sizes: Size[]): boolean {
   return sum('writes') <= MAX_WRITES && sum('bytes') <= MAX_BYTES;
 }
 
-/** Nearly always one piece. Verdicts come last, so whoever finds one finds the rest. */
+/** Nearly always one piece. Verdicts come last, so a reader that finds a verdict also finds its row and history. */
 export function toPieces(publication: Publication): Piece[] {
   const name: InstanceName = { machine: publication.machine, id: publication.id };
   const pieces: Piece[] = [];

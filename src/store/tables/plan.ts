@@ -47,7 +47,7 @@ export function plan(pieces: Piece[], head: Seen<Head>, instances: Map<string, S
       result.writes.push({ kind: 'insert', key, properties }, expiry(at, key));
     }
   }
-  // First, since it is the likeliest to fail.
+  // The head goes first, since its condition is the likeliest to fail.
   if (JSON.stringify(result.head) !== JSON.stringify(head.value)) {
     result.writes.unshift(ifUnchanged(HEAD_KEY, pack(result.head), head.etag));
   }

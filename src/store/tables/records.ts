@@ -5,15 +5,18 @@ import { type Properties, pack, unpack } from './payload.js';
 import { takePage } from './streams.js';
 import type { Row, Table } from './table.js';
 
-// Anything else is not one of ours, and the service would take `*` to match every row.
+// The shape of Azure's etags. Others are refused, since the service would let `*` match any version.
 const ETAG = /^W\/"datetime'[\w%:.-]+'"$/;
 
-// An empty row key is legal, but not to every client.
+// The prefix avoids an empty row key, which some clients cannot address.
 const rowKey = (key: string): string => `k${sortableText(key)}`;
 
 /** A partition for each collection, and a row for each record. */
 export function tablesRecords(table: Table): RecordStore {
-  /** If the answer to a write is lost, the SDK's retry conflicts with that very write. The stamp tells. */
+  /**
+   * If the answer to a write is lost, the SDK's retry conflicts with the first try. Each write stores
+   * a random stamp, which shows after a conflict whether the row is ours.
+   */
   async function write(
     collection: string,
     record: { key: string; value: unknown },

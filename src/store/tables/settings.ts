@@ -3,7 +3,7 @@ import { z } from 'zod';
 export interface TablesSettings {
   access: { connectionString: string } | { endpoint: string; clientId?: string };
   prefix: string;
-  /** Used when the tables are first made. After that they know their own. */
+  /** Used when the tables are first made. After that, the number stored in them applies. */
   shards: number;
 }
 

@@ -8,7 +8,7 @@ import { EMPTY_HEAD, NO_INSTANCE, type Plan, plan, type Seen, type Summary, summ
 import type { Table } from './table.js';
 
 const MAX_ATTEMPTS = 40;
-const REMEMBERED_INSTANCES = 2000;
+const CACHED_INSTANCES = 2000;
 
 interface Waiting {
   piece: Piece;
@@ -23,7 +23,7 @@ export async function readHead(table: Table, partition: string): Promise<Seen<He
 
 /**
  * Writes one shard, a transaction at a time; pieces that arrive meanwhile share the next.
- * It remembers what it wrote, to save reads. Every write is conditional, so a stale memory only costs a retry.
+ * It caches what it wrote, to save reads. Every write is conditional, so a stale cache only costs a retry.
  */
 export class ShardWriter {
   private queue: Waiting[] = [];
@@ -51,7 +51,7 @@ export class ShardWriter {
         await this.commit(group.map(({ piece }) => piece));
         for (const { resolve } of group) resolve();
       } catch (error) {
-        // In an outage, those behind would each wait out a deadline of their own, and pile up.
+        // Fail the queued pieces too. In an outage, each group would otherwise wait for its own timeout.
         for (const { reject } of [...group, ...this.queue.splice(0)]) reject(error);
       }
     }
@@ -78,11 +78,11 @@ export class ShardWriter {
       const planned = plan(pieces, head, instances);
       const etags =
         planned.writes.length > 0 ? await this.table.transact(this.partition, planned.writes) : [];
-      if (etags) return this.remember(planned, etags, head, instances);
+      if (etags) return this.updateCache(planned, etags, head, instances);
 
       if (attempt > 1) await sleep(Math.random() * Math.min(10 * attempt, 200));
       this.head = await readHead(this.table, this.partition);
-      // The usual cause is another worker's commit to the shard, and then the new head is all it takes.
+      // The usual cause is another worker's commit to the shard, and then only the head is stale.
       if (attempt % 3 !== 0 && this.head.etag !== head.etag) {
         for (const [key, seen] of instances) this.instances.set(key, seen);
       } else {
@@ -94,14 +94,14 @@ export class ShardWriter {
     );
   }
 
-  /** Takes them out of memory, to be put back only once they have proved right. */
+  /** Reads the pieces' current rows. Cache entries are removed here, and put back if the commit succeeds. */
   private async readInstances(pieces: Piece[]): Promise<Map<string, Seen<Summary>>> {
     const entries = pieces.map(async ({ instanceKey, row }): Promise<[string, Seen<Summary>][]> => {
       if (!row) return [];
-      const remembered = this.instances.get(instanceKey);
+      const cached = this.instances.get(instanceKey);
       this.instances.delete(instanceKey);
-      // A row that seems out of date is not written, so no condition would catch a wrong memory of it.
-      if (remembered && remembered.value.revision < row.revision) return [[instanceKey, remembered]];
+      // Trust the cache only if it leads to a write. If the write is skipped, no etag would reveal a stale entry.
+      if (cached && cached.value.revision < row.revision) return [[instanceKey, cached]];
       const stored = await this.table.get(this.partition, instanceKey);
       const value = stored ? summarise(unpack<StoredInstance>(stored)) : NO_INSTANCE;
       return [[instanceKey, { value, etag: stored?.etag }]];
@@ -109,7 +109,7 @@ export class ShardWriter {
     return new Map((await Promise.all(entries)).flat());
   }
 
-  private remember(
+  private updateCache(
     { writes, head, summaries }: Plan,
     etags: (string | undefined)[],
     headBefore: Seen<Head>,
@@ -122,12 +122,12 @@ export class ShardWriter {
       this.instances.set(key, value ? { value, etag: written.get(key) } : before);
     }
     for (const oldest of this.instances.keys()) {
-      if (this.instances.size <= REMEMBERED_INSTANCES) break;
+      if (this.instances.size <= CACHED_INSTANCES) break;
       this.instances.delete(oldest);
     }
   }
 
-  /** A repeated flush: drops the history and verdicts that are there already. */
+  /** Drops the history and verdicts that are already stored, as they are when a publication is repeated. */
   private async withoutStored(piece: Piece): Promise<Piece> {
     const stored = new Set<string>();
     for (const prefix of new Set(piece.history.map((row) => row.prefix))) {

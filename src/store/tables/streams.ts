@@ -36,7 +36,7 @@ export async function takePage<Item>(
   return { items: items.slice(0, limit), more: items.length > limit };
 }
 
-/** Enough that one request to each shard usually fills a merged page. */
-export function shareOf(limit: number, shards: number): number {
+/** Rows to ask of each shard, so that one request to each usually fills a merged page of `limit`. */
+export function pageSizePerShard(limit: number, shards: number): number {
   return Math.min(limit + 1, Math.ceil((1.5 * limit) / shards) + 10);
 }
