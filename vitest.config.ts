@@ -1,18 +1,47 @@
 import { defineConfig } from 'vitest/config';
 
-// Generous on purpose: a timeout here only ends a hung test. Speed is measured by `npm run bench`.
-const PATIENCE_MS = 600_000;
+const MINUTE_MS = 60_000;
 
-const project = (name: string) => ({
-  test: { name, include: [`test/${name}/**/*.test.ts`], testTimeout: PATIENCE_MS, hookTimeout: PATIENCE_MS },
+/** A timeout only ends a hung test. Speed is measured by `npm run bench`. */
+const project = (name: string, folders: string[], minutes: number, options = {}) => ({
+  test: {
+    name,
+    include: folders.map((folder) => `test/${folder}/**/*.test.ts`),
+    testTimeout: minutes * MINUTE_MS,
+    hookTimeout: minutes * MINUTE_MS,
+    // The built app runs as Node would load it.
+    server: { deps: { external: [/\/dist\//] } },
+    ...options,
+  },
 });
+
+// A worker loads each module once, and not once for each file.
+const isolate = false;
+// These tests trust only their own certificates, and Node would read this file at every start.
+const env = { NODE_EXTRA_CA_CERTS: '' };
+/** It is in `e2e` because it runs on both engines. */
+const RESTARTS_OFTEN = 'test/e2e/core/formats.test.ts';
 
 export default defineConfig({
   test: {
     // Most tests wait on a service in another process, so more workers than cores still helps.
-    maxWorkers: 3,
-    projects: ['unit', 'e2e', 'embedded', 'microsoft', 'reference', 'browser', 'clients', 'package'].map(
-      project,
-    ),
+    maxWorkers: 4,
+    projects: [
+      project('quick', ['unit', 'e2e', 'embedded'], 2, { isolate, env, exclude: [RESTARTS_OFTEN] }),
+      // It has to be the first to load the Azure SDKs, so it shares no worker with the others.
+      project('simulation', ['simulation'], 2, { isolate, env }),
+      project('slow', [], 10, {
+        include: [
+          'test/{processes,fleets}/**/*.test.ts',
+          RESTARTS_OFTEN,
+          // These also run in `quick`, with less data.
+          'test/{e2e/machines/migration,e2e/yarn/cluster,unit/yarn/simulation}.test.ts',
+        ],
+        isolate,
+        env: { ...env, STATEHOUSE_TEST_SIZE: 'full' },
+      }),
+      project('microsoft', ['e2e', 'microsoft'], 10),
+      ...['reference', 'browser', 'clients', 'package'].map((name) => project(name, [name], 10)),
+    ],
   },
 });

@@ -3,8 +3,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type Emulator, startEmulator } from '../../src/products/ironic/redfish/emulator/index.js';
 import { type Rig, startEngine, type Worker } from '../rig/engine.js';
 import { fleet, IMAGE, mapFewAtOnce } from '../support/azure/fleet.js';
-import { range } from '../support/azure/store-samples.js';
 import { eventually, httpClient } from '../support/service.js';
+import { range } from '../support/store/samples.js';
 
 let emulator: Emulator;
 let rig: Rig;
@@ -96,7 +96,7 @@ test("a node's state is no larger after 2,000 events than after 1,000", { timeou
         const { body } = await stateOf(node);
         expect([body.revision, body.published]).toEqual([revision, revision]);
         return body;
-      }, 600_000);
+      });
     }
     return JSON.stringify(state).length;
   }

@@ -4,8 +4,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type Emulator, startEmulator } from '../../src/products/ironic/redfish/emulator/index.js';
 import { providerSetting, type Rig, startEngine, type Worker } from '../rig/engine.js';
 import { fleet, IMAGE, mapFewAtOnce, settled } from '../support/azure/fleet.js';
-import { range } from '../support/azure/store-samples.js';
 import { eventually, httpClient } from '../support/service.js';
+import { range } from '../support/store/samples.js';
 
 const NODES = 100;
 const PATIENCE_MS = 900_000;
@@ -69,7 +69,7 @@ test(`${NODES} nodes deploy while one of the two workers is killed`, { timeout: 
   await second.kill();
   for (const gate of gates) gate.release();
 
-  await mapFewAtOnce(10, all, (node) => nodes.waitFor(node, 'active', PATIENCE_MS));
+  await mapFewAtOnce(10, all, (node) => nodes.waitFor(node, 'active'));
   expect(new Set(await partitionOwners()).size).toBe(1);
   await mapFewAtOnce(10, all, async (node) => {
     const history = await nodes.history(node);

@@ -3,6 +3,6 @@ import { buildRig, runOrExit } from './build.js';
 
 runOrExit('npm', ['run', '--silent', 'build']);
 buildRig();
-runOrExit('npx', ['vitest', 'run', '--project', 'e2e', '--project', 'microsoft', ...process.argv.slice(2)], {
+runOrExit('npx', ['vitest', 'run', '--project', 'microsoft', ...process.argv.slice(2)], {
   STATEHOUSE_TEST_ENGINE: 'microsoft',
 });

@@ -25,6 +25,9 @@ Module.prototype.require = new Proxy(Module.prototype.require, {
 
 const load = (path: string) => import(pathToFileURL(join(BUILD, path)).href);
 
+// The app loads this at the first definition. The virtual clock would not wait for the disk.
+await load('src/definitions/read-definition.js');
+
 const { registerStatehouse } = await load('functions/register.js');
 // The app recognises its own classes only, so these have to come from the build too.
 export const fsm: typeof import('../../src/core/index.js') = await load('src/core/index.js');

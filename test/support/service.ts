@@ -3,6 +3,9 @@ import type { EngineOptions, RunningEngine } from './engine.js';
 
 export const onMicrosoftEngine = process.env.STATEHOUSE_TEST_ENGINE === 'microsoft';
 
+/** A few quick tests also run in the project `slow`, and on Microsoft's engine, with more data. */
+export const atFullSize = onMicrosoftEngine || process.env.STATEHOUSE_TEST_SIZE === 'full';
+
 export interface Answer {
   status: number;
   headers: Headers;

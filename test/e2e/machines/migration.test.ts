@@ -2,15 +2,12 @@ import pLimit from 'p-limit';
 import { expect, onTestFinished, test } from 'vitest';
 import { createClient } from '../../../src/client/index.js';
 import { all, idsUpTo, renamedTicket, ticket } from '../../support/machines/samples.js';
-import { eventually, onMicrosoftEngine, startService } from '../../support/service.js';
+import { atFullSize, eventually, onMicrosoftEngine, startService } from '../../support/service.js';
 
 // Azurite slows down as its tables grow: with 1,000 this test alone takes over three minutes there.
-const INSTANCES = Number(process.env.MIGRATION_INSTANCES ?? (onMicrosoftEngine ? 150 : 1000));
-const PATIENCE_MS = 1_800_000;
+const INSTANCES = Number(process.env.MIGRATION_INSTANCES ?? (atFullSize && !onMicrosoftEngine ? 1000 : 150));
 
-test(`${INSTANCES} live instances migrate while events arrive, and nothing is lost`, {
-  timeout: PATIENCE_MS,
-}, async () => {
+test(`${INSTANCES} live instances migrate while events arrive, and nothing is lost`, async () => {
   const service = await startService({ env: { STATEHOUSE_LOG_LEVEL: 'warn', RIG_LEASE_SECONDS: '240' } });
   onTestFinished(() => service.stop());
   const client = createClient({ url: service.url, retries: 20 });

@@ -1,7 +1,7 @@
 import { existsSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { eventually } from '../../support/service.js';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { atFullSize, eventually } from '../../support/service.js';
 import {
   type Cluster,
   isAlive,
@@ -13,8 +13,7 @@ import {
 } from '../../support/yarn/cluster.js';
 import { wordCount } from '../../support/yarn/word-count.js';
 
-// A job is some hundred messages in a row, which on Microsoft's engine and a busy machine take minutes.
-vi.setConfig({ testTimeout: 600_000 });
+const MEGABYTES = atFullSize ? 20 : 1;
 
 let cluster: Cluster;
 let text: Awaited<ReturnType<typeof wordCount>>;
@@ -23,7 +22,7 @@ let workers: Awaited<ReturnType<Cluster['startWorker']>>[];
 beforeAll(async () => {
   cluster = await startCluster();
   [text, ...workers] = await Promise.all([
-    wordCount(cluster.folder(), 20),
+    wordCount(cluster.folder(), MEGABYTES),
     cluster.startWorker({ name: 'one', cores: 4 }),
     cluster.startWorker({ name: 'two', cores: 4 }),
   ]);
@@ -31,7 +30,7 @@ beforeAll(async () => {
 afterAll(() => cluster?.stop());
 
 describe.concurrent('on a healthy cluster', () => {
-  test('a word count of 20 MB equals sort | uniq -c, and goes through all ten machines', async () => {
+  test(`a word count of ${MEGABYTES} MB equals sort | uniq -c, and goes through all ten machines`, async () => {
     const output = join(cluster.folder(), 'counts');
     const app = await cluster.submitJob(text.job(output));
     expect(await cluster.ended(app)).toMatchObject({
@@ -39,7 +38,7 @@ describe.concurrent('on a healthy cluster', () => {
       finalStatus: 'SUCCEEDED',
       diagnostics: '',
     });
-    expect(statSync(text.input).size).toBeGreaterThanOrEqual(20 * 2 ** 20);
+    expect(statSync(text.input).size).toBeGreaterThanOrEqual(MEGABYTES * 2 ** 20);
     await text.expectIn(output);
     expect(await cluster.job(app)).toMatchObject({
       state: 'SUCCEEDED',

@@ -72,17 +72,6 @@ describe.concurrent('a subscription', () => {
     return { tickets, id, status, ...endpoint };
   }
 
-  test('that has gone to sleep is woken by a change', async () => {
-    const { tickets, id, received } = await subscribed();
-    const sleeper = bench.client.machine('statehouse-subscription');
-    // Its own next look is then further off than this test will wait.
-    await eventually(async () =>
-      expect(Date.parse((await sleeper.get(id)).deadline!) - Date.now()).toBeGreaterThan(200_000),
-    );
-    await tickets.create({ id: 'one' });
-    await eventually(() => expect(received()).toHaveLength(1));
-  });
-
   test('delivers signed CloudEvents', async () => {
     const { tickets, calls, received } = await subscribed(undefined, {
       headers: { 'X-Key': 'header-secret' },

@@ -63,12 +63,17 @@ describe.concurrent('defining', () => {
     expect((await bench.service.get('/api/machines/faulty')).status).toBe(404);
   });
 
-  test.each(['', 'null', '[]', '"text"', '{', '[1,', '\0', '['.repeat(50_000), '{"states": 3}'])(
+  test.each(['', 'null', '[]', '"text"', '{', '[1,', '['.repeat(50_000), '{"states": 3}'])(
     'a body that is no machine is a 400 (%#)',
     async (body) => {
       expect(await put('nonsense', body)).toMatchObject({ status: 400, body: { code: 'invalid-machine' } });
     },
   );
+
+  test('a body that is not text is a 400 that says so', async () => {
+    const body = { code: 'malformed', detail: expect.stringContaining('zero byte') };
+    expect(await put('nonsense', '\0')).toMatchObject({ status: 400, body });
+  });
 
   test('names are only names', async () => {
     const names = ['__proto__', 'constructor', '007', 'null', '等待 "x" <b>'];

@@ -3,10 +3,9 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { assemble } from '../../../src/app/application.js';
-import { BUILT_IN_FEATURES } from '../../../src/app/built-in.js';
-import { openApiFeature } from '../../../src/features/openapi/feature.js';
+import { listFeatures } from '../../../src/app/features.js';
 import type { Feature } from '../../../src/kit/feature.js';
-import { mountRoutes, route } from '../../../src/kit/http/route.js';
+import { route } from '../../../src/kit/http/route.js';
 import { temporaryFolder } from '../../support/host/process.js';
 import { useService } from '../../support/machines/bench.js';
 import { SECRET } from '../../support/machines/endpoint.js';
@@ -16,7 +15,7 @@ const bench = useService();
 const document = async () => (await bench.service.get('/api/openapi.json')).body;
 
 /** An app in this process, for what needs no engine. */
-async function assembled(features: readonly Feature[]) {
+async function assembled(own: readonly Feature[] = []) {
   const folder = temporaryFolder();
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const env = {
@@ -25,7 +24,7 @@ async function assembled(features: readonly Feature[]) {
     STATEHOUSE_ENCRYPTION_KEY: Buffer.alloc(32).toString('base64'),
     STATEHOUSE_LOG_LEVEL: 'silent',
   };
-  const { http, services } = await assemble(env, { features });
+  const { http, services } = await assemble(env, { features: listFeatures(env, own) });
   onTestFinished(() => services.store.close());
   return http;
 }
@@ -37,7 +36,7 @@ const operationsIn = ({ paths }: any) =>
 const fill = (path: string, machine: string) => path.replace('{machine}', machine).replace(/\{\w+\}/g, 'one');
 
 test('the document has every route under /api, and no other (declare new ones with `route`)', async () => {
-  const http = await assembled(BUILT_IN_FEATURES);
+  const http = await assembled();
   const served = http.routes
     .filter(({ method, path }) => method !== 'ALL' && path.startsWith('/api/'))
     .map(({ method, path }) => `${method} ${path.replace(/:(\w+)(\{.*?\}(?=\/|$))?/g, '{$1}')}`);
@@ -187,24 +186,17 @@ describe("a feature's own declared route", () => {
     },
   } as const;
   const featureWith = (...changes: object[]): Feature => ({
-    routes: (services) =>
-      mountRoutes(
-        services,
-        changes.map((change) =>
-          route({
-            ...double,
-            ...change,
-            handle: ({ body }) => ({ status: 201, body: { result: body().number * 2 } }),
-          }),
-        ),
-      ),
+    api: changes.map((change) =>
+      route({
+        ...double,
+        ...change,
+        handle: ({ body }) => ({ status: 201, body: { result: body().number * 2 } }),
+      }),
+    ),
   });
 
   test('is served, checked and described, in its own app only', async () => {
-    const [http, other] = [
-      await assembled([openApiFeature, featureWith({})]),
-      await assembled([openApiFeature]),
-    ];
+    const [http, other] = [await assembled([featureWith({})]), await assembled()];
     const call = async (app: typeof http, method: string, path: string, body = '') => {
       const request = new Request(`http://localhost${path}`, { method, headers: { host: 'localhost' } });
       const response = await app.fetch(request, { body: Buffer.from(body) });
@@ -220,9 +212,9 @@ describe("a feature's own declared route", () => {
       operationId: 'double',
       requestBody: { required: true, content: { 'application/json': { schema: { required: ['number'] } } } },
     });
-    expect(Object.keys((await call(other, 'GET', '/api/openapi.json'))[1].paths)).toEqual([
-      '/api/openapi.json',
-    ]);
+    expect(Object.keys((await call(other, 'GET', '/api/openapi.json'))[1].paths)).toEqual(
+      Object.keys(paths).filter((path) => !path.startsWith('/sums')),
+    );
   });
 
   test('stops the start if its id or its address is taken', async () => {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { bodyOf, expectRefusal } from '../../support/ironic-api/api.js';
 import { holdStep, OLD_DATA, stepsOf, useSite } from '../../support/provisioning/site.js';
@@ -48,18 +47,6 @@ test.concurrent.for([
     });
   },
 );
-
-test.concurrent('scenario 10: an abort in the middle of a BMC call starts no later step', async () => {
-  const server = await site.server();
-  const insert = server.bmc.hold('insert', 'after');
-  await Promise.all([server.verb('active'), insert.reached]);
-  await server.verb('abort');
-  expect((await server.show()).provision_state).toBe('deploy failed');
-  await server.reach('deploy failed');
-  insert.release();
-  await sleep(1000);
-  expect([server.writes(), server.boots()]).toEqual([['insert', 'eject'], []]);
-});
 
 test.concurrent('scenario 10: an abort waits, visibly, for a step that must not be interrupted', async () => {
   const server = await site.server({

@@ -1,56 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { add, bodyOf, expectRefusal } from '../../support/ironic-api/api.js';
-import { BOOT_ISO, holdStep, OLD_DATA, passing, useSite } from '../../support/provisioning/site.js';
-import { eventually } from '../../support/service.js';
+import { BOOT_ISO, holdStep, OLD_DATA, useSite } from '../../support/provisioning/site.js';
 
-// Faults that operators of other provisioning services have reported. Those about restarts, power sync
-// and the fleet limit are in the files for those topics.
+// Faults that operators of other provisioning services have reported. Those about restarts are in
+// restarts.test.ts, and those about timing are in test/simulation/timing.
 
 const site = useSite();
-
-test.concurrent('scenario 3: a stalled copy of a power-off does not power the server off later', async () => {
-  const server = await site.server({ deploy: 'ramdisk', state: 'enroll', bmc: { power: 'On' } });
-  await server.take('manage', 'manageable');
-  // The first copy has read "On" and stalls before its write.
-  const stalled = server.bmc.hold(({ path }) => path.endsWith('/Systems/1'), 'after');
-  bodyOf(await server.power('power off'), 202);
-  await stalled.reached;
-  await server.set('/driver_info/redfish_auth_type', 'basic');
-  await server.until((node) => expect(node.power_state).toBe('power off'));
-  await server.take('provide', 'available');
-  await server.take('active', 'active');
-
-  const before = [server.writes(), (await server.instance()).version];
-  stalled.release();
-  await sleep(1500);
-  expect([server.writes(), (await server.instance()).version]).toEqual(before);
-  expect(server.bmc.power).toBe('On');
-});
-
-test.concurrent('scenario 5: a BMC that never answers blocks neither correcting nor deleting its node', async () => {
-  const [corrected, deleted] = await Promise.all([
-    site.server({ state: 'enroll' }),
-    site.server({ state: 'enroll' }),
-  ]);
-  const stuck = [corrected.bmc.hold('any'), deleted.bmc.hold('any')];
-  await Promise.all([
-    corrected.verb('manage'),
-    deleted.verb('manage'),
-    ...stuck.map(({ reached }) => reached),
-  ]);
-
-  await corrected.set('/driver_info', site.lab.add({ power: 'On' }).driverInfo);
-  const settled = await corrected.reach('manageable');
-  expect(settled.power_state).toBe('power on');
-  await deleted.take('abort', 'enroll');
-  bodyOf(await site.api.delete(`nodes/${deleted.uuid}`), 204);
-
-  for (const held of stuck) held.release();
-  await sleep(1500);
-  expect(await corrected.show()).toEqual(settled);
-  expect((await site.api.get(`nodes/${deleted.uuid}`)).status).toBe(404);
-});
 
 test.concurrent('scenario 6: five copies of the last heartbeat, among edits, finish the deploy once', async () => {
   const server = await site.server();
@@ -67,42 +22,6 @@ test.concurrent('scenario 6: five copies of the last heartbeat, among edits, fin
   expect(await installer.report('end'), 'a late repeat').toBe(202);
   expect(await server.states()).toEqual(['available', 'deploying', 'wait call-back', 'deploying', 'active']);
   expect(server.boots()).toEqual(['cdrom', 'disk']);
-});
-
-test.concurrent('scenario 8: slow work on the BMC does not count against the callback timeout', async () => {
-  const server = await site.server({ deploy: 'ramdisk', driverInfo: { deploy_callback_timeout: 0.5 } });
-  const finish = server.bmc.holdPower();
-  await server.verb('active');
-  await eventually(() => expect(server.bmc.power).toBe('PoweringOn'));
-  await passing(Date.now() + 1000);
-  finish();
-  await server.reach('active');
-});
-
-test.concurrent('scenario 8: heartbeats outlast the timeout, until the overall limit', async () => {
-  const server = await site.server({ driverInfo: { deploy_callback_timeout: 6, overall_wait_timeout: 18 } });
-  await server.take('active', 'wait call-back');
-  const installer = server.installer();
-  await installer.lookup();
-  while ((await installer.beat()) === 202) await sleep(250);
-  expect((await server.reach('deploy failed')).last_error).toContain('Timed out after 18s');
-});
-
-test.concurrent("scenario 9: one node's longer timeout is its own", async () => {
-  const ramdisk = (driverInfo: object) =>
-    site.server({ deploy: 'ramdisk', bmc: { power: 'On' }, driverInfo });
-  const slow = await ramdisk({ power_state_change_timeout: 3600 });
-  const hasty = await ramdisk({ power_state_change_timeout: 1 });
-  const dead = await ramdisk({});
-  dead.bmc.dead = 'drop';
-  const finish = slow.bmc.holdPower();
-  hasty.bmc.holdPower();
-  for (const server of [slow, hasty, dead]) await server.verb('active');
-
-  await hasty.until((node) => expect(node.last_error).toMatch(/"power off".*Timed out after 1 s/));
-  expect((await dead.reach('deploy failed')).last_error).toMatch(/BMC is unreachable.*tried 5 times/);
-  finish();
-  await slow.reach('active');
 });
 
 test.concurrent('scenario 11: a node whose inspection was aborted can be powered off and deleted', async () => {
@@ -189,37 +108,6 @@ test.concurrent('scenario 12: skipped cleaning is reported as skipped', async ()
   });
   expect((await server.history()).at(-1).note).toContain('skipped and nothing was erased');
   expect(server.writes()).toEqual([]);
-});
-
-test.concurrent('scenario 13: power is reported only once the BMC says so', async () => {
-  const server = await site.server({ state: 'enroll', bmc: { power: 'On' } });
-  await server.take('manage', 'manageable');
-  const finish = server.bmc.holdPower();
-  bodyOf(await server.power('power off'), 202);
-  await eventually(() => expect(server.bmc.power).toBe('PoweringOff'));
-  const seen = server.bmc.requests.length;
-  await eventually(() => expect(server.bmc.requests.length).toBeGreaterThan(seen + 2));
-  expect(await server.show()).toMatchObject({ power_state: 'power on', target_power_state: 'power off' });
-  finish();
-  expect((await site.api.settled(server.uuid)).power_state).toBe('power off');
-});
-
-test.concurrent('scenario 14: a soft power-off that fails says so, and is never forced', async () => {
-  const server = await site.server({ bmc: { power: 'On', quirks: ['soft-off-ignored'] } });
-  bodyOf(await server.power('soft power off', { timeout: 1 }), 202);
-  expect((await site.api.settled(server.uuid)).last_error).toMatch(
-    /^Failed to soft power off: Timed out after 1 s/,
-  );
-
-  server.bmc.fail('soft-off', { status: 400, message: 'The OS does not answer.' });
-  bodyOf(await server.power('soft power off'), 202);
-  expect((await site.api.settled(server.uuid)).last_error).toMatch(
-    /^Failed to soft power off.*The OS does not answer/,
-  );
-  expect([server.bmc.power, server.writes()]).toEqual(['On', ['soft-off', 'soft-off']]);
-
-  await site.api.power(server.uuid, 'power off');
-  expect(await server.show()).toMatchObject({ power_state: 'power off', last_error: null });
 });
 
 test.concurrent('scenario 16: the ISO stays until the installer ends, and the next boot is from disk', async () => {

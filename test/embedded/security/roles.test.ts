@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { assemble } from '../../../src/app/application.js';
-import { BUILT_IN_FEATURES } from '../../../src/app/built-in.js';
+import { listFeatures } from '../../../src/app/features.js';
 import { MemoryStore } from '../../simulation/memory-store.js';
 import { type Service, startService } from '../../support/service.js';
 
@@ -65,7 +65,7 @@ const env = {
   STATEHOUSE_ENCRYPTION_KEY: randomBytes(32).toString('base64'),
 };
 
-const { http } = await assemble(env, { features: BUILT_IN_FEATURES, store: new MemoryStore() });
+const { http } = await assemble(env, { features: listFeatures({}), store: new MemoryStore() });
 // What is left out is middleware, which answers no request by itself.
 const handlers = http.routes.filter(({ method, path }) => method !== 'ALL' || !path.endsWith('/*'));
 const routes = [...new Map(handlers.map((route) => [`${route.method} ${route.path}`, route])).values()];

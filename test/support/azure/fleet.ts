@@ -18,7 +18,7 @@ export async function settled(url: string, answer: Answer): Promise<Answer> {
     const outcome = await httpClient(url).get(answer.headers.get('location')!);
     if (outcome.status === 202) throw new Error(`${outcome.text} is still queued`);
     return outcome;
-  }, 600_000);
+  });
 }
 
 /** Emulated servers, driven through Ironic's API at whatever address `url` gives at the time. */
@@ -30,13 +30,13 @@ export function fleet(emulator: Emulator, url: () => string) {
     return answer.body;
   }
 
-  async function waitFor({ uuid }: FleetNode, state: string, limitMs = 200_000): Promise<void> {
+  async function waitFor({ uuid }: FleetNode, state: string): Promise<void> {
     const ends = encodeURIComponent([...new Set([state, 'deploy failed'])].join(','));
     const reached = await eventually(async () => {
-      const node = await call('GET', `${NODES}/${uuid}?wait=${ends}&timeout=60`);
+      const node = await call('GET', `${NODES}/${uuid}?wait=${ends}&timeout=10`);
       if (![state, 'deploy failed'].includes(node.state)) throw new Error(`${uuid} is still ${node.state}`);
       return node;
-    }, limitMs);
+    });
     if (reached.state !== state) throw new Error(`${uuid} failed: ${reached.data.last_error}`);
   }
 

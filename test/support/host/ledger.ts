@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
-import type { httpClient } from '../service.js';
+import { eventually, type httpClient } from '../service.js';
+import { serviceForTest } from './service.js';
 
 type Http = ReturnType<typeof httpClient>;
 
@@ -77,4 +78,26 @@ async function wholeHistory(http: Http, path: string): Promise<string[]> {
   }
   expect(rows.map(({ version }) => version)).toEqual(upTo(rows.length).map((index) => index + 1));
   return rows.map(({ event }) => event);
+}
+
+export const allAcknowledged = (ledger) =>
+  eventually(async () => {
+    for (const answer of await ledger.sendOneEach()) expect(answer?.status).toBe(200);
+  });
+
+/** Kills a busy service again and again, and checks the history. Gives the number of events. */
+export async function killUnderLoad(rounds: number): Promise<number> {
+  const service = await serviceForTest();
+  const ledger = await startLedger(service);
+  for (let round = 0; round < rounds; round++) {
+    const enough = ledger.total() + 20 + ((round * 37) % 100);
+    const load = ledger.load();
+    await eventually(() => expect(ledger.total()).toBeGreaterThan(enough));
+    await service.kill();
+    for (const answer of await load) expect(answer?.status ?? 202).toBe(202);
+    await service.restart();
+  }
+  await allAcknowledged(ledger);
+  expect(await recordedCounts(service)).toEqual(ledger.acknowledged());
+  return ledger.total();
 }

@@ -13,10 +13,11 @@ import {
 } from '../../../src/products/ironic/agent/emulator/index.js';
 import {
   type EmulatedBmcOptions,
+  type Emulator,
   startEmulator,
 } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { add, bodyOf, ironicApi } from '../ironic-api/api.js';
-import { eventually, startService } from '../service.js';
+import { eventually, type Service, startService } from '../service.js';
 
 export const BOOT_ISO = 'http://images.example/linux.iso';
 export const DEPLOY_ISO = 'http://images.example/agent.iso';
@@ -42,9 +43,9 @@ export interface ServerOptions {
 export type Site = Awaited<ReturnType<typeof startSite>>;
 export type Server = Awaited<ReturnType<Site['server']>>;
 
-/** The service, with emulated servers and a web server for their image. Power sync is off unless asked for. */
+/** The service, with emulated servers and a web server for their image. */
 export async function startSite(env: Record<string, string> = {}, headers: Record<string, string> = {}) {
-  const service = await startService({ env: { STATEHOUSE_POWER_SYNC_INTERVAL: '0', ...env } });
+  const service = await startService({ env });
   const lab = await startEmulator();
   const images = createServer((request, response) =>
     request.url?.startsWith('/disk.raw') ? response.end(IMAGE) : response.writeHead(404).end(),
@@ -55,6 +56,26 @@ export async function startSite(env: Record<string, string> = {}, headers: Recor
     image_checksum: createHash('sha256').update(IMAGE).digest('hex'),
   };
   const disks = mkdtempSync(join(tmpdir(), 'statehouse-disks-'));
+  const site = siteOn(service, lab, { image, disks, headers });
+
+  async function stop() {
+    site.powerOffGuests();
+    await service.stop();
+    await lab.close();
+    images.close();
+    images.closeAllConnections();
+    rmSync(disks, { recursive: true, force: true });
+  }
+
+  return { ...site, service, lab, image, stop };
+}
+
+/** Nodes and their servers, on a service that is already running. Only agents need `image` and `disks`. */
+export function siteOn(
+  service: Pick<Service, 'url' | 'get' | 'post'>,
+  lab: Pick<Emulator, 'add'>,
+  { image = {}, disks = '', headers = {} } = {},
+) {
   const api = ironicApi(service.url, headers);
   const guests: { powerOff(): void }[] = [];
 
@@ -163,16 +184,11 @@ export async function startSite(env: Record<string, string> = {}, headers: Recor
   const fake = async (driver_info = {}, ...verbs: string[]) =>
     node(await api.node({ driver_info }, ...verbs));
 
-  async function stop() {
+  function powerOffGuests() {
     for (const guest of guests) guest.powerOff();
-    await service.stop();
-    await lab.close();
-    images.close();
-    images.closeAllConnections();
-    rmSync(disks, { recursive: true, force: true });
   }
 
-  return { service, api, lab, image, node, server, fake, stop };
+  return { api, lab, node, server, fake, powerOffGuests };
 }
 
 /** One site for the whole file. The object is filled in before the first test. */
@@ -217,3 +233,12 @@ export const stepsOf = ({ agent }: Server) => agent.stepsRun.map(({ step }) => s
 /** Resolves once the clock has passed a time. */
 export const passing = (time: string | number) =>
   eventually(() => expect(Date.now()).toBeGreaterThan(new Date(time).getTime()));
+
+export const many = <T>(count: number, make: (index: number) => Promise<T>) =>
+  Promise.all(Array.from({ length: count }, (_, index) => make(index)));
+
+/** Holds the BMC's next write but `skip`. */
+export function holdWrite({ bmc }: Server, skip: number, when: 'before' | 'after') {
+  const place = bmc.writes.length + skip;
+  return bmc.hold((request) => bmc.writes.indexOf(request) === place, when);
+}

@@ -5,8 +5,15 @@ import type { Cluster } from './cluster.js';
 
 export const WORKERS = '/ws/v1/cluster/workers';
 
-/** Speaks the workers' protocol and runs nothing, so a test decides when each thing happens. It leaves with the test. */
-export async function handWorker(cluster: Cluster, size = {}) {
+/** A worker from `joinByHand` that leaves with the test. */
+export async function handWorker(cluster: Pick<Cluster, 'get' | 'post' | 'delete'>, size = {}) {
+  const worker = await joinByHand(cluster, size);
+  onTestFinished(worker.leave);
+  return worker;
+}
+
+/** Speaks the workers' protocol and runs nothing, so a test decides when each thing happens. */
+export async function joinByHand(cluster: Pick<Cluster, 'get' | 'post' | 'delete'>, size = {}) {
   const body = {
     protocol: 1,
     name: randomUUID().slice(0, 8),
@@ -28,7 +35,6 @@ export async function handWorker(cluster: Cluster, size = {}) {
       expect(nodes.map(({ id }: any) => id)).not.toContain(node);
     });
   }
-  onTestFinished(leave);
 
   async function report(...bodies: object[]) {
     const reports = bodies.map((each) => ({ ...each, seq: ++seq }));

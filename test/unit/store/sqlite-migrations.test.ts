@@ -10,8 +10,8 @@ import { formatOf, migrateSqlite, type Schema } from '../../../src/store/migrati
 import { checkDataFile, openReadOnly } from '../../../src/store/sqlite/data-file.js';
 import { Database } from '../../../src/store/sqlite/database.js';
 import { openSqliteStore } from '../../../src/store/sqlite/index.js';
-import { instanceRow, publicationOf } from '../../support/azure/store-samples.js';
 import { folderForTest } from '../../support/host/service.js';
+import { instanceRow, publicationOf } from '../../support/store/samples.js';
 import { withSampleSteps } from './sample-sqlite-steps.mjs';
 
 const FIXTURE = fileURLToPath(new URL('../../fixtures/format-1/statehouse.db', import.meta.url));

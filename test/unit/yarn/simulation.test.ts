@@ -3,12 +3,13 @@ import { expect, test } from 'vitest';
 import { MAX_DATA_BYTES } from '../../../src/base/limits.js';
 import { at, jobId, MACHINES } from '../../../src/products/yarn/ids.js';
 import { MAX_APPLICATIONS, MAX_DEMAND, MAX_NODES } from '../../../src/products/yarn/limits.js';
+import { atFullSize } from '../../support/service.js';
 import { JOB, machines } from '../../support/yarn/machines.js';
 import { MemoryCluster } from '../../support/yarn/memory-cluster.js';
 import { PretendWorker, run } from '../../support/yarn/pretend-worker.js';
 
 const COMMAND = { kind: 'command', command: 'true' };
-const RUNS = Number(process.env.YARN_SIMULATION_RUNS ?? 40);
+const RUNS = Number(process.env.YARN_SIMULATION_RUNS ?? (atFullSize ? 40 : 4));
 
 function seeded(seed: number) {
   let state = (seed * 2_654_435_761) % 2_147_483_647;
@@ -181,22 +182,25 @@ test('what the manual lists as never triggered exists', () => {
   }
 });
 
-test('a job of 1,000 tasks takes ten times the messages of 100, and no instance grows with it', () => {
-  const [small, large] = [100, 1000].map((maps) => {
-    const cluster = new MemoryCluster();
-    const app = cluster.submit({ ...JOB, maps });
-    run(cluster, [new PretendWorker(cluster, 'w:1', 4)]);
-    expect(cluster.get('app', app).data.finalStatus).toBe('SUCCEEDED');
-    expect(
-      cluster.history.filter(({ machine }) => [MACHINES.node, MACHINES.scheduler].includes(machine as any))
-        .length,
-    ).toBeLessThan(10);
-    return cluster;
-  }) as [MemoryCluster, MemoryCluster];
-  expect(large.delivered).toBeLessThanOrEqual(small.delivered * 10);
-  for (const [machine, size] of large.largest)
-    expect(size, machine).toBeLessThan(small.largest.get(machine)! * 1.2);
-});
+test.runIf(atFullSize)(
+  'a job of 1,000 tasks takes ten times the messages of 100, and no instance grows with it',
+  () => {
+    const [small, large] = [100, 1000].map((maps) => {
+      const cluster = new MemoryCluster();
+      const app = cluster.submit({ ...JOB, maps });
+      run(cluster, [new PretendWorker(cluster, 'w:1', 4)]);
+      expect(cluster.get('app', app).data.finalStatus).toBe('SUCCEEDED');
+      expect(
+        cluster.history.filter(({ machine }) => [MACHINES.node, MACHINES.scheduler].includes(machine as any))
+          .length,
+      ).toBeLessThan(10);
+      return cluster;
+    }) as [MemoryCluster, MemoryCluster];
+    expect(large.delivered).toBeLessThanOrEqual(small.delivered * 10);
+    for (const [machine, size] of large.largest)
+      expect(size, machine).toBeLessThan(small.largest.get(machine)! * 1.2);
+  },
+);
 
 test('at its limits the scheduler’s data still fits, and the next application is turned away', () => {
   const node = `${'n'.repeat(60)}:1700000000000`;

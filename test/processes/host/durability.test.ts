@@ -2,35 +2,11 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { copyFileSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { recordedCounts, startLedger } from '../../support/host/ledger.js';
+import { allAcknowledged, recordedCounts, startLedger } from '../../support/host/ledger.js';
 import { folderForTest, refusal, runBackup, serviceForTest } from '../../support/host/service.js';
 import { eventually } from '../../support/service.js';
 
-const KILL_ROUNDS = Number(process.env.KILL_ROUNDS ?? 4);
 const hasPrlimit = spawnSync('prlimit', ['--version']).status === 0;
-
-const allAcknowledged = (ledger) =>
-  eventually(async () => {
-    for (const answer of await ledger.sendOneEach()) expect(answer?.status).toBe(200);
-  });
-
-test(`${KILL_ROUNDS} rounds of kill -9 under load keep each acknowledged event exactly once`, {
-  timeout: 120_000 + KILL_ROUNDS * 30_000,
-}, async ({ annotate }) => {
-  const service = await serviceForTest();
-  const ledger = await startLedger(service);
-  for (let round = 0; round < KILL_ROUNDS; round++) {
-    const enough = ledger.total() + 20 + ((round * 37) % 100);
-    const load = ledger.load();
-    await eventually(() => expect(ledger.total()).toBeGreaterThan(enough));
-    await service.kill();
-    for (const answer of await load) expect(answer?.status ?? 202).toBe(202);
-    await service.restart();
-  }
-  await allAcknowledged(ledger);
-  expect(await recordedCounts(service)).toEqual(ledger.acknowledged());
-  await annotate(`${ledger.total()} events`);
-});
 
 // The kernel refuses every write past the limit, as it does on a disk with no room.
 test.skipIf(!hasPrlimit)('a full disk refuses writes with 503, serves reads, and recovers', async () => {

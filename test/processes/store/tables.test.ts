@@ -14,7 +14,7 @@ import {
   publicationOf,
   range,
   readToEnd,
-} from '../../support/azure/store-samples.js';
+} from '../../support/store/samples.js';
 
 describe('settings', () => {
   const endpoint = 'https://a.table.example';

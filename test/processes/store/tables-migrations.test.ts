@@ -10,7 +10,7 @@ import { DRAIN_MS, LEASE_MS } from '../../../src/store/tables/format-lease.js';
 import { openTablesStore } from '../../../src/store/tables/index.js';
 import { pack, unpack } from '../../../src/store/tables/payload.js';
 import { type Azurite, startAzurite } from '../../support/azure/azurite.js';
-import { historyRow, instanceRow, noise, publicationOf } from '../../support/azure/store-samples.js';
+import { historyRow, instanceRow, noise, publicationOf } from '../../support/store/samples.js';
 
 // Neither step is safe to apply to a row twice, and the second adds rows where it has yet to look.
 const wrapValues: TablesMigration = {

@@ -61,17 +61,6 @@ describe('entities', () => {
     await eventually(async () => expect(await app.state('flooded')).toHaveLength(taken));
   });
 
-  test('refuse signals once too many entities wait, until the line has shortened', async () => {
-    const own = await ownApp();
-    const taken = await own.call('flood', 23_000, 'hold', { until: 'ebb' });
-    expect(taken).toBeGreaterThanOrEqual(20_000);
-    expect(taken).toBeLessThan(22_000);
-    await expect(own.call('signal', 'late', 'add', { item: 1 })).rejects.toThrow(/Too many/);
-    await own.call('open', 'ebb');
-    await eventually(() => own.call('signal', 'late', 'add', { item: 2 }));
-    await holds('late', [2], own);
-  });
-
   test('that signal each other forever starve neither requests, timers nor other entities', async () => {
     const own = await ownApp();
     await own.call('signal', 'a', 'bounce', { to: 'b' });

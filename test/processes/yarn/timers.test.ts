@@ -4,15 +4,13 @@ import { expect, onTestFinished, test } from 'vitest';
 import { eventually } from '../../support/service.js';
 import {
   APPS,
-  attemptOf,
   isAlive,
-  masterOf,
   pidsIn,
   startCluster,
   TEN_MACHINES,
   waitForFile,
 } from '../../support/yarn/cluster.js';
-import { ANY_JOB, handWorker, WORKERS } from '../../support/yarn/hand-worker.js';
+import { WORKERS } from '../../support/yarn/hand-worker.js';
 import { wordCount } from '../../support/yarn/word-count.js';
 
 async function clusterWith(settings: Record<string, string>) {
@@ -23,63 +21,6 @@ async function clusterWith(settings: Record<string, string>) {
   onTestFinished(cluster.stop);
   return cluster;
 }
-
-const waitOf = ({ deadline, enteredAt }: any) => (Date.parse(deadline) - Date.parse(enteredAt)) / 60_000;
-
-test("deadlines are Hadoop's by default, and idle heartbeats move them without adding history", async () => {
-  const cluster = await clusterWith({});
-  const worker = await handWorker(cluster);
-  const before = await cluster.instance('rm-node', worker.node);
-  expect(waitOf(before)).toBe(10);
-  for (let count = 0; count < 20; count++) await worker.report();
-  const after = await cluster.instance('rm-node', worker.node);
-  expect(after.deadline > before.deadline).toBe(true);
-  expect(await cluster.history('rm-node', worker.node)).toHaveLength(before.version);
-
-  const app = await cluster.submitApp('true');
-  expect(waitOf(await cluster.reaches('rm-container', masterOf(app), 'ACQUIRED'))).toBe(10);
-  await worker.launched(await worker.next('command'));
-  const attempt = await cluster.reaches('rm-app-attempt', attemptOf(app), 'RUNNING');
-  expect(waitOf(attempt)).toBe(15);
-  await worker.report({ kind: 'progress', container: masterOf(app) });
-  const renewed = await eventually(async () => {
-    const now = await cluster.instance('rm-app-attempt', attempt.id);
-    expect(now.deadline > attempt.deadline).toBe(true);
-    return now;
-  });
-  expect(renewed.version).toBe(attempt.version);
-
-  const job = await cluster.submitJob(ANY_JOB);
-  await worker.run('plan', 0, { result: { maps: 1 } });
-  await worker.launched(await worker.next('task'));
-  const id = `${job.replace('application', 'attempt')}_m_000000_0`;
-  expect(waitOf(await cluster.reaches('mr-task-attempt', id, 'RUNNING'))).toBe(10);
-});
-
-test('a silent master expires, even across a crash of the service', async () => {
-  const cluster = await clusterWith({ AM_LIVENESS: '2s', STOP_WAIT: '1s' });
-  const worker = await handWorker(cluster);
-  const app = await cluster.submitApp('true', { 'max-app-attempts': 1 });
-  await worker.launched(await worker.next('launch'));
-  await cluster.service.kill();
-  await cluster.service.restart();
-  expect(await cluster.ended(app)).toMatchObject({
-    state: 'FAILED',
-    diagnostics: expect.stringMatching(/master timed out/),
-  });
-  expect(await worker.next('stop')).toMatchObject({ container: masterOf(app) });
-});
-
-test('an allocation that is not launched expires, and a request waits only so long for a large enough node', async () => {
-  const cluster = await clusterWith({ ALLOCATION_EXPIRY: '1s', STOP_WAIT: '1s', PLACEMENT_WAIT: '1s' });
-  const large = await cluster.submitApp('true', { resource: { memory: 5000 } });
-  await cluster.reaches('rm-container', masterOf(large), 'NEW');
-  await handWorker(cluster);
-  const app = await cluster.submitApp('true', { 'max-app-attempts': 1 });
-  expect((await cluster.ended(app)).diagnostics).toMatch(/expired: .* did not launch it in time/);
-  expect((await cluster.instance('rm-container', masterOf(app))).state).toBe('EXPIRED');
-  expect((await cluster.ended(large)).diagnostics).toMatch(/No node could hold a container of 5000 MB/);
-});
 
 test('when a killed worker is missed, its tasks run again elsewhere and the output is the same', async () => {
   const cluster = await clusterWith({ NODE_LIVENESS: '5s' });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { AWKWARD_TEXTS, anyText, byBytes, noise, range } from '../../support/azure/store-samples.js';
-import type { OpenStores } from './contract.test.js';
+import type { OpenStores } from './samples.js';
+import { AWKWARD_TEXTS, anyText, byBytes, noise, range } from './samples.js';
 
 export function recordsContract(open: OpenStores) {
   test('a write needs the current etag, and an etag never comes back', async () => {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { InstanceQuery, InstanceRow } from '../../../src/store/store.js';
+import type { OpenStores } from './samples.js';
 import {
   AWKWARD_TEXTS,
   anyText,
@@ -11,8 +12,7 @@ import {
   noise,
   publicationOf,
   range,
-} from '../../support/azure/store-samples.js';
-import type { OpenStores } from './contract.test.js';
+} from './samples.js';
 
 export function indexContract(open: OpenStores) {
   test('an empty store answers every read with nothing', async () => {

@@ -1,13 +1,7 @@
 import { expect, test } from 'vitest';
 import { BadCursorError, type FeedRow } from '../../../src/store/store.js';
-import {
-  historyRow,
-  instanceRow,
-  publicationOf,
-  range,
-  readToEnd,
-} from '../../support/azure/store-samples.js';
-import type { OpenStores } from './contract.test.js';
+import type { OpenStores } from './samples.js';
+import { historyRow, instanceRow, publicationOf, range, readToEnd } from './samples.js';
 
 const versionsOf = (rows: { version: number }[]) => rows.map(({ version }) => version);
 

@@ -98,3 +98,6 @@ export function noise(length: number): string {
   const printable = bytes.map((byte) => 35 + (byte % 92));
   return Buffer.from(printable).toString().replaceAll('\\', '!');
 }
+
+/** Two handles on one empty store, as two workers would hold. */
+export type OpenStores = () => Promise<[Store, Store]>;

@@ -2,7 +2,9 @@ import { expect, test } from 'vitest';
 import {
   gate,
   holdStep,
+  holdWrite,
   IMAGE,
+  many,
   passing,
   type Server,
   stepsOf,
@@ -10,58 +12,6 @@ import {
 } from '../../support/provisioning/site.js';
 
 const site = useSite();
-
-const many = <T>(count: number, make: (index: number) => Promise<T>) =>
-  Promise.all(Array.from({ length: count }, (_, index) => make(index)));
-
-/** Holds the BMC's next write but `skip`. */
-function holdWrite({ bmc }: Server, skip: number, when: 'before' | 'after') {
-  const place = bmc.writes.length + skip;
-  return bmc.hold((request) => bmc.writes.indexOf(request) === place, when);
-}
-
-const INSTALL_WRITES = ['power-off', 'insert', 'boot', 'power-on', 'power-off', 'eject', 'boot', 'power-on'];
-
-test('kill -9 with 20 nodes deploying and 20 waiting: all go on, none boots twice, deadlines fire once', async () => {
-  const busy = await many(20, async (index) => {
-    const server = await site.server({ bmc: { power: 'On' } });
-    server.installsItself();
-    const held = holdWrite(server, index % INSTALL_WRITES.length, index < 12 ? 'after' : 'before');
-    await server.verb('active');
-    await held.reached;
-    return { server, held };
-  });
-  const installing = await many(10, async () => {
-    const server = await site.server();
-    await server.take('active', 'wait call-back');
-    const installer = server.installer();
-    await installer.lookup();
-    return { server, installer };
-  });
-  const silent = await many(10, async (index) => {
-    const server = await site.server({ driverInfo: { deploy_callback_timeout: 4 + index } });
-    await server.take('active', 'wait call-back');
-    return { server, deadline: (await server.instance()).deadline };
-  });
-  for (const { server } of busy) expect((await server.show()).provision_state).toBe('deploying');
-
-  await site.service.kill();
-  for (const { held } of busy) held.drop();
-  await site.service.restart();
-
-  for (const { installer } of installing) expect(await installer.report('end')).toBe(202);
-  for (const { server } of [...busy, ...installing]) {
-    await server.reach('active');
-    expect(server.boots()).toEqual(['cdrom', 'disk']);
-  }
-  for (const { server } of silent) await server.reach('deploy failed');
-  for (const { server, deadline } of silent) {
-    const timeouts = (await server.history()).filter(({ by }) => by === 'timer');
-    expect(timeouts).toMatchObject([{ to: 'deploy failed', error: expect.stringContaining(deadline) }]);
-    expect(timeouts[0].at >= deadline).toBe(true);
-    expect(server.boots()).toEqual(['cdrom']);
-  }
-});
 
 test('scenario 1: a restart at any BMC write of a deploy or an undeploy strands nothing', async () => {
   const deploys = await many(4, async (skip) => {

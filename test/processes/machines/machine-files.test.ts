@@ -3,7 +3,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { describe, expect, type TestContext, test } from 'vitest';
 import { stringify } from 'yaml';
 import { createClient } from '../../../src/client/index.js';
-import { spawnHost, temporaryFolder } from '../../support/host/process.js';
+import { CLI, spawnHost, temporaryFolder } from '../../support/host/process.js';
 import { runCli } from '../../support/machines/cli.js';
 import { SECRET, startEndpoints } from '../../support/machines/endpoint.js';
 import { renamedTicket, ticket } from '../../support/machines/samples.js';
@@ -128,7 +128,16 @@ describe.concurrent('--machines', () => {
 });
 
 test("one call runs a machine in a user's own function app", async (context) => {
-  const host = spawnHost(['test/support/machines/serve-own-app.mjs', folderWith(context, {})]);
+  const host = spawnHost([
+    CLI,
+    'serve',
+    '--port',
+    '0',
+    '--data',
+    folderWith(context, {}),
+    '--app',
+    'test/support/machines/own-app.mjs',
+  ]);
   try {
     const url = await host.ready;
     const doors = createClient({ url }).machine('door');
