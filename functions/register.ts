@@ -1,7 +1,7 @@
 import { app, type InvocationContext } from '@azure/functions';
 import * as df from 'durable-functions';
 import { type Application, type AppOptions, assemble } from '../src/app/application.js';
-import { BUILT_IN_FEATURES } from '../src/app/built-in.js';
+import { listFeatures } from '../src/app/features.js';
 import { answer, refuseToServe } from '../src/app/http/http-trigger.js';
 import { messageOf } from '../src/base/errors.js';
 import { runEntityOperation } from '../src/runtime/durable/entity.js';
@@ -15,12 +15,10 @@ import {
 } from '../src/runtime/operations.js';
 
 export type { AppOptions } from '../src/app/application.js';
-export type { Feature, Schedule } from '../src/kit/feature.js';
-export type { Services } from '../src/kit/services.js';
 
 /** Adds Statehouse's functions to an Azure Functions app. Call it once, from the app's entry point. */
 export function registerStatehouse(options: AppOptions = {}): void {
-  const features = [...BUILT_IN_FEATURES, ...(options.features ?? [])];
+  const features = listFeatures(process.env, options.features);
   const extraInputs = [df.input.durableClient()];
 
   let application: Promise<Application> | undefined;

@@ -16,7 +16,6 @@ export type Substitutes = Partial<Pick<Services, 'store' | 'outbound'>>;
 export async function openServices(
   env: NodeJS.ProcessEnv,
   settings: Settings,
-  dashboards: Services['dashboards'],
   given: Substitutes,
 ): Promise<Services> {
   const outbound =
@@ -30,7 +29,6 @@ export async function openServices(
     outbound,
     engine: new EngineClient(),
     machines: new Catalog(store, { outbound, secrets, env }),
-    dashboards,
     secrets,
     waiters: new Waiters(),
     telemetry: new EventEmitter(),

@@ -43,6 +43,8 @@ export class Catalog {
   readonly #versions: StoredVersions;
   readonly #inCode = new Map<string, Machine[]>();
   readonly #fromFiles = new Set<string>();
+  /** Why each of these names cannot be used. */
+  readonly #reserved = new Map<string, string>();
   /** By `name/version`. Null for a version that marks a deletion. */
   readonly #compiled = new Map<string, StoredMachine | null>();
 
@@ -55,6 +57,7 @@ export class Catalog {
 
   add(machine: Machine): void {
     const { name, version } = machine;
+    this.refuseIfReserved(name);
     const versions = this.#inCode.get(name) ?? [];
     if (this.#fromFiles.has(name) || versions.some((other) => other.version === version))
       throw new Error(`Version ${version} of the machine ${quote(name)} is defined twice`);
@@ -63,6 +66,11 @@ export class Catalog {
       name,
       all.sort((a, b) => a.version - b.version),
     );
+  }
+
+  /** Keeps a name from being defined. The reason follows "The name …" in the refusal. */
+  reserve(name: string, reason: string): void {
+    this.#reserved.set(name, reason);
   }
 
   isUnlisted(name: string): boolean {
@@ -144,7 +152,13 @@ export class Catalog {
     );
   }
 
+  private refuseIfReserved(name: string): void {
+    const reason = this.#reserved.get(name);
+    if (reason) throw new Problem(409, 'built-in', `The name ${quote(name)} ${reason}.`);
+  }
+
   private async store(name: string, file: MachineFile, by: string): Promise<Defined> {
+    this.refuseIfReserved(name);
     const endpoints = endpointsIn(file);
     const definition = sealDefinition(file, this.services.secrets);
     const meaning = meaningOf(compileDefinition(name, 1, definition), definition);

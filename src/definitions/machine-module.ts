@@ -9,14 +9,18 @@ export function isModule(file: string): boolean {
   return /\.[cm]?[jt]s$/i.test(file);
 }
 
-/** Every machine that a module exports, alone or in a list. */
-export async function importMachines(file: string): Promise<Machine[]> {
+/** Makes Node ready to import a user's module: TypeScript too, and in a folder with no packages. */
+export async function prepareImport(file: string): Promise<void> {
   if (!hooks) register('./module-hooks.js', import.meta.url);
   hooks = true;
-  if (/ts$/i.test(file)) {
-    typeScript ??= enableTypeScript();
-    await typeScript;
-  }
+  if (!/ts$/i.test(file)) return;
+  typeScript ??= enableTypeScript();
+  await typeScript;
+}
+
+/** Every machine that a module exports, alone or in a list. */
+export async function importMachines(file: string): Promise<Machine[]> {
+  await prepareImport(file);
   const machines = [...new Set(machinesIn(await import(pathToFileURL(file).href).catch(explain)))];
   if (machines.length === 0) throw new Error('it exports no machine. Export what defineMachine returns');
   return machines;

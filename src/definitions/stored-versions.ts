@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { quote } from '../base/text.js';
 import { scanRecords } from '../store/scan.js';
 import type { RecordStore } from '../store/store.js';
+import { readStored } from '../store/stored-value.js';
 import type { StoredDefinition } from './document.js';
 
 /** One immutable record per version, under `name/version`. */
@@ -34,7 +36,9 @@ export class StoredVersions {
 
   async get(name: string, version: number): Promise<VersionRecord | undefined> {
     const record = await this.store.getRecord(DEFINITIONS, keyOf(name, version));
-    return record && recordSchema.parse(record.value);
+    return (
+      record && readStored(recordSchema, record.value, `Version ${version} of the machine ${quote(name)}`)
+    );
   }
 
   /** False if that version is taken. */

@@ -65,7 +65,7 @@ export async function loadApp(options: LoadOptions): Promise<FunctionApp> {
   supplyCoreModule(log);
   await import(pathToFileURL(entry).href);
   const loadedModel = model;
-  if (!loadedModel) throw new Error(`${entry} registers no functions.`);
+  if (!loadedModel) throw new Error(`${entry} registers no functions. An app calls registerStatehouse.`);
 
   // The SDK's one system message per invocation is a warning about logging late, which is harmless here.
   const userLog = (level: SdkLogLevel, category: string, message: string): void => {

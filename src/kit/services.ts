@@ -2,7 +2,6 @@ import type { Catalog } from '../definitions/catalog.js';
 import type { Outbound } from '../net/index.js';
 import type { Instances } from '../runtime/instances.js';
 import type { Runtime } from '../runtime/runtime.js';
-import type { DashboardFiles } from './dashboard-files.js';
 
 /** The service's settings that a feature may need. */
 export interface ServiceSettings {
@@ -24,7 +23,6 @@ export interface Services extends Runtime {
   readonly env: NodeJS.ProcessEnv;
   readonly settings: ServiceSettings;
   readonly machines: Catalog;
-  readonly dashboards: readonly DashboardFiles[];
   /** The only way to call an address that a user supplied. */
   readonly outbound: Outbound;
   instances<State extends string = string, Data = unknown>(machine: string): Instances<State, Data>;

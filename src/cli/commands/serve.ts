@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 
 interface ServeFlags {
@@ -5,6 +6,7 @@ interface ServeFlags {
   host: string;
   data: string;
   machines?: string[];
+  app?: string;
 }
 
 export function register(program: Command): void {
@@ -19,10 +21,22 @@ export function register(program: Command): void {
     )
     .option('--data <folder>', 'where the data is kept', './data')
     .option('--machines <file>', 'a module of your own machines; may be repeated', collect)
-    .action(async (flags: ServeFlags) => {
+    .option('--app <file>', 'your own entry point, which calls registerStatehouse')
+    .action(async ({ app, ...flags }: ServeFlags) => {
       const { serve } = await import('../../host/serve.js');
-      await serve(flags);
+      await serve({ ...flags, entry: app === undefined ? undefined : await prepareEntry(app) });
     });
+}
+
+async function prepareEntry(file: string): Promise<string> {
+  const { readTextFile } = await import('../../base/text-file.js');
+  const { isModule, prepareImport } = await import('../../definitions/machine-module.js');
+  if (!isModule(file))
+    throw new Error(`--app takes a .js or .ts module. Give a machine such as ${file} to --machines.`);
+  // Reading it first gives a missing file a clearer message than Node's.
+  await readTextFile(file);
+  await prepareImport(file);
+  return resolve(file);
 }
 
 function parsePort(text: string): number {

@@ -4,9 +4,12 @@ import type { ApiEnv } from '../../kit/http/context.js';
 import { dataRoutes } from './data-routes.js';
 import { pageRoutes } from './page-routes.js';
 
-export const dashboardFeature: Feature = {
-  routes: (services) =>
-    new Hono<ApiEnv>().route('/', pageRoutes(services.dashboards)).route('/', dataRoutes(services)),
-  // The page holds no data: it logs in, and sends the credentials with its own requests.
-  access: [{ method: 'GET', path: /^\/(dashboard(\/assets\/[^/]+)?)?$/, needs: 'anyone' }],
-};
+/** Serves its own pages, and the files that the other features add to them. */
+export function dashboardFeature(others: readonly Feature[]): Feature {
+  const files = others.flatMap(({ dashboard }) => dashboard ?? []);
+  return {
+    routes: (services) => new Hono<ApiEnv>().route('/', pageRoutes(files)).route('/', dataRoutes(services)),
+    // The page holds no data: it logs in, and sends the credentials with its own requests.
+    access: [{ method: 'GET', path: /^\/(dashboard(\/assets\/[^/]+)?)?$/, needs: 'anyone' }],
+  };
+}

@@ -1,5 +1,4 @@
 import type { Feature } from '../../kit/feature.js';
-import { mountRoutes } from '../../kit/http/route.js';
 import { broadcastRoute } from './broadcast-route.js';
 import { instanceRoutes } from './instance-routes.js';
 import { machineRoutes } from './machine-routes.js';
@@ -11,6 +10,5 @@ import { migrationRoute } from './migration-route.js';
  * version (`migration*`). The other files are what these parts share.
  */
 export const machinesFeature: Feature = {
-  routes: (services) =>
-    mountRoutes(services, [...machineRoutes, migrationRoute, ...instanceRoutes, broadcastRoute]),
+  api: [...machineRoutes, migrationRoute, ...instanceRoutes, broadcastRoute],
 };

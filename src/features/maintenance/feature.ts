@@ -1,10 +1,9 @@
 import type { Feature } from '../../kit/feature.js';
-import { mountRoutes } from '../../kit/http/route.js';
 import { sweep } from '../../runtime/durable/sweep.js';
 import { maintenanceRoutes } from './routes.js';
 
 export const maintenanceFeature: Feature = {
-  routes: (services) => mountRoutes(services, maintenanceRoutes),
+  api: maintenanceRoutes,
   schedules: [
     {
       name: 'sweep',

@@ -1,6 +1,5 @@
 import type { Machine } from '../../core/index.js';
 import type { Feature } from '../../kit/feature.js';
-import { mountRoutes } from '../../kit/http/route.js';
 import { deliverRound } from './delivery.js';
 import { feedRoute } from './feed-route.js';
 import { subscriptionMachine } from './machine.js';
@@ -12,5 +11,5 @@ export const subscriptionsFeature: Feature = {
     new Nudger(services).start();
     return [subscriptionMachine((hook) => deliverRound(services, hook))];
   },
-  routes: (services) => mountRoutes(services, [feedRoute, ...subscriptionRoutes]),
+  api: [feedRoute, ...subscriptionRoutes],
 };

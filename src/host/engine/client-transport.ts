@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
 import type { ClientEndpoint } from './client-endpoint.js';
 
 /** Never connected to: `.invalid` cannot resolve, and calls to it are answered in this process. */
@@ -34,7 +35,9 @@ interface Axios {
  * with no authentication, which here would let any local program signal any entity.
  */
 export function answerClientCalls(entry: string, endpoint: ClientEndpoint): void {
-  const axios: Axios = createRequire(createRequire(entry).resolve('durable-functions'))('axios');
+  const paths = [dirname(entry), import.meta.dirname];
+  const sdk = createRequire(entry).resolve('durable-functions', { paths });
+  const axios: Axios = createRequire(sdk)('axios');
   const network = axios.defaults.adapter;
   axios.defaults.adapter = async (config: RequestConfig): Promise<unknown> => {
     if (!config.url?.startsWith(BASE_URL)) return axios.getAdapter(network, config)(config);

@@ -1,10 +1,6 @@
-import { Hono } from 'hono';
 import type { z } from 'zod';
-import { quote } from '../../base/text.js';
 import type { Services } from '../services.js';
-import type { ApiContext, ApiEnv } from './context.js';
-import { readBody, readQuery } from './input.js';
-import { masked } from './json-answer.js';
+import type { ApiContext } from './context.js';
 
 /** By status: the schema of a JSON answer, or the media types of a text answer. */
 export type Answers = Readonly<Record<number, z.ZodType | readonly string[]>>;
@@ -69,45 +65,4 @@ export function route<
   Body extends z.ZodType | undefined = undefined,
 >(declaration: Route<Query, Body, Declared, Answer>): Route {
   return declaration as Route;
-}
-
-/** Each app has its own `Services`, so two apps in one process do not share routes. */
-const mountedByApp = new WeakMap<Services, readonly Route[]>();
-
-/** Turns declared routes into what `Feature.routes` returns. Secrets are masked in every JSON answer. */
-export function mountRoutes(services: Services, routes: readonly Route[]): Hono<ApiEnv> {
-  const hono = new Hono<ApiEnv>();
-  for (const declared of routes) {
-    const others = mountedRoutes(services);
-    refuseClash(declared, others);
-    mountedByApp.set(services, [...others, declared]);
-    hono.on(declared.method, declared.path, (c) => respond(declared, c, services));
-  }
-  return hono;
-}
-
-/** The declared routes of all of an app's features, in the order in which they were mounted. */
-export function mountedRoutes(services: Services): readonly Route[] {
-  return mountedByApp.get(services) ?? [];
-}
-
-function refuseClash({ id, method, path }: Route, others: readonly Route[]): void {
-  if (others.some((other) => other.id === id)) throw new Error(`Two routes have the id ${quote(id)}`);
-  if (others.some((other) => other.method === method && other.path === path))
-    throw new Error(`The route ${method} ${path} is declared twice`);
-}
-
-async function respond(declared: Route, c: ApiContext, services: Services): Promise<Response> {
-  const answer = await declared.handle({
-    c,
-    services,
-    query: () => declared.query && readQuery(c, declared.query),
-    body: () => declared.body && readBody(c, declared.body),
-  });
-  return isResponse(answer) ? answer : masked(answer.body, answer.status, answer.headers);
-}
-
-/** Not `instanceof Response`, which would miss the stand-in that `masked` returns. */
-function isResponse(answer: JsonAnswer | Response): answer is Response {
-  return answer.headers instanceof Headers;
 }

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { Services } from '../../kit/index.js';
-import { scanRecords } from '../../kit/index.js';
+import { readStored, type Services, scanRecords } from '../../kit/index.js';
 import { nodesIn } from './node/instances.js';
 
 const COLLECTION = 'ironic-inventory';
@@ -13,7 +12,7 @@ export type NodeInventory = Omit<z.output<typeof stored>, 'format'>;
 export async function readInventory({ store }: Services, uuid: string): Promise<NodeInventory | undefined> {
   const record = await store.getRecord(COLLECTION, uuid);
   if (!record) return undefined;
-  const { inventory, plugin_data } = stored.parse(record.value);
+  const { inventory, plugin_data } = readStored(stored, record.value, `The inventory of node ${uuid}`);
   return { inventory, plugin_data };
 }
 

@@ -3,7 +3,7 @@ import { type Address, defineMachine, type Machine, type Step } from '../../../i
 import { NODE_MACHINE } from '../node/data.js';
 import type { ProvisioningSettings } from '../settings.js';
 
-const SLOTS_MACHINE = 'ironic-slots';
+export const SLOTS_MACHINE = 'ironic-slots';
 /** Keeps the data under its limit. A node that finds the queue full asks again later. */
 const LONGEST_QUEUE = 3000;
 

@@ -1,16 +1,17 @@
 import { Hono } from 'hono';
-import type { ApiEnv, Feature } from '../../kit/index.js';
+import type { ApiEnv, Feature, Product } from '../../kit/index.js';
 import { appRoutes } from './api/app-routes.js';
 import { Cluster } from './api/cluster.js';
 import { clusterRoutes } from './api/cluster-routes.js';
 import { remoteExceptions } from './api/errors.js';
 import { jobRoutes } from './api/job-routes.js';
 import { workerRoutes } from './api/worker-routes.js';
+import { MACHINES } from './ids.js';
 import { yarnMachines } from './machines/index.js';
 import { WORKERS_PATH } from './protocol.js';
 import { readYarnSettings } from './settings.js';
 
-export const yarnFeature: Feature = {
+const feature: Feature = {
   machines: ({ env }) => yarnMachines(readYarnSettings(env)),
   routes(services) {
     const cluster = new Cluster(services);
@@ -27,4 +28,14 @@ export const yarnFeature: Feature = {
     styles: new URL('./dashboard/yarn.css', import.meta.url),
   },
   errorFormat: remoteExceptions,
+};
+
+const { scheduler, ...hadoopMachines } = MACHINES;
+
+export const yarn: Product = {
+  name: 'yarn',
+  paths: remoteExceptions.path,
+  machines: Object.values(hadoopMachines),
+  bookkeeping: [scheduler],
+  features: [feature],
 };

@@ -5,19 +5,18 @@ import { metricsFeature } from '../features/metrics/feature.js';
 import { openApiFeature } from '../features/openapi/feature.js';
 import { subscriptionsFeature } from '../features/subscriptions/feature.js';
 import type { Feature } from '../kit/feature.js';
-import { ironicApiFeature } from '../products/ironic/api/feature.js';
-import { provisioningFeature } from '../products/ironic/feature.js';
-import { yarnFeature } from '../products/yarn/feature.js';
+import { productFeatures } from './products.js';
 
-/** The dashboard comes before Ironic's API, since both answer at `/`. */
-export const BUILT_IN_FEATURES: readonly Feature[] = [
+const ALWAYS_ON: readonly Feature[] = [
   machinesFeature,
-  openApiFeature,
   subscriptionsFeature,
   maintenanceFeature,
   metricsFeature,
-  dashboardFeature,
-  provisioningFeature,
-  ironicApiFeature,
-  yarnFeature,
 ];
+
+/** Every feature of an app, in the order in which they are asked for a route. */
+export function listFeatures(env: NodeJS.ProcessEnv, own: readonly Feature[] = []): Feature[] {
+  const added = [...productFeatures(env), ...own];
+  // The dashboard comes before Ironic's API, since both answer at `/`.
+  return [...ALWAYS_ON, openApiFeature([...ALWAYS_ON, ...added]), dashboardFeature(added), ...added];
+}

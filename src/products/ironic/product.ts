@@ -1,0 +1,14 @@
+import type { Product } from '../../kit/index.js';
+import { ironicApiFeature } from './api/feature.js';
+import * as apiMachines from './api/machine-names.js';
+import { provisioningFeature } from './feature.js';
+import { SLOTS_MACHINE } from './fleet/slots.js';
+import { NODE_MACHINE } from './node/data.js';
+
+export const ironic: Product = {
+  name: 'ironic',
+  paths: /^\/v1(\/|$)/,
+  machines: [NODE_MACHINE, ...Object.values(apiMachines)],
+  bookkeeping: [SLOTS_MACHINE],
+  features: [provisioningFeature, ironicApiFeature],
+};
