@@ -19,23 +19,28 @@ const project = (name: string, folders: string[], minutes: number, options = {})
 const isolate = false;
 // These tests trust only their own certificates, and Node would read this file at every start.
 const env = { NODE_EXTRA_CA_CERTS: '' };
-/** It is in `e2e` because it runs on both engines. */
-const RESTARTS_OFTEN = 'test/e2e/core/formats.test.ts';
+/** Each belongs with its neighbours, but takes more time than `npm test` can spare. */
+const HEAVY = [
+  'test/e2e/core/formats.test.ts',
+  'test/e2e/yarn/cluster.test.ts',
+  'test/embedded/provisioning/agent.test.ts',
+  'test/unit/redfish/quirks.test.ts',
+];
 
 export default defineConfig({
   test: {
     // Most tests wait on a service in another process, so more workers than cores still helps.
     maxWorkers: 4,
     projects: [
-      project('quick', ['unit', 'e2e', 'embedded'], 2, { isolate, env, exclude: [RESTARTS_OFTEN] }),
+      project('quick', ['unit', 'e2e', 'embedded'], 2, { isolate, env, exclude: HEAVY }),
       // It has to be the first to load the Azure SDKs, so it shares no worker with the others.
       project('simulation', ['simulation'], 2, { isolate, env }),
       project('slow', [], 10, {
         include: [
           'test/{processes,fleets}/**/*.test.ts',
-          RESTARTS_OFTEN,
+          ...HEAVY,
           // These also run in `quick`, with less data.
-          'test/{e2e/machines/migration,e2e/yarn/cluster,unit/yarn/simulation}.test.ts',
+          'test/{e2e/machines/migration,unit/yarn/simulation}.test.ts',
         ],
         isolate,
         env: { ...env, STATEHOUSE_TEST_SIZE: 'full' },

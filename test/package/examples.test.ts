@@ -32,7 +32,7 @@ async function freePort(): Promise<string> {
 async function follow(page: string, example: string, { onTestFinished }: TestContext): Promise<string> {
   const manual = readFileSync(join(folder, 'node_modules/statehouse/docs', page), 'utf8');
   const [first, second] = [...manual.matchAll(/```sh\n(.*?)```/gs)].map(([, commands]) => commands);
-  expect(manual).toContain(readFileSync(join('examples/approval', example), 'utf8'));
+  expect(manual).toContain(readFileSync(join('examples', example), 'utf8'));
 
   const cwd = join(folder, page);
   mkdirSync(cwd);
@@ -49,21 +49,29 @@ async function follow(page: string, example: string, { onTestFinished }: TestCon
   });
   const STATEHOUSE_URL = await eventually(() => {
     const url = /Statehouse is listening on (\S+)\n/.exec(terminal.output())?.[1];
-    expect(url && terminal.output(), terminal.output()).toContain('The screener is listening');
+    expect(url, terminal.output()).toBeDefined();
+    if (first.includes('screener')) expect(terminal.output()).toContain('The screener is listening');
     return url;
   });
   return (await run('bash', ['-e', '-c', second], { cwd, env: { ...env, STATEHOUSE_URL } })).stdout;
 }
 
 test.concurrent('the approval workflow in YAML runs as the manual says', async (context) => {
-  const output = await follow('machines.md', 'approval.yaml', context);
+  const output = await follow('machines.md', 'approval/approval.yaml', context);
   expect(output).toMatch(/escalate +screening -> waiting +hook:screen\n.* expire +waiting -> expired +timer/);
   expect(output).toMatch(/forgotten +expired .*\nlunch +approved .*\ntrip +approved /);
 });
 
 test.concurrent('the approval workflow in TypeScript runs as the manual says', async (context) => {
-  const output = await follow('typescript.md', 'approval.ts', context);
+  const output = await follow('typescript.md', 'approval/approval.ts', context);
   expect(output).toContain('{"amount":900,"requester":"ola","approver":"kim"}');
   expect(output).toMatch(/forgotten +expired .*\ntrip +approved /);
   expect(output).toMatch(/pass 3\n. fail 0/);
+});
+
+test.concurrent("the kit's route and schedule run as the manual says", async (context) => {
+  const output = await follow('kit.md', 'kit/app.ts', context);
+  const [, list] = output.split('{"ids":["drill"]}');
+  expect(list).toMatch(/drill +lent/);
+  expect(list).not.toContain('ladder');
 });

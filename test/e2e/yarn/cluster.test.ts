@@ -1,7 +1,7 @@
 import { existsSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { atFullSize, eventually } from '../../support/service.js';
+import { eventually } from '../../support/service.js';
 import {
   type Cluster,
   isAlive,
@@ -13,7 +13,7 @@ import {
 } from '../../support/yarn/cluster.js';
 import { wordCount } from '../../support/yarn/word-count.js';
 
-const MEGABYTES = atFullSize ? 20 : 1;
+const MEGABYTES = 20;
 
 let cluster: Cluster;
 let text: Awaited<ReturnType<typeof wordCount>>;
