@@ -3,6 +3,7 @@ import * as df from 'durable-functions';
 import { type Application, type AppOptions, assemble } from '../src/app/application.js';
 import { listFeatures } from '../src/app/features.js';
 import { answer, refuseToServe } from '../src/app/http/http-trigger.js';
+import { checkOptions } from '../src/app/options.js';
 import { messageOf } from '../src/base/errors.js';
 import { runEntityOperation } from '../src/runtime/durable/entity.js';
 import { runHookActivity } from '../src/runtime/durable/hook-activity.js';
@@ -18,6 +19,7 @@ export type { AppOptions } from '../src/app/application.js';
 
 /** Adds Statehouse's functions to an Azure Functions app. Call it once, from the app's entry point. */
 export function registerStatehouse(options: AppOptions = {}): void {
+  checkOptions(options);
   const features = listFeatures(process.env, options.features);
   const extraInputs = [df.input.durableClient()];
 

@@ -1,4 +1,5 @@
 import type { Hono } from 'hono';
+import { messageOf } from '../base/errors.js';
 import type { Machine } from '../core/index.js';
 import type { Feature } from '../kit/feature.js';
 import type { ApiEnv } from '../kit/http/context.js';
@@ -27,13 +28,12 @@ export async function assemble(
 ): Promise<Application> {
   const settings = readSettings(env);
   const services = await openServices(env, settings, substitutes);
-  for (const feature of features) await feature.check?.(services);
+  await runChecks(features, services);
   const { credentials, machineFiles } = settings;
   const builtIn = features.flatMap((feature) => feature.machines?.(services) ?? []);
   const loaded = await Promise.all(machineFiles.map((file) => loadMachines(file, services)));
   for (const machine of [...builtIn, ...machines, ...loaded.flat()]) services.machines.add(machine);
 
-  refuseClashes(features.flatMap(({ api = [] }) => api));
   const http = createHttpApp(services, {
     credentials,
     routes: features.flatMap((feature) =>
@@ -42,5 +42,18 @@ export async function assemble(
     access: features.flatMap(({ access = [] }) => access),
     errorFormats: features.flatMap(({ errorFormat }) => errorFormat ?? []),
   });
+  refuseClashes(
+    http,
+    features.flatMap(({ api = [] }) => api),
+  );
   return { services, http };
+}
+
+/** Reports every failure at once, so that an operator need not find them one start at a time. */
+async function runChecks(features: readonly Feature[], services: Services): Promise<void> {
+  const outcomes = await Promise.allSettled(features.map(async (feature) => feature.check?.(services)));
+  const causes = outcomes.flatMap((outcome) =>
+    outcome.status === 'rejected' ? messageOf(outcome.reason) : [],
+  );
+  if (causes.length > 0) throw new Error(causes.join('\n'));
 }

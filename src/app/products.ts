@@ -17,7 +17,9 @@ const productNames = z.string().transform((text, context): string[] => {
   const names = text.toLowerCase().match(/[^\s,;]+/g) ?? [text];
   if (names.length === 1 && names[0] === 'none') return [];
   for (const name of names.filter((each) => !NAMES.includes(each)))
-    context.addIssue(`${quote(name)} is not a product. List any of ${NAMES.join(', ')}, or give only "none"`);
+    context.addIssue(
+      `${quote(name)} is not a product. List any of ${NAMES.join(', ')}, or give "none" alone`,
+    );
   return names;
 });
 
@@ -50,7 +52,7 @@ function standIn(product: Product): Feature {
   };
 }
 
-async function refuseIfInUse({ name, machines }: Product, { store }: Services): Promise<void> {
+async function refuseIfInUse({ name, machines, howToDelete }: Product, { store }: Services): Promise<void> {
   const found: string[] = [];
   for (const machine of machines) {
     const count = [...(await store.countByState(machine)).values()].reduce((sum, each) => sum + each, 0);
@@ -59,6 +61,7 @@ async function refuseIfInUse({ name, machines }: Product, { store }: Services): 
   if (found.length === 0) return;
   throw new SettingsError(
     `STATEHOUSE_PRODUCTS leaves out ${quote(name)}, which still has instances: ${found.join(', ')}. ` +
-      `Their timeouts and hooks would stop. Add ${name} to the setting, and delete them before you switch it off.`,
+      `Their timeouts and hooks would stop. Add ${name} to the setting, and delete them before you switch it off. ` +
+      howToDelete,
   );
 }

@@ -33,7 +33,8 @@ export async function readTextFile(path: string, options: TextFileOptions = {}):
     return text.replace(/^\uFEFF+/, '').replace(/\r\r?\n|\r/g, '\n');
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
-    const flag = encoding === undefined ? '' : ', or name its encoding, such as --encoding windows-1250';
+    const example = message.includes('zero byte') ? 'utf-16le or utf-16be' : 'windows-1250';
+    const flag = encoding === undefined ? '' : `, or name its encoding, such as --encoding ${example}`;
     const advice = error instanceof DecodeError ? ` Save it as UTF-8${flag}.` : '';
     const source = path === '-' ? 'standard input' : path;
     throw new FileError(`Cannot read ${source}: ${CAUSES[code] ?? message}.${advice}`);

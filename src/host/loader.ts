@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import Module from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { messageOf } from '../base/errors.js';
 import type { Logger } from '../base/log.js';
 import { type DirectCall, directCall } from './direct-call.js';
 import {
@@ -63,7 +64,11 @@ let intercepting = false;
 export async function loadApp(options: LoadOptions): Promise<FunctionApp> {
   const { entry = DEFAULT_ENTRY, durableClient, log } = options;
   supplyCoreModule(log);
-  await import(pathToFileURL(entry).href);
+  await import(pathToFileURL(entry).href).catch((error: unknown) => {
+    const frames = error instanceof Error ? (error.stack?.split('\n') ?? []) : [];
+    const line = /:(\d+):\d+\)?$/.exec(frames.find((frame) => frame.includes(entry)) ?? '')?.[1];
+    throw new Error(`Cannot load ${entry}${line ? `:${line}` : ''}: ${messageOf(error)}`);
+  });
   const loadedModel = model;
   if (!loadedModel) throw new Error(`${entry} registers no functions. An app calls registerStatehouse.`);
 
@@ -140,7 +145,13 @@ function supplyCoreModule(log: Logger): void {
 
 function registerFunction(metadata: FunctionMetadata, handler: Handler): void {
   const { name } = metadata;
-  if (registrations.has(name.toLowerCase())) throw new Error(`Two functions are named "${name}".`);
+  if (registrations.has(name.toLowerCase())) {
+    const advice =
+      name === 'http'
+        ? 'Call registerStatehouse once, in a file that is given to --app and not to --machines.'
+        : 'Give your schedule or function another name.';
+    throw new Error(`Two functions are named "${name}". ${advice}`);
+  }
   const bindings = Object.entries(metadata.bindings);
   for (const [, { type }] of bindings) {
     if (!isTrigger(type) && type !== 'durableClient' && type !== 'http') {

@@ -21,9 +21,20 @@ export function startTimerTriggers(app: FunctionApp, log: Logger): { stop(): voi
 function schedule(app: FunctionApp, { name, trigger }: AppFunction, log: Logger): Cron {
   const run = (): Promise<void> =>
     invokeTimer(app, name).catch((error) =>
-      log.error(`The timer trigger "${name}" failed.`, { error: messageOf(error) }),
+      log.error(`The timer trigger "${name}" failed.`, { error: error?.stack ?? messageOf(error) }),
     );
-  const job = new Cron(trigger.schedule ?? '', { utcOffset: 0, protect: true }, run);
+  const job = parseSchedule(name, trigger.schedule ?? '').schedule(run);
   if (trigger.runOnStartup) void job.trigger();
   return job;
+}
+
+function parseSchedule(name: string, cron: string): Cron {
+  try {
+    if (cron.trim().split(/\s+/).length !== 6) throw new Error('it needs six fields, seconds first');
+    const job = new Cron(cron, { utcOffset: 0, protect: true });
+    if (!job.nextRun()) throw new Error('that time never comes');
+    return job;
+  } catch (error) {
+    throw new Error(`The schedule "${name}" cannot run at "${cron}": ${messageOf(error)}.`);
+  }
 }

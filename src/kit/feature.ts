@@ -42,6 +42,8 @@ export interface Product {
   readonly paths: RegExp;
   /** While any of these has an instance, the product cannot be switched off. */
   readonly machines: readonly string[];
+  /** How to delete those instances, as a sentence for the refusal. */
+  readonly howToDelete: string;
   /** Machines whose instances only keep count of the others. They stay in the store while it is off. */
   readonly bookkeeping: readonly string[];
   readonly features: readonly Feature[];

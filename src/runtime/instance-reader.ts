@@ -4,7 +4,7 @@ import { entityKey, idFault } from './address.js';
 import { CLAIMS, claimKey, ownerOf } from './claims.js';
 import { fromRow, type Instance } from './instance.js';
 import type { Runtime } from './runtime.js';
-import { noSuchInstance } from './verdict.js';
+import { noSuchInstance, noSuchMachine } from './verdict.js';
 import { instanceTopic } from './waiters.js';
 
 const SCAN_PAGE_SIZE = 500;
@@ -24,8 +24,9 @@ export class InstanceReader<State extends string = string, Data = unknown> {
   /** Throws a 404 `Problem` if there is none. */
   async get(id: string): Promise<Instance<State, Data>> {
     const instance = await this.find(id);
-    if (!instance) throw noSuchInstance(this.address(id));
-    return instance;
+    if (instance) return instance;
+    const isKnown = await this.runtime.machines.find(this.machine);
+    throw isKnown ? noSuchInstance(this.address(id)) : noSuchMachine(this.machine);
   }
 
   /** The instance that holds one of the machine's `unique` values. */

@@ -12,6 +12,12 @@ export class UnreadableError extends StoreUnavailableError {
   }
 }
 
+/** Users' features may be JavaScript, and a replacement without its etag would write nothing. */
+export function requireEtag(etag: string): string {
+  if (typeof etag !== 'string') throw new TypeError('replaceRecord needs the etag that getRecord gave');
+  return etag;
+}
+
 /**
  * Checks a stored value and gives it back whole, with any fields that a newer release has added, so that
  * writing it again erases nothing. The schema must have no defaults or transforms.

@@ -21,7 +21,7 @@ export function register(program: Command): void {
     )
     .option('--data <folder>', 'where the data is kept', './data')
     .option('--machines <file>', 'a module of your own machines; may be repeated', collect)
-    .option('--app <file>', 'your own entry point, which calls registerStatehouse')
+    .option('--app <file>', 'your own entry point, which calls registerStatehouse', once)
     .action(async ({ app, ...flags }: ServeFlags) => {
       const { serve } = await import('../../host/serve.js');
       await serve({ ...flags, entry: app === undefined ? undefined : await prepareEntry(app) });
@@ -32,7 +32,7 @@ async function prepareEntry(file: string): Promise<string> {
   const { readTextFile } = await import('../../base/text-file.js');
   const { isModule, prepareImport } = await import('../../definitions/machine-module.js');
   if (!isModule(file))
-    throw new Error(`--app takes a .js or .ts module. Give a machine such as ${file} to --machines.`);
+    throw new Error(`--app takes a .js or .ts module. A machine in YAML or JSON goes to --machines.`);
   // Reading it first gives a missing file a clearer message than Node's.
   await readTextFile(file);
   await prepareImport(file);
@@ -48,4 +48,9 @@ function parsePort(text: string): number {
 
 function collect(file: string, files: string[] = []): string[] {
   return [...files, file];
+}
+
+function once(file: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('An app has one entry point.');
+  return file;
 }

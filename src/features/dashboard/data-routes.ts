@@ -38,7 +38,7 @@ export function dataRoutes(services: Services): Hono<ApiEnv> {
 
   routes.get('/machines/:machine/instances', async (c) => {
     const query = readQuery(c, searchQuery);
-    const { name } = await machineIn(c, machines);
+    const { name } = await machineIn(c, services);
     const { entries, complete } = await directory.listing(name);
     const { ids, total, offset } = search(entries.values(), query);
     // The directory misses changes that leave no history, such as a renewed deadline.
@@ -50,7 +50,7 @@ export function dataRoutes(services: Services): Hono<ApiEnv> {
   });
 
   routes.get('/machines/:machine/instances/:id', async (c) => {
-    const { name } = await machineIn(c, machines);
+    const { name } = await machineIn(c, services);
     const instance = await services.instances(name).get(idIn(c));
     const machine = await machines.find(name, instance.machineVersion);
     const offers = machine && c.get('principal')?.role === 'operator' ? offersFor(machine, instance) : [];
@@ -59,7 +59,7 @@ export function dataRoutes(services: Services): Hono<ApiEnv> {
 
   routes.get('/machines/:machine/instances/:id/family', async (c) => {
     const { among } = readQuery(c, familyQuery);
-    const { name } = await machineIn(c, machines);
+    const { name } = await machineIn(c, services);
     const names = (await listed()).map((machine) => machine.name).filter((each) => among.includes(each));
     return masked(familyOf({ machine: name, id: idIn(c) }, await directory.listings(names)));
   });

@@ -20,7 +20,7 @@ export const broadcastRoute: Route = route({
   answers: { 200: broadcastViewSchema },
   async handle({ c, services, query, body }) {
     const { machines } = services;
-    const machine = await machineIn(c, machines);
+    const machine = await machineIn(c, services);
     const { all, dryRun, limit, cursor, ...filter } = query();
     const match = await queryFor(machines, machine, filter);
     if (!all && !match.states?.length && match.enteredBefore === undefined && !match.labels) {

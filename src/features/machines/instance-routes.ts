@@ -156,7 +156,7 @@ export const instanceRoutes: readonly Route[] = [
       } catch (error) {
         // If the machine itself does not exist, say so rather than blame the instance.
         if (error instanceof MachineNotLoadedError || (error instanceof Problem && error.status === 404))
-          await machineIn(c, services.machines);
+          await machineIn(c, services);
         throw error;
       }
     },
@@ -229,7 +229,7 @@ async function instancesIn(
   c: ApiContext,
   services: Services,
 ): Promise<{ machine: Machine; instances: Instances }> {
-  const machine = await machineIn(c, services.machines);
+  const machine = await machineIn(c, services);
   return { machine, instances: services.instances(machine.name) };
 }
 

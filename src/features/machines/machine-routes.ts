@@ -56,8 +56,8 @@ export const machineRoutes: readonly Route[] = [
     summary: "Get a machine's definition",
     query: versionQuery,
     answers: { 200: machineViewSchema },
-    async handle({ c, services: { machines }, query }) {
-      return { status: 200, body: machines.describe(await machineIn(c, machines, query().version)) };
+    async handle({ c, services, query }) {
+      return { status: 200, body: services.machines.describe(await machineIn(c, services, query().version)) };
     },
   }),
 
@@ -94,7 +94,7 @@ export const machineRoutes: readonly Route[] = [
     answers: { 200: machineViewSchema },
     async handle({ c, services }) {
       const { machines } = services;
-      const machine = await machineIn(c, machines);
+      const machine = await machineIn(c, services);
       machines.refuseIfFixed(machine.name, 'deleted');
       const { items } = await services.instances(machine.name).list({ limit: 1 });
       if (items.length > 0)
@@ -115,8 +115,8 @@ export const machineRoutes: readonly Route[] = [
     tag,
     summary: "List a machine's versions",
     answers: { 200: listOf(versionViewSchema) },
-    async handle({ c, services: { machines } }) {
-      const versions = await machines.versions((await machineIn(c, machines)).name);
+    async handle({ c, services }) {
+      const versions = await services.machines.versions((await machineIn(c, services)).name);
       const items = versions.map(({ machine: { version, description }, source, at, by }) => ({
         version,
         source,
@@ -136,10 +136,10 @@ export const machineRoutes: readonly Route[] = [
     summary: "Draw a machine's diagram",
     query: graphQuery,
     answers: { 200: Object.values(GRAPHS).map(({ type }) => type) },
-    async handle({ c, services: { machines }, query }) {
+    async handle({ c, services, query }) {
       const { format, version } = query();
       const { draw, type, charset } = GRAPHS[format];
-      return c.body(await draw(await machineIn(c, machines, version)), 200, {
+      return c.body(await draw(await machineIn(c, services, version)), 200, {
         'Content-Type': type + charset,
       });
     },
@@ -153,7 +153,7 @@ export const machineRoutes: readonly Route[] = [
     summary: 'Count instances by state',
     answers: { 200: countsSchema },
     async handle({ c, services }) {
-      const machine = await machineIn(c, services.machines);
+      const machine = await machineIn(c, services);
       const counted = await services.instances(machine.name).countByState();
       const zeroes = [...machine.states.keys()].map((state) => [state, 0] as const);
       const total = [...counted.values()].reduce((sum, count) => sum + count, 0);

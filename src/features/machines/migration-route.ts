@@ -14,7 +14,7 @@ export const migrationRoute: Route = route({
   body: migrationBody,
   answers: { 200: migrationViewSchema },
   async handle({ c, services, body }) {
-    const machine = await machineIn(c, services.machines);
+    const machine = await machineIn(c, services);
     const options = body();
     const plan = await MigrationPlan.of(services.machines, machine, options);
     const request = new MigrationRequest(services.instances(machine.name), plan, callerOf(c));

@@ -9,6 +9,7 @@ export const ironic: Product = {
   name: 'ironic',
   paths: /^\/v1(\/|$)/,
   machines: [NODE_MACHINE, ...Object.values(apiMachines)],
+  howToDelete: 'Use DELETE /v1/nodes/{id}, and likewise for chassis, allocations and deploy templates.',
   bookkeeping: [SLOTS_MACHINE],
   features: [provisioningFeature, ironicApiFeature],
 };

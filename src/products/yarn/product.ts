@@ -36,6 +36,7 @@ export const yarn: Product = {
   name: 'yarn',
   paths: remoteExceptions.path,
   machines: Object.values(hadoopMachines),
+  howToDelete: 'Stop the workers, then use DELETE /ws/v1/cluster/apps/{id} and /ws/v1/cluster/nodes/{id}.',
   bookkeeping: [scheduler],
   features: [feature],
 };

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { RecordStore, StoredRecord } from '../store.js';
+import { requireEtag } from '../stored-value.js';
 import type { Database } from './database.js';
 
 type Row = [key: string, etag: string, json: string];
@@ -32,7 +33,7 @@ export function recordStore(db: Database): RecordStore {
         toJson(value),
         collection,
         key,
-        etag,
+        requireEtag(etag),
       ),
 
     deleteRecord: (collection, key, etag) =>

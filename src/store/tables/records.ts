@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { RecordStore, StoredRecord } from '../store.js';
+import { requireEtag } from '../stored-value.js';
 import { compareText, digest, inOrder, KEY_END, sortableText, stem } from './keys.js';
 import { type Properties, pack, unpack } from './payload.js';
 import { takePage } from './streams.js';
@@ -37,7 +38,8 @@ export function tablesRecords(table: Table): RecordStore {
       write(collection, { key, value }, (...row) => table.insert(...row)),
 
     replaceRecord: async (collection, key, value, etag) =>
-      ETAG.test(etag) && write(collection, { key, value }, (...row) => table.replace(...row, etag)),
+      ETAG.test(requireEtag(etag)) &&
+      write(collection, { key, value }, (...row) => table.replace(...row, etag)),
 
     deleteRecord: async (collection, key, etag) =>
       (etag === undefined || ETAG.test(etag)) && table.delete(digest(collection), rowKey(key), etag),

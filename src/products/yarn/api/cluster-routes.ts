@@ -133,6 +133,14 @@ export function clusterRoutes(cluster: Cluster): Hono<ApiEnv> {
     masked({ node: nodeView(await nodeIn(c), await cluster.scheduler()) }),
   );
 
+  routes.delete('/nodes/:id', async (c) => {
+    const { id, state } = await nodeIn(c);
+    if (!ENDED_STATES.some((ended) => ended === state))
+      throw new Problem(409, 'not-allowed', `${id} is ${state}. Stop its worker, or decommission it, first.`);
+    await cluster.nodes.call(id, { name: 'PURGE' }, callerOf(c));
+    return c.body(null, 204);
+  });
+
   routes.put('/nodes/:id/state', async (c) => {
     const node = await nodeIn(c);
     const { state, timeout: waitMs } = readBody(c, nodeStateBody);

@@ -17,7 +17,7 @@ export function rmNode(settings: YarnSettings): Machine {
   return defineMachine({
     name: MACHINES.node,
     description: 'One run of a worker: its health, its containers and the orders that wait for it',
-    managedBy: 'the command "statehouse worker"',
+    managedBy: 'the command "statehouse worker" and DELETE /ws/v1/cluster/nodes/{id}',
     labels: ({ name }) => ({ name }),
     data: node.nodeData,
     events: node.nodeEvents,
