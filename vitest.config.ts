@@ -21,7 +21,7 @@ const isolate = false;
 const env = { NODE_EXTRA_CA_CERTS: '' };
 /** Each belongs with its neighbours, but takes more time than `npm test` can spare. */
 const HEAVY = [
-  'test/e2e/core/formats.test.ts',
+  'test/e2e/core/{formats,kept-work,own-orchestrations}.test.ts',
   'test/e2e/yarn/cluster.test.ts',
   'test/embedded/provisioning/agent.test.ts',
   'test/unit/redfish/quirks.test.ts',

@@ -7,12 +7,17 @@ import { checkOptions } from '../src/app/options.js';
 import { messageOf } from '../src/base/errors.js';
 import { runEntityOperation } from '../src/runtime/durable/entity.js';
 import { runHookActivity } from '../src/runtime/durable/hook-activity.js';
-import { alarmOrchestrator, hookOrchestrator } from '../src/runtime/durable/orchestrators.js';
+import {
+  alarmOrchestrator,
+  hookOrchestrator,
+  hookOrchestratorV1,
+} from '../src/runtime/durable/orchestrators.js';
 import {
   ALARM_ORCHESTRATOR,
   ENTITY_NAME,
   HOOK_ACTIVITY,
   HOOK_ORCHESTRATOR,
+  HOOK_ORCHESTRATOR_V1,
 } from '../src/runtime/operations.js';
 
 export type { AppOptions } from '../src/app/application.js';
@@ -52,11 +57,12 @@ export function registerStatehouse(options: AppOptions = {}): void {
     handler: (context) => runEntityOperation(context, async () => (await ready(context)).services),
   });
   df.app.orchestration(HOOK_ORCHESTRATOR, hookOrchestrator);
+  df.app.orchestration(HOOK_ORCHESTRATOR_V1, hookOrchestratorV1);
   df.app.orchestration(ALARM_ORCHESTRATOR, alarmOrchestrator);
   df.app.activity(HOOK_ACTIVITY, {
     extraInputs,
-    handler: async (input: unknown, context: InvocationContext) =>
-      runHookActivity((await ready(context)).services, input),
+    handler: (input: unknown, context: InvocationContext) =>
+      runHookActivity(input, async () => (await ready(context)).services),
   });
 
   for (const { name, cron, setting, run } of features.flatMap(({ schedules = [] }) => schedules)) {

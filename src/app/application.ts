@@ -1,12 +1,15 @@
 import type { Hono } from 'hono';
 import { messageOf } from '../base/errors.js';
 import type { Machine } from '../core/index.js';
+import { isModule } from '../definitions/machine-module.js';
 import type { Feature } from '../kit/feature.js';
 import type { ApiEnv } from '../kit/http/context.js';
 import type { Services } from '../kit/services.js';
+import { guardHooks } from './guard-hooks.js';
 import { createHttpApp } from './http/http-app.js';
 import { mountRoutes, refuseClashes } from './http/mount.js';
-import { loadMachines } from './load-machines.js';
+import { checkKeys } from './key-check.js';
+import { defineFromFile, loadModule } from './load-machines.js';
 import { openServices, type Substitutes } from './services.js';
 import { readSettings } from './settings.js';
 
@@ -30,9 +33,14 @@ export async function assemble(
   const services = await openServices(env, settings, substitutes);
   await runChecks(features, services);
   const { credentials, machineFiles } = settings;
-  const builtIn = features.flatMap((feature) => feature.machines?.(services) ?? []);
-  const loaded = await Promise.all(machineFiles.map((file) => loadMachines(file, services)));
-  for (const machine of [...builtIn, ...machines, ...loaded.flat()]) services.machines.add(machine);
+  const ofFeatures = features.flatMap((feature) => feature.machines?.(services) ?? []);
+  const own = [...machines];
+  for (const file of machineFiles.filter(isModule)) own.push(...(await loadModule(file, services)));
+  for (const machine of [...ofFeatures, ...own.map((each) => guardHooks(each, services.log))])
+    services.machines.add(machine);
+  // A file's secrets are sealed as it is stored, so the key has to be right by then.
+  await checkKeys(services, settings.lostKeys);
+  for (const file of machineFiles.filter((each) => !isModule(each))) await defineFromFile(file, services);
 
   const http = createHttpApp(services, {
     credentials,

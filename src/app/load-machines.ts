@@ -1,29 +1,39 @@
 import { quote } from '../base/text.js';
 import type { Machine } from '../core/index.js';
-import { isModule } from '../definitions/machine-module.js';
 import { placed } from '../definitions/places.js';
 import { fromEnvironment } from '../definitions/webhooks/variables.js';
 import { connectWebhooks } from '../definitions/webhooks/webhook.js';
 import type { Services } from '../kit/services.js';
 
-/**
- * The machines of a file that the service is started with. JSON or YAML is stored instead, as `PUT` would,
- * so that editing the file makes a new version and live instances keep theirs.
- */
-export async function loadMachines(file: string, services: Services): Promise<Machine[]> {
-  const { isDefinitionError, MachineFileError, openMachineFile, readMachineFile } = await import(
+/** Stores JSON or YAML as `PUT` would, so that editing the file makes a new version and live instances keep theirs. */
+export async function defineFromFile(
+  file: string,
+  { machines, env, outbound, log }: Services,
+): Promise<void> {
+  const { readMachineFile } = await import('../definitions/machine-file.js');
+  const reading = await readMachineFile(file, {
+    variables: fromEnvironment(env),
+    earlier: new Map(),
+    outbound,
+  });
+  const { machine, tightened } = await machines.defineFromFile(reading.machine.name, reading.file);
+  if (tightened.length === 0) return;
+  log.warn(
+    'In new instances these events may only add fields. List those that they may change under "accepts"',
+    {
+      file,
+      machine: machine.name,
+      version: machine.version,
+      events: tightened,
+    },
+  );
+}
+
+/** The machines of a module that the service is started with. */
+export async function loadModule(file: string, services: Services): Promise<Machine[]> {
+  const { isDefinitionError, MachineFileError, openMachineFile } = await import(
     '../definitions/machine-file.js'
   );
-  const { machines: catalog, env, outbound } = services;
-  if (!isModule(file)) {
-    const reading = await readMachineFile(file, {
-      variables: fromEnvironment(env),
-      earlier: new Map(),
-      outbound,
-    });
-    await catalog.defineFromFile(reading.machine.name, reading.file);
-    return [];
-  }
   const found = await openMachineFile(file);
   for (const { machine, locate } of found) {
     await refuseStoredVersion(services, machine, file);

@@ -5,6 +5,7 @@ import { Catalog } from '../definitions/catalog.js';
 import type { Services } from '../kit/services.js';
 import { createOutbound } from '../net/index.js';
 import { EngineClient } from '../runtime/durable/engine-client.js';
+import { HookSlots } from '../runtime/hook-slots.js';
 import { Instances } from '../runtime/instances.js';
 import { Waiters } from '../runtime/waiters.js';
 import type { Store } from '../store/store.js';
@@ -31,6 +32,7 @@ export async function openServices(
     machines: new Catalog(store, { outbound, secrets, env }),
     secrets,
     waiters: new Waiters(),
+    hookSlots: new HookSlots(settings.hookSlots),
     telemetry: new EventEmitter(),
     log: createLogger(settings.logLevel),
     instances: (machine) => new Instances(services, machine),

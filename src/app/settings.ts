@@ -10,6 +10,10 @@ import { withSecretsFile } from './secrets-file.js';
 export interface Settings extends ServiceSettings {
   readonly credentials: readonly Credential[];
   readonly encryptionKeys: readonly [Buffer, ...Buffer[]];
+  /** The ids of keys that the data needs, and that nobody has any more. */
+  readonly lostKeys: readonly string[];
+  /** How many activities the engine runs at once in this process. */
+  readonly hookSlots: number;
   readonly machineFiles: readonly string[];
   readonly sqliteFile: string | undefined;
   readonly logLevel: LogLevel;
@@ -28,6 +32,18 @@ const variables = {
     .string(KEY_HINT)
     .pipe(listText)
     .pipe(z.tuple([key], key)),
+  STATEHOUSE_LOST_KEYS: listText
+    .pipe(
+      z.array(
+        z
+          .string()
+          .toLowerCase()
+          .regex(/^[0-9a-f]{8}$/, 'must be the id of a key, as the refusal gave it'),
+      ),
+    )
+    .default([]),
+  // As `maxConcurrentActivityFunctions` in host.json.
+  STATEHOUSE_HOOK_SLOTS: z.coerce.number().int().min(2).default(400),
   STATEHOUSE_ALLOWED_ADDRESSES: z.string().optional(),
   STATEHOUSE_MACHINES: z.string().optional(),
   STATEHOUSE_SQLITE_FILE: z.string().optional(),
@@ -53,6 +69,8 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     credentials: values.STATEHOUSE_CREDENTIALS,
     localUse,
     encryptionKeys: values.STATEHOUSE_ENCRYPTION_KEY,
+    lostKeys: values.STATEHOUSE_LOST_KEYS,
+    hookSlots: values.STATEHOUSE_HOOK_SLOTS,
     allowedAddresses: values.STATEHOUSE_ALLOWED_ADDRESSES,
     machineFiles:
       values.STATEHOUSE_MACHINES?.split(delimiter)

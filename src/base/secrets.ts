@@ -1,4 +1,5 @@
-import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
+import { createHash, createHmac, randomBytes } from 'node:crypto';
+import { decrypt, encrypt } from './cipher.js';
 
 export const MASK = '******';
 
@@ -6,8 +7,22 @@ const PREFIX = 'sealed:v1:';
 const SEALED = /sealed:v1:([0-9a-f]{8}):([\w-]{38,})/;
 const WHOLLY_SEALED = new RegExp(`^${SEALED.source}$`);
 const EVERY_SEALED = new RegExp(SEALED.source, 'g');
-const NONCE_BYTES = 12;
-const TAG_BYTES = 16;
+const KEY_ID_LENGTH = 8;
+
+/**
+ * The keys that this process knows, by id. Null is one that the data was once sealed with, and that is gone.
+ * Users' text can have the shape of a sealed secret, and only a key tells the two apart.
+ */
+const knownKeys = new Map<string, Buffer | null>();
+
+/** The service's own fault, which no instance is charged for. */
+export class MissingKeyError extends Error {
+  override readonly name = 'MissingKeyError';
+
+  constructor(keyId: string) {
+    super(`The secret was sealed with the key ${keyId}, which STATEHOUSE_ENCRYPTION_KEY does not hold`);
+  }
+}
 
 /** Where an event's data holds secrets, as its definition says. */
 interface SecretPlaces {
@@ -23,30 +38,52 @@ export class Secrets {
   constructor(keys: readonly [Buffer, ...Buffer[]]) {
     this.#keys = new Map(keys.map((key) => [idOf(key), key]));
     this.#active = keys[0];
+    for (const [id, key] of this.#keys) knownKeys.set(id, key);
+  }
+
+  /** The first is the one that seals. */
+  get keyIds(): string[] {
+    return [...this.#keys.keys()];
+  }
+
+  /** What these keys sealed is still masked, though it cannot be opened. */
+  recogniseRetired(keyIds: readonly string[]): void {
+    for (const id of keyIds) if (!knownKeys.has(id)) knownKeys.set(id, null);
   }
 
   seal(plain: string): string {
-    const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv('aes-256-gcm', this.#active, nonce);
-    const box = Buffer.concat([nonce, cipher.update(plain, 'utf8'), cipher.final(), cipher.getAuthTag()]);
-    return `${PREFIX}${idOf(this.#active)}:${box.toString('base64url')}`;
+    return `${PREFIX}${idOf(this.#active)}:${encrypt(this.#active, plain)}`;
   }
 
   open(sealed: string): string {
     const [, keyId, encoded] = WHOLLY_SEALED.exec(sealed) ?? [];
     if (!keyId || !encoded) throw new Error('The value is not a sealed secret');
     const key = this.#keys.get(keyId);
-    if (!key)
-      throw new Error(
-        `The secret was sealed with the key ${keyId}, which STATEHOUSE_ENCRYPTION_KEY does not hold`,
-      );
-    const box = Buffer.from(encoded, 'base64url');
-    const decipher = createDecipheriv('aes-256-gcm', key, box.subarray(0, NONCE_BYTES));
-    decipher.setAuthTag(box.subarray(-TAG_BYTES));
-    return Buffer.concat([
-      decipher.update(box.subarray(NONCE_BYTES, -TAG_BYTES)),
-      decipher.final(),
-    ]).toString();
+    if (!key) throw new MissingKeyError(keyId);
+    const plain = decrypt(key, encoded);
+    if (plain === undefined) throw new Error('The sealed secret is damaged');
+    return plain;
+  }
+
+  /** The secrets in a text, opened. */
+  openAll(text: string): string[] {
+    return (text.match(EVERY_SEALED) ?? []).filter(isSealed).map((sealed) => this.open(sealed));
+  }
+
+  /** A short signature that names its key. */
+  sign(text: string): string {
+    return signature(this.#active, text);
+  }
+
+  /** Undefined if the key that it names is not held. */
+  verify(text: string, signed: string): boolean | undefined {
+    const key = this.#keys.get(signed.slice(0, KEY_ID_LENGTH));
+    return key && signature(key, text) === signed;
+  }
+
+  /** For the `answerKey` of an instance. */
+  newKey(): string {
+    return randomBytes(32).toString('base64url');
   }
 
   /** A copy of an object with the named text fields sealed. Anything else is returned as it is. */
@@ -72,20 +109,34 @@ export class Secrets {
   reseal(text: string): string {
     const active = idOf(this.#active);
     return text.replace(EVERY_SEALED, (sealed, keyId) =>
-      keyId === active ? sealed : this.seal(this.open(sealed)),
+      keyId === active || !isSealed(sealed) ? sealed : this.seal(this.open(sealed)),
     );
   }
 }
 
+/** True only for what one of the service's keys has sealed. */
 export function isSealed(value: unknown): value is string {
-  return typeof value === 'string' && WHOLLY_SEALED.test(value);
+  const [, keyId = '', encoded = ''] = (typeof value === 'string' && WHOLLY_SEALED.exec(value)) || [];
+  const key = knownKeys.get(keyId);
+  return key === null || (key !== undefined && decrypt(key, encoded) !== undefined);
 }
 
 /** Masks every sealed secret in a text, such as a JSON document. */
 export function maskSealed(text: string): string {
-  return text.includes(PREFIX) ? text.replace(EVERY_SEALED, MASK) : text;
+  return text.includes(PREFIX)
+    ? text.replace(EVERY_SEALED, (found) => (isSealed(found) ? MASK : found))
+    : text;
 }
 
-function idOf(key: Buffer): string {
-  return createHash('sha256').update(key).digest('hex').slice(0, 8);
+/** The key id of everything in a text that has the shape of a sealed secret. */
+export function keyIdsIn(text: string): string[] {
+  return [...text.matchAll(EVERY_SEALED)].map(([, keyId]) => keyId as string);
+}
+
+export function idOf(key: Buffer): string {
+  return createHash('sha256').update(key).digest('hex').slice(0, KEY_ID_LENGTH);
+}
+
+function signature(key: Buffer, text: string): string {
+  return idOf(key) + createHmac('sha256', key).update(text).digest('hex').slice(0, 16);
 }

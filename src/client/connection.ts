@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff } from '../base/backoff.js';
+import { storageFault } from '../base/json.js';
 import {
   ApiError,
   ArgumentError,
@@ -99,6 +100,8 @@ export class Connection {
     for (const [name, value] of Object.entries(options.headers ?? {}))
       if (value !== undefined) headers.set(name, headerText(name, value));
 
+    const fault = isRaw ? undefined : storageFault('The request', body);
+    if (fault) throw new ArgumentError(`${fault}.`);
     const payload = isRaw ? body : JSON.stringify(body);
     const timeUp = AbortSignal.timeout(timeoutMs);
     try {

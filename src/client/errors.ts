@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { EXIT } from '../base/exit-codes.js';
+import { parseUnrounded } from '../base/json.js';
 
 /** The service answered with an error. */
 export class ApiError extends Error {
@@ -63,10 +64,10 @@ export function errorFromAnswer(status: number, body: unknown, origin: string): 
   return new ApiError(status, 'error', fault || `${origin} answered ${status}, and not as Statehouse does.`);
 }
 
-/** Undefined if the text is not JSON. */
+/** Undefined if the text is not JSON. A number that would be rounded is Infinity, which no request may carry. */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseUnrounded(text);
   } catch {
     return undefined;
   }

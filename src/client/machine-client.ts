@@ -6,6 +6,7 @@ import type { BroadcastResult } from '../features/machines/broadcast-schemas.js'
 import type { VersionView } from '../features/machines/machine-schemas.js';
 import type { HistoryView } from '../features/machines/schemas.js';
 import type { CallOptions, Connection } from './connection.js';
+import { ArgumentError } from './errors.js';
 import { type MigrationResult, runMigration } from './migration.js';
 import { joined, keyFor, PAGE_SIZE, queryOf, segment, WRITES_PER_REQUEST } from './requests.js';
 import type {
@@ -22,7 +23,7 @@ import { type Poll, waitForState } from './waiting.js';
 
 export interface SendAllOptions<M extends Machine>
   extends InstanceFilter<M>,
-    Omit<WriteOptions, 'ifVersion'> {
+    Omit<WriteOptions, 'ifVersion' | 'ifMatch'> {
   /** Needed when there is no filter. */
   readonly all?: boolean;
   readonly dryRun?: boolean;
@@ -80,6 +81,16 @@ export class MachineClient<M extends Machine = Machine> {
 
   delete(id: string, options: WriteOptions = {}): Promise<InstanceOf<M>> {
     return this.write('DELETE', instancePath(id), undefined, options);
+  }
+
+  /** Tries the instance's failed work again now. */
+  retry(id: string, options: WriteOptions = {}): Promise<InstanceOf<M>> {
+    return this.write('POST', `${instancePath(id)}/retry`, undefined, options);
+  }
+
+  /** Gives up the work of the problem that the instance shows. */
+  dismiss(id: string, options: WriteOptions = {}): Promise<InstanceOf<M>> {
+    return this.write('POST', `${instancePath(id)}/dismiss`, undefined, options);
   }
 
   get(id: string): Promise<InstanceOf<M>> {
@@ -169,8 +180,13 @@ export class MachineClient<M extends Machine = Machine> {
     body: unknown,
     options: WriteOptions,
   ): Promise<InstanceOf<M>> {
-    const { idempotencyKey, ifVersion, signal } = options;
-    const headers = { 'idempotency-key': keyFor(idempotencyKey), 'if-match': ifVersion?.toString() };
+    const { idempotencyKey, ifVersion, ifMatch, signal } = options;
+    if (ifVersion !== undefined && ifMatch !== undefined)
+      throw new ArgumentError('Give a version or an ETag, not both.');
+    const headers = {
+      'idempotency-key': keyFor(idempotencyKey),
+      'if-match': ifMatch ?? ifVersion?.toString(),
+    };
     for (;;) {
       const answer = await this.request<InstanceOf<M> | { status: 'queued' }>(method, path, {
         body,

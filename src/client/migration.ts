@@ -31,6 +31,7 @@ function combined(sum: MigrationResult, page: MigrationResult): MigrationResult 
   return {
     ...sum,
     moves: [...moves.values()],
+    unmapped: [...new Set([...sum.unmapped, ...page.unmapped])],
     stranded: [...sum.stranded, ...page.stranded],
     strandedCount: sum.strandedCount + page.strandedCount,
     migrated: sum.migrated + page.migrated,

@@ -25,7 +25,13 @@ export function keyFor(given: string = randomUUID()): string {
 }
 
 /** The service passes over an empty filter, which would then match every instance. */
-export function queryOf({ state, longerThan, labels = {}, parent }: InstanceFilter): CallOptions['query'] {
+export function queryOf({
+  state,
+  longerThan,
+  labels = {},
+  parent,
+  problem,
+}: InstanceFilter): CallOptions['query'] {
   const query = {
     state: joined(state),
     longerThan: typeof longerThan === 'number' ? `${longerThan}ms` : longerThan,
@@ -34,5 +40,5 @@ export function queryOf({ state, longerThan, labels = {}, parent }: InstanceFilt
   for (const [name, value] of Object.entries(query))
     if (value?.trim() === '') throw new ArgumentError(`The filter "${name}" is empty.`);
   const pairs = Object.entries(labels).map((pair) => pair.join('='));
-  return { ...query, label: pairs.join(',') || undefined };
+  return { ...query, problem, label: pairs.join(',') || undefined };
 }

@@ -50,6 +50,8 @@ export interface WriteOptions {
   readonly idempotencyKey?: string;
   /** Refuse with 412 unless the instance is at this version. */
   readonly ifVersion?: number;
+  /** The same with a snapshot's `etag`, which also serves after a quiet change, or for an id that was used before. */
+  readonly ifMatch?: string;
   readonly signal?: AbortSignal;
 }
 
@@ -60,6 +62,8 @@ export interface InstanceFilter<M extends Machine = Machine> {
   readonly labels?: Readonly<Record<string, string>>;
   /** `machine/id`. */
   readonly parent?: string;
+  /** Only those that have a problem. */
+  readonly problem?: true;
 }
 
 export interface MigrationOptions {
@@ -69,6 +73,8 @@ export interface MigrationOptions {
   readonly from?: number;
   /** Old state to new. A state that is left out keeps its name. */
   readonly states?: Readonly<Record<string, string>>;
+  /** Fields of the data that may be erased, if the new version's schema lacks them. */
+  readonly drop?: readonly string[];
   readonly dryRun?: boolean;
   readonly onProgress?: (migrated: number, total: number) => void;
 }

@@ -1,11 +1,17 @@
 import { toMilliseconds } from '../base/duration.js';
 import type { Fault } from '../base/faults.js';
-import type { EventDefinition, EventDefinitions, MachineDefinition, StateDefinition } from './definition.js';
+import type {
+  EventDefinition,
+  EventDefinitions,
+  HookDefinition,
+  MachineDefinition,
+  StateDefinition,
+} from './definition.js';
 import { DefinitionError } from './definition-error.js';
 import { machineFields } from './fields.js';
-import type { HookDefinition, HookFunction } from './hook.js';
+import type { HookFunction } from './hook.js';
 import type { EventNames, InferredDefinition } from './inference.js';
-import type { Hook, Machine, Row, StateNode } from './machine.js';
+import type { Action, Hook, Machine, Row, StateNode } from './machine.js';
 import { checkShape } from './shape.js';
 import { buildTable, listOf } from './table.js';
 import { definitionFaults } from './validate.js';
@@ -56,6 +62,8 @@ export function buildMachine(definition: MachineDefinition): Machine {
     dataSchema: definition.data,
     onCreate: definition.onCreate,
     onDelete: definition.onDelete,
+    onUndelivered: definition.onUndelivered as Action | undefined,
+    convert: definition.convert,
     options: Object.freeze({ secrets, labels, unique, present, managedBy, unlisted, watchers }),
   });
 }
@@ -98,6 +106,8 @@ function buildHook(hook: HookFunction | HookDefinition): Hook {
     retry = {},
     timeout = '1m',
     onFailure,
+    abortable = false,
+    onAnswer,
   }: HookDefinition = typeof hook === 'function' ? { run: hook } : hook;
   return Object.freeze({
     run,
@@ -106,6 +116,8 @@ function buildHook(hook: HookFunction | HookDefinition): Hook {
     maxDelay: toMilliseconds(retry.maxDelay ?? '1m'),
     timeout: toMilliseconds(timeout),
     onFailure,
+    abortable,
+    onAnswer: onAnswer as Action | undefined,
   });
 }
 

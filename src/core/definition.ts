@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Duration } from '../base/duration.js';
-import type { HookDefinition, HookFunction } from './hook.js';
-import type { Address, Change, MachineEvent } from './snapshot.js';
+import type { HookFunction, HookOptions } from './hook.js';
+import type { Address, Change, MachineEvent, UntakenAnswer } from './snapshot.js';
 
 /** What a guard sees. */
 export interface StepView<Data = unknown, Payload = unknown, State extends string = string> {
@@ -36,9 +36,9 @@ export interface Step<
   raise(event: Event, data?: unknown): void;
   /** Delivered once, and in order per destination. */
   send(to: Address, event: string, data?: unknown): void;
-  /** Creates an instance unless it exists, as a child of this one unless `child` is false. */
+  /** Creates a child. With `child: false` it creates an instance with no parent, unless that exists. */
   spawn(to: Address, data?: unknown, options?: { child?: boolean }): void;
-  /** Starts a hook in place of any at work. It is dropped when the state it runs in is left. */
+  /** Starts a hook in place of any at work, once in an event. It is superseded when its state is left. */
   runHook(name: string, input?: unknown, options?: { after?: Duration }): void;
   cancelHook(): void;
   /** Starts the state's timeout afresh. */
@@ -131,6 +131,23 @@ export interface TransitionDefinition<
   readonly event: OneOrMany<Event>;
 }
 
+/** A hook's `run`, with what the machine does about its answers. */
+export interface HookDefinition<Data = unknown, Event extends string = string>
+  extends HookOptions<Data, Event> {
+  /** Gets an answer that no event takes: a late one, or data with no event. Without it, such data is a problem. */
+  readonly onAnswer?: (step: Step<Data, UntakenAnswer, string, Event>) => void;
+}
+
+/** A `send` or a `spawn` that did not take effect. */
+export interface Undelivered {
+  readonly to: Address;
+  /** Undefined for a spawn. */
+  readonly event?: string;
+  readonly data?: unknown;
+  /** As in the machine API's errors, such as `not-found` or `exists`. */
+  readonly code: string;
+}
+
 /** Told of each change once it is stored, at least once. It cannot affect the instance. */
 export type Watcher = (change: Change, instance: Address) => void;
 
@@ -141,6 +158,8 @@ export interface MachineBehaviour<Data, State extends string, Event extends stri
   readonly onCreate?: (step: Step<Data, unknown, State, Event>) => void;
   /** May refuse. Not run for `deleteInstance`. */
   readonly onDelete?: (step: Step<Data, unknown, State, Event>) => void;
+  /** Hears of a message that did not take effect. If there is none, or it refuses, the message is a problem. */
+  readonly onUndelivered?: (step: Step<Data, Undelivered, State, Event>) => void;
 }
 
 /** How the service treats a machine's instances. */
@@ -165,8 +184,11 @@ export interface MachineIdentity<Data> {
   /** Default 1. An instance stays on the version that it began with, until it is migrated. */
   readonly version?: number;
   readonly description?: string;
-  /** Checks the starting data and fills in its defaults. */
+  /** Checks the starting data and fills in its defaults. Every later change has to keep to it too. */
   readonly data?: z.ZodType<Data>;
+  /** Makes this version's data from the previous version's, when an instance is migrated. */
+  // biome-ignore lint/suspicious/noExplicitAny: its type belongs to another version, and the caller may name it
+  readonly convert?: (data: any) => unknown;
 }
 
 /** A definition whose names are plain strings. `defineMachine` takes the same shape, and infers them. */

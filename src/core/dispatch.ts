@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { messageOf } from '../base/errors.js';
 import { faultsOf, formatFault } from '../base/faults.js';
 import { quote } from '../base/text.js';
+import { unlistedFields } from './data-schema.js';
 import { type Draft, Refused } from './draft.js';
 import { MAX_CHAIN } from './limits.js';
 import type { Row, StateNode } from './machine.js';
@@ -54,7 +55,7 @@ export function checkEvent(draft: Draft): void {
     );
   }
   draft.payload = definition.data
-    ? parseData(definition.data, event.data, `The data of ${quote(event.name)}`)
+    ? parseData(definition.data, event.data, `The data of ${quote(event.name)}`, event.external)
     : event.data;
 }
 
@@ -84,13 +85,16 @@ function refusedWithChoices(
   return new Refused(code, `${quote(event.name)} ${what}. The state ${quote(name)} allows ${choices}.`);
 }
 
-export function parseData(schema: z.ZodType, data: unknown, subject: string): unknown {
+/** An outside caller is told of a field that the schema would leave out. */
+export function parseData(schema: z.ZodType, data: unknown, subject: string, external = false): unknown {
   const parsed = schema.safeParse(data === undefined ? {} : data);
-  if (parsed.success) return parsed.data;
-  throw new Refused(
-    'invalid',
-    `${subject} is not valid: ${faultsOf(parsed.error).map(formatFault).join('; ')}`,
-  );
+  const faults = parsed.success
+    ? (external ? unlistedFields(schema, data, parsed.data) : []).map(
+        (path) => `${path}: there is no such field`,
+      )
+    : faultsOf(parsed.error).map(formatFault);
+  if (faults.length > 0) throw new Refused('invalid', `${subject} is not valid: ${faults.join('; ')}`);
+  return parsed.data;
 }
 
 function takeTransition(draft: Draft, from: StateNode, row: Row): void {
@@ -103,7 +107,7 @@ function takeTransition(draft: Draft, from: StateNode, row: Row): void {
     );
   }
   const to = leave(draft, from, row);
-  if (row.hook !== undefined) draft.runHook(row.hook, draft.payload);
+  if (row.hook !== undefined) draft.startHook(row.hook, draft.payload);
   if (to !== from.name) enter(draft, draft.node(to));
   draft.finishEvent(from.name, to !== from.name);
   if (to !== from.name) react(draft);
@@ -120,7 +124,10 @@ function leave(draft: Draft, from: StateNode, row: Row): string {
     rewind();
   }
   from.exit?.(draft);
-  return runAction(draft, row);
+  const to = runAction(draft, row);
+  if (mayStay && to === from.name)
+    throw new Error(`it leaves ${quote(to)} before that state's exit action has run, and stays after it`);
+  return to;
 }
 
 /** Runs the row's action, and returns the target that it or the sender picked. */
@@ -151,15 +158,15 @@ function targetsOf(row: Row): string {
   return row.to.map(quote).join(' or ');
 }
 
-/** Enters a state. The previous state's deadline and hook are dropped. */
+/** Enters a state. The previous state's deadline is dropped, and its hook superseded. */
 export function enter(draft: Draft, node: StateNode): void {
   draft.state = node.name;
   draft.visit++;
   draft.enteredAt = draft.now;
   draft.deadline = null;
-  draft.hookRun = null;
+  draft.supersedeHook();
   draft.target = draft.pending.target ?? node.target ?? (draft.target === node.name ? null : draft.target);
-  if (node.hook !== undefined && draft.pending.hook === undefined) draft.runHook(node.hook);
+  if (node.hook !== undefined && draft.pending.hook === undefined) draft.startHook(node.hook);
   node.enter?.(draft);
 }
 

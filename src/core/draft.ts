@@ -1,10 +1,21 @@
 import { type Duration, toMilliseconds } from '../base/duration.js';
 import { messageOf } from '../base/errors.js';
+import { storageFault } from '../base/json.js';
 import { quote } from '../base/text.js';
+import { isSameData, newFaults } from './data-schema.js';
 import type { Step } from './definition.js';
-import { MAX_NOTE_LENGTH } from './limits.js';
+import { LATEST_TIME, MAX_NOTE_LENGTH } from './limits.js';
 import type { Machine, StateNode } from './machine.js';
-import type { Accepted, Address, Effect, HookRun, MachineEvent, RefusalCode, Snapshot } from './snapshot.js';
+import type {
+  Accepted,
+  Address,
+  Effect,
+  HookRun,
+  KeptProblem,
+  MachineEvent,
+  RefusalCode,
+  Snapshot,
+} from './snapshot.js';
 
 /**
  * Thrown to end a step with a refusal.
@@ -26,6 +37,9 @@ interface PendingChanges {
   note?: string;
   error?: string;
   quiet?: boolean;
+  /** An action asked for `hook`, so replacing it would lose that request. */
+  hookIsAsked?: boolean;
+  superseded?: string;
 }
 
 /**
@@ -50,6 +64,7 @@ export class Draft implements Step {
   raised: MachineEvent[] = [];
   effects: Effect[] = [];
   deleted = false;
+  problems: readonly KeptProblem[];
   replyValue: unknown;
 
   constructor(
@@ -69,6 +84,7 @@ export class Draft implements Step {
     this.hookRun = before.hook;
     this.hookStep = before.hookStep;
     this.data = before.data as Readonly<unknown>;
+    this.problems = before.problems ?? [];
   }
 
   get hook(): string | null {
@@ -98,12 +114,33 @@ export class Draft implements Step {
   }
 
   runHook(name: string, input?: unknown, { after = 0 }: { after?: Duration } = {}): void {
+    this.startHook(name, input, toMilliseconds(after));
+    this.pending.hookIsAsked = true;
+  }
+
+  /** Starts a hook that the table names. An action may still replace it. */
+  startHook(name: string, input?: unknown, afterMs = 0): void {
+    const { hook, hookIsAsked } = this.pending;
     if (!this.machine.hooks.has(name)) throw new Error(`${quote(name)} is not a hook`);
-    this.pending.hook = { name, input, notBefore: this.now + toMilliseconds(after) };
+    if (hook && hookIsAsked) {
+      throw new Error(
+        `one event can start one hook, and ${quote(name)} would replace ${quote(hook.name)}. Start it when that has answered, or call cancelHook first`,
+      );
+    }
+    this.pending.hook = { name, input, notBefore: this.now + afterMs };
   }
 
   cancelHook(): void {
     this.pending.hook = null;
+    this.pending.hookIsAsked = false;
+  }
+
+  /** Ends the hook at work. The history names it, unless the hook itself sent this event or asked to be aborted. */
+  supersedeHook(): void {
+    const name = this.hookRun?.name;
+    if (name !== undefined && this.event.by !== senderOf(name) && !this.machine.hooks.get(name)?.abortable)
+      this.pending.superseded = name;
+    this.hookRun = null;
   }
 
   renewTimeout(): void {
@@ -111,7 +148,8 @@ export class Draft implements Step {
   }
 
   setDeadline(at: number | null): void {
-    if (at !== null && !Number.isFinite(at)) throw new Error(`${at} is not a time`);
+    if (at !== null && !(Number.isFinite(at) && Math.abs(at) <= LATEST_TIME))
+      throw new Error(`${at} is not a time: give milliseconds since 1970, as in step.now`);
     this.pending.deadline = at === null ? null : Math.ceil(at);
   }
 
@@ -179,10 +217,13 @@ export class Draft implements Step {
     if (target !== undefined) this.target = target;
     if (deadline !== undefined) {
       const { timeout } = this.node();
+      if (!timeout && typeof deadline === 'number')
+        throw new Error(`it set a deadline in ${quote(this.state)}, which has no timeout to fire`);
       this.deadline = timeout ? (deadline === 'renew' ? this.freshDeadline(timeout) : deadline) : null;
     }
-    if (hook !== undefined) this.hookRun = hook && { ...hook, run: ++this.hookStep, attempt: 1 };
-    if (entered || !quiet || note !== undefined || this.pending.error !== undefined) {
+    if (hook !== undefined) this.replaceHook(hook);
+    const { superseded } = this.pending;
+    if (entered || !quiet || (note ?? this.pending.error ?? superseded) !== undefined) {
       this.addHistoryRow(this.event.name, from, this.state, error, note);
     }
     this.pending = {};
@@ -192,16 +233,18 @@ export class Draft implements Step {
     const change = { version: ++this.version, at: this.now, event, from, to, by: this.event.by ?? 'unknown' };
     if (error !== undefined) Object.assign(change, { error: truncate(error) });
     if (note !== undefined) Object.assign(change, { note: truncate(note) });
+    const { superseded } = this.pending;
+    if (superseded !== undefined) Object.assign(change, { superseded });
     this.effects.push({ kind: 'record', change });
   }
 
   accept(): Accepted {
     if (this.deleted) {
+      this.supersedeHook();
       this.addHistoryRow('delete', this.state, null);
       this.effects.push({ kind: 'delete' });
-      this.hookRun = null;
       this.deadline = null;
-    }
+    } else if (this.data !== this.before.data) this.checkData();
     const {
       id,
       parent,
@@ -219,7 +262,39 @@ export class Draft implements Step {
     if (hook && hookStep !== this.before.hookStep) effects.push({ kind: 'hook', step: hookStep, hook });
     if (deadline !== null && deadline !== this.before.deadline) effects.push({ kind: 'timer', at: deadline });
     const snapshot = { id, parent, state, target, version, visit, enteredAt, deadline, hook, hookStep, data };
-    return { ok: true, snapshot, effects, reply: this.replyValue };
+    const problems = this.problems.filter((problem) => this.stillHas(problem));
+    return {
+      ok: true,
+      snapshot: problems.length > 0 ? { ...snapshot, problems } : snapshot,
+      effects,
+      reply: this.replyValue,
+    };
+  }
+
+  private replaceHook(hook: NonNullable<PendingChanges['hook']> | null): void {
+    this.supersedeHook();
+    if (!hook) return;
+    this.hookRun = { ...hook, run: ++this.hookStep, attempt: 1, startedAt: this.now };
+    this.problems = this.problems.filter(
+      (failed) =>
+        failed.kind !== 'hook' ||
+        failed.hook.name !== hook.name ||
+        !isSameData(failed.hook.input, hook.input),
+    );
+  }
+
+  /** A failed hook or timeout belongs to one visit of a state, and ends with it. */
+  private stillHas({ kind }: KeptProblem): boolean {
+    if (kind === 'timeout' && this.deadline !== this.before.deadline) return false;
+    return this.visit === this.before.visit || (kind !== 'hook' && kind !== 'timeout');
+  }
+
+  private checkData(): void {
+    const unstorable = storageFault('the data', this.data);
+    if (unstorable) throw new Error(unstorable);
+    const { dataSchema } = this.machine;
+    const faults = dataSchema ? newFaults(dataSchema, this.before.data, this.data) : [];
+    if (faults.length > 0) throw new Error(`the data would break its schema: ${faults.join('; ')}`);
   }
 
   private freshDeadline({ after, override }: NonNullable<StateNode['timeout']>): number | null {
@@ -228,13 +303,18 @@ export class Draft implements Step {
   }
 }
 
+/** The `by` of an event that a hook sends. */
+export function senderOf(hook: string): string {
+  return `hook:${hook}`;
+}
+
 function addressOf({ machine, id }: Address): Address {
   if (typeof machine !== 'string') throw new Error(`${quote(machine)} is not the name of a machine`);
   return { machine, id };
 }
 
 /** An action in JavaScript can note any value, so this also converts it to text. */
-function truncate(noted: string): string {
+export function truncate(noted: string): string {
   const text = messageOf(noted);
   return text.length > MAX_NOTE_LENGTH ? `${text.slice(0, MAX_NOTE_LENGTH)}…` : text;
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type {
   EventDefinition,
+  HookDefinition,
   MachineDefinition,
   StateDefinition,
   TimeoutDefinition,
@@ -26,7 +27,6 @@ import {
   text,
   zodSchema,
 } from './field-types.js';
-import type { HookDefinition } from './hook.js';
 
 // Every field of a definition, for code and for files. The checks of its shape, the spellings that a file
 // may use and the OpenAPI document all follow from these declarations.
@@ -58,6 +58,7 @@ export const stateFields = object({
 export const eventFields = object({
   data: optional(zodSchema),
   internal: optional(flag, 'Only hooks, timeouts and reactions may send it.'),
+  accepts: optional(onlyInFiles(names), 'The fields that a caller may change with it, or "*" for any.'),
   secrets: optional(onlyInCode(list(name))),
   sealNested: optional(syncCallback),
 } satisfies FieldsOf<EventDefinition>);
@@ -91,6 +92,8 @@ export const hookFields = object({
   retry: optional(retry),
   onSuccess: optional(onlyInFiles(name), 'The event for a 2xx answer that names none.'),
   onFailure: optional(name, 'The event for a call that fails for good. Default `fail`.'),
+  abortable: optional(flag, 'Abort a call that is superseded, and ignore its answer.'),
+  onAnswer: optional(syncCallback),
 } satisfies FieldsOf<HookDefinition>);
 
 const hookOrCallback = z.preprocess(
@@ -109,6 +112,7 @@ export const machineFields = object({
   changed: optional(ignored, 'Ignored, so that an answer can be sent back.'),
   description: optional(text()),
   data: optional(zodSchema),
+  convert: optional(syncCallback),
   initial: name,
   labels: optional(
     { code: syncCallback.code, file: names.file },
@@ -121,6 +125,7 @@ export const machineFields = object({
   hooks: optional(byName({ code: hookOrCallback, file: hookFields.file }, 'hook')),
   onCreate: optional(syncCallback),
   onDelete: optional(syncCallback),
+  onUndelivered: optional(syncCallback),
   secrets: optional(onlyInCode(list(name))),
   unique: optional(syncCallback),
   present: optional(syncCallback),

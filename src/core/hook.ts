@@ -13,7 +13,7 @@ export interface HookContext<Data = unknown> {
   readonly attempt: number;
   /** The same for every repeat, retry and poll of this run, and for no other run. */
   readonly runId: string;
-  /** Aborts when the hook's time is up. */
+  /** Aborts when the hook's time is up, or when an `abortable` hook is superseded. */
   readonly signal: AbortSignal;
   /**
    * Call it before each outside write.
@@ -42,7 +42,7 @@ export type HookFunction<Data = unknown, Event extends string = string> = (
   hook: HookContext<Data>,
 ) => HookOutcome<Event> | Promise<HookOutcome<Event>>;
 
-export interface HookDefinition<Data = unknown, Event extends string = string> {
+export interface HookOptions<Data = unknown, Event extends string = string> {
   readonly run: HookFunction<Data, Event>;
   /** Defaults: 5 attempts, waiting 1s and doubling up to 1m. */
   readonly retry?: { readonly attempts?: number; readonly delay?: Duration; readonly maxDelay?: Duration };
@@ -50,6 +50,8 @@ export interface HookDefinition<Data = unknown, Event extends string = string> {
   readonly timeout?: Duration;
   /** The event or command sent, with the error, when it fails for good. Default: `fail`, where allowed. */
   readonly onFailure?: Event;
+  /** When it is superseded, abort its call and ignore its answer. By default a call that has left may end. */
+  readonly abortable?: boolean;
 }
 
 /** Finished, perhaps with an event. */

@@ -6,6 +6,7 @@ export { describeMachine, type MachineDescription, type StateDescription } from 
 export { fromNames } from './from-names.js';
 export * from './hook.js';
 export type { TransitionOf } from './inference.js';
+export { ignoreIfGone, settleLateAnswer } from './leftovers.js';
 export {
   type DataOf,
   type EventOf,
@@ -16,7 +17,10 @@ export {
   type StateOf,
 } from './machine.js';
 export { type Migration, migrate } from './migrate.js';
-export { expire, settleHook } from './settle.js';
+export { type InstanceProblem, problemsOf } from './problems.js';
+export { retryProblems } from './retry.js';
+export { settleHook } from './settle.js';
 export type * from './snapshot.js';
 export { remove, type StartOptions, start, step } from './step.js';
+export { expire } from './timeouts.js';
 export { announce } from './watch.js';

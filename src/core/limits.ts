@@ -7,3 +7,8 @@ export const MAX_CHAIN = 100;
 export const MAX_NOTE_LENGTH = 4000;
 /** Below the five minutes after which Azure may hand an activity to another worker. */
 export const MAX_HOOK_TIMEOUT_MS = 240_000;
+/** The last moment of the year 9999. Later times have no ISO 8601 form. */
+export const LATEST_TIME = 253_402_300_799_999;
+/** What one instance keeps for `retry`, in problems and in characters of JSON. The rest is only in its history. */
+export const MAX_PROBLEMS = 100;
+export const MAX_PROBLEM_CHARACTERS = 300_000;

@@ -7,7 +7,7 @@ import type {
   TimeoutDefinition,
   TransitionRules,
 } from './definition.js';
-import type { HookFunction } from './hook.js';
+import type { HookContext, HookFunction } from './hook.js';
 
 export type Action = (step: Step) => void;
 
@@ -37,6 +37,10 @@ export interface Hook {
   readonly maxDelay: number;
   readonly timeout: number;
   readonly onFailure: string | undefined;
+  readonly abortable: boolean;
+  readonly onAnswer: Action | undefined;
+  /** Whom a call goes to, if that is known. Calls to one endpoint share their part of the slots. */
+  readonly endpoint?: (hook: HookContext) => string;
 }
 
 /** Checked, frozen, and shared by all its instances. Made by `defineMachine`. */
@@ -58,6 +62,8 @@ export interface Machine<
   readonly dataSchema: z.ZodType | undefined;
   readonly onCreate: Action | undefined;
   readonly onDelete: Action | undefined;
+  readonly onUndelivered: Action | undefined;
+  readonly convert: ((data: unknown) => unknown) | undefined;
   readonly options: MachineOptions;
   /** Carries types only; never set. */
   readonly types?: {

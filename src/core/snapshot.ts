@@ -22,6 +22,8 @@ export interface Snapshot<State extends string = string, Data = unknown> {
   /** Counts hook calls, so that a result from an earlier one is recognised as stale. */
   readonly hookStep: number;
   readonly data: Data;
+  /** Work that could not be done, oldest first. Absent if there is none. */
+  readonly problems?: readonly KeptProblem[];
 }
 
 export interface HookRun {
@@ -34,7 +36,37 @@ export interface HookRun {
   /** 1, plus the retries since it last made progress. */
   readonly attempt: number;
   readonly notBefore: number;
+  /** Absent from runs that 0.1.0 began. */
+  readonly startedAt?: number;
+  /** Set from a call that did not succeed until one does. */
+  readonly failure?: HookFailure;
 }
+
+export interface HookFailure {
+  readonly cause: string;
+  readonly since: number;
+  /** Calls in a row that the service could not make or finish. */
+  readonly interruptions?: number;
+  /** The process ended during the last call. */
+  readonly crashed?: boolean;
+}
+
+/** A hook's answer that no event took. */
+export interface UntakenAnswer {
+  readonly event?: string;
+  readonly data?: unknown;
+  /** The hook had been superseded by the time it answered. */
+  readonly late: boolean;
+}
+
+/** Each keeps what `retry` needs to try the work again. */
+export type KeptProblem = { readonly cause: string; readonly since: number } & (
+  | { readonly kind: 'hook'; readonly hook: HookRun }
+  | { readonly kind: 'timeout'; readonly tries: number; readonly nextTry: number }
+  | { readonly kind: 'answer'; readonly hook: string; readonly answer: UntakenAnswer }
+  | { readonly kind: 'message'; readonly message: MessageEffect }
+  | { readonly kind: 'parked'; readonly waiting: number; readonly nextTry: number }
+);
 
 export interface MachineEvent<Name extends string = string, Payload = unknown> {
   readonly name: Name;
@@ -61,14 +93,19 @@ export interface Change {
   readonly by: string;
   readonly error?: string;
   readonly note?: string;
+  /** The hook that was at work, and that this event ended or replaced. */
+  readonly superseded?: string;
 }
+
+export type MessageEffect =
+  | { readonly kind: 'send'; readonly to: Address; readonly event: string; readonly data?: unknown }
+  | { readonly kind: 'spawn'; readonly to: Address; readonly data?: unknown; readonly child: boolean };
 
 export type Effect =
   | { readonly kind: 'record'; readonly change: Change }
   | { readonly kind: 'hook'; readonly step: number; readonly hook: HookRun }
   | { readonly kind: 'timer'; readonly at: number }
-  | { readonly kind: 'send'; readonly to: Address; readonly event: string; readonly data?: unknown }
-  | { readonly kind: 'spawn'; readonly to: Address; readonly data?: unknown; readonly child: boolean }
+  | MessageEffect
   | { readonly kind: 'delete' };
 
 /** Store `snapshot` before acting on any of the effects. */

@@ -23,6 +23,8 @@ export interface StartOptions<State extends string = string> {
   readonly data?: unknown;
   readonly parent?: Address | null;
   readonly by?: string;
+  /** It comes from an outside caller, so a field that the schema would leave out is refused. */
+  readonly external?: boolean;
 }
 
 /** Makes the first snapshot. Refuses a terminal or unknown state, and data that fails the schema. */
@@ -49,7 +51,8 @@ export function start<State extends string, Event extends string, Data>(
     const node = draft.node();
     if (node.terminal)
       throw new Refused('invalid', `${quote(state)} is terminal, so an instance cannot start there`);
-    if (machine.dataSchema) draft.replaceData(parseData(machine.dataSchema, data, 'The starting data'));
+    if (machine.dataSchema)
+      draft.replaceData(parseData(machine.dataSchema, data, 'The starting data', options.external));
     if (target) draft.setTarget(target);
     machine.onCreate?.(draft);
 
@@ -74,7 +77,7 @@ export function remove<State extends string, Event extends string, Data>(
   }) as StepResult<State, Data>;
 }
 
-/** Adds a history row for an event that could not be applied, when no sender is waiting for a refusal. */
+/** Adds a history row for an event that could not be applied, and changes nothing else. */
 export function drop(
   machine: Machine,
   snapshot: Snapshot,
@@ -90,12 +93,6 @@ export function drop(
     event.error ? `${event.error} (${why})` : why,
   );
   return draft.accept();
-}
-
-/** Applies an event, or adds a history row that says why it could not be applied. */
-export function stepOrDrop(machine: Machine, snapshot: Snapshot, event: MachineEvent, now: number): Accepted {
-  const result = step(machine, snapshot, event, now);
-  return result.ok ? result : drop(machine, snapshot, event, `Dropped: ${result.message}`, now);
 }
 
 /** The refusal that an event would meet in any state: it is unknown or internal, or its data is bad. */

@@ -1,6 +1,7 @@
 import { DURATION_HINT, type Duration, formatDuration, parseDuration } from '../base/duration.js';
 import type { Fault } from '../base/faults.js';
 import { quote } from '../base/text.js';
+import { schemaFault } from './data-schema.js';
 import type { EventDefinition, MachineDefinition, StateDefinition } from './definition.js';
 import { MAX_HOOK_TIMEOUT_MS, MAX_NAME_LENGTH, MAX_STATES } from './limits.js';
 import { listOf, type Table } from './table.js';
@@ -33,6 +34,8 @@ export function* definitionFaults(definition: MachineDefinition, table: Table): 
   for (const [stateName, state] of Object.entries(definition.states)) {
     yield* stateFaults(definition, table, stateName, state);
   }
+  const badData = schemaFault(definition.data);
+  if (badData) yield { path: ['data'], message: badData };
   yield* secretFaults([], definition);
   yield* eventFaults(definition);
   yield* hookFaults(definition, table);

@@ -2,9 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { Problem } from '../base/problem.js';
 import { quote } from '../base/text.js';
 import { describeMachine, type Machine } from '../core/index.js';
+import type { Address } from '../core/snapshot.js';
 import { machineNameFault } from '../core/validate.js';
 import { type Endpoint, openEndpointIfPossible } from '../net/webhook-endpoint.js';
-import type { RecordStore } from '../store/store.js';
+import type { Store } from '../store/store.js';
+import { tightenedEvents } from './accepts.js';
+import { DeletionGuard } from './deletion-guard.js';
 import {
   compileDefinition,
   describeDefinition,
@@ -15,7 +18,7 @@ import {
   sealDefinition,
 } from './document.js';
 import type { MachineFile } from './fields.js';
-import type { Locate } from './places.js';
+import type { Reading } from './read-definition.js';
 import { StoredVersions } from './stored-versions.js';
 import { refused } from './webhooks/variables.js';
 import { type CallingServices, connectWebhooks } from './webhooks/webhook.js';
@@ -36,11 +39,14 @@ export interface VersionInfo {
 export interface Defined {
   readonly machine: Machine;
   readonly outcome: 'created' | 'changed' | 'unchanged';
+  /** The events that could change any field in the version before, and now may only add some. */
+  readonly tightened: readonly string[];
 }
 
 /** Every machine there is: those in code, and those that users have stored. */
 export class Catalog {
   readonly #versions: StoredVersions;
+  readonly #guard: DeletionGuard;
   readonly #inCode = new Map<string, Machine[]>();
   readonly #fromFiles = new Set<string>();
   /** Why each of these names cannot be used. */
@@ -49,17 +55,18 @@ export class Catalog {
   readonly #compiled = new Map<string, StoredMachine | null>();
 
   constructor(
-    store: RecordStore,
+    store: Store,
     private readonly services: CallingServices,
   ) {
     this.#versions = new StoredVersions(store);
+    this.#guard = new DeletionGuard(store);
   }
 
   add(machine: Machine): void {
     const { name, version } = machine;
     this.refuseIfReserved(name);
     const versions = this.#inCode.get(name) ?? [];
-    if (this.#fromFiles.has(name) || versions.some((other) => other.version === version))
+    if (versions.some((other) => other.version === version))
       throw new Error(`Version ${version} of the machine ${quote(name)} is defined twice`);
     const all = [...versions, connectWebhooks(machine, this.services)];
     this.#inCode.set(
@@ -91,9 +98,26 @@ export class Catalog {
 
   /** The newest version of each, by name. */
   async list(): Promise<Machine[]> {
-    const names = new Set([...this.#inCode.keys(), ...(await this.#versions.names())]);
-    const machines = await Promise.all([...names].sort().map((name) => this.find(name)));
+    const machines = await Promise.all((await this.names()).map((name) => this.find(name)));
     return machines.filter((machine) => machine !== undefined);
+  }
+
+  /** Those of deleted machines too. */
+  async names(): Promise<string[]> {
+    return [...new Set([...this.#inCode.keys(), ...(await this.#versions.names())])].sort();
+  }
+
+  /** Keeps the instance's machine from being deleted until `admitted`. False if that version has been deleted. */
+  async admit(instance: Address, version: number): Promise<boolean> {
+    if (this.isFixed(instance.machine)) return true;
+    await this.#guard.admit(instance);
+    for (let later = await this.#versions.newest(instance.machine); later > version; later--)
+      if (!(await this.stored(instance.machine, later))) return false;
+    return true;
+  }
+
+  async admitted(instance: Address): Promise<void> {
+    if (!this.isFixed(instance.machine)) await this.#guard.admitted(instance);
   }
 
   /** Oldest first. */
@@ -116,7 +140,7 @@ export class Catalog {
   }
 
   /** Stores JSON or YAML as a new version, unless the newest is the same. Throws a `DefinitionError`. */
-  async define(name: string, text: string, by: string): Promise<Defined & { locate: Locate }> {
+  async define(name: string, text: string, by: string): Promise<Defined & Pick<Reading, 'file' | 'locate'>> {
     this.refuseIfFixed(name, 'replaced');
     // The YAML parser is slow to load, and few processes need it.
     const { readDefinition } = await import('./read-definition.js');
@@ -126,24 +150,31 @@ export class Catalog {
     const { outbound } = this.services;
     const options = { name: () => name, variables: refused, earlier: this.endpointsOf(newest), outbound };
     const { file, locate } = readDefinition(text, options);
-    return { ...(await this.store(name, file, by)), locate };
+    return { ...(await this.store(name, file, by)), file, locate };
   }
 
   /** As `define`, for a file that the service is started with. Callers cannot change it. */
-  async defineFromFile(name: string, file: MachineFile): Promise<void> {
-    if (this.#fromFiles.has(name)) throw new Error(`The machine ${quote(name)} is defined twice`);
+  async defineFromFile(name: string, file: MachineFile): Promise<Defined> {
+    if (this.isFixed(name)) throw new Error(`The machine ${quote(name)} is defined twice`);
     this.#fromFiles.add(name);
-    await this.store(name, file, 'file');
+    return this.store(name, file, 'file');
   }
 
+  /** Throws a `Problem` if it has instances. */
   async remove(name: string, by: string): Promise<void> {
     this.refuseIfFixed(name, 'deleted');
     const mark = { document: null, at: Date.now(), by };
-    while (!(await this.#versions.insert(name, (await this.#versions.newest(name)) + 1, mark)));
+    await this.#guard.whileUnused(name, async () => {
+      while (!(await this.#versions.insert(name, (await this.#versions.newest(name)) + 1, mark)));
+    });
   }
 
-  refuseIfFixed(name: string, verb: string): void {
-    if (!this.#inCode.has(name) && !this.#fromFiles.has(name)) return;
+  private isFixed(name: string): boolean {
+    return this.#inCode.has(name) || this.#fromFiles.has(name);
+  }
+
+  private refuseIfFixed(name: string, verb: string): void {
+    if (!this.isFixed(name)) return;
     const where = this.#inCode.has(name) ? 'in code' : 'by a file that the service is started with';
     throw new Problem(
       409,
@@ -169,12 +200,13 @@ export class Catalog {
         newest &&
         isDeepStrictEqual(meaningOf(newest.machine, newest), meaning) &&
         isDeepStrictEqual(this.endpointsOf(newest), endpoints);
-      if (isSame) return { machine: newest.machine, outcome: 'unchanged' };
+      if (isSame) return { machine: newest.machine, outcome: 'unchanged', tightened: [] };
       const record = { ...definition, at: Date.now(), by };
       if (await this.#versions.insert(name, version + 1, record))
         return {
           machine: this.compile(name, version + 1, record).machine,
           outcome: newest ? 'changed' : 'created',
+          tightened: newest ? tightenedEvents(newest.document, file) : [],
         };
     }
   }

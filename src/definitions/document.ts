@@ -5,10 +5,10 @@ import {
   type Machine,
   type MachineDescription,
   type StateDescription,
-  type Step,
 } from '../core/index.js';
 import { listOf } from '../core/table.js';
 import { type Endpoint, maskEndpoint, sealEndpoint } from '../net/webhook-endpoint.js';
+import { ANY_FIELD, acceptedBy, mergeAnswerData, mergeEventData } from './accepts.js';
 import type { HookFields, MachineFile } from './fields.js';
 import { plannedWebhook } from './webhooks/webhook.js';
 
@@ -23,6 +23,7 @@ export interface StoredDefinition {
 /** A machine as `GET` gives it, which `PUT` takes back. */
 export interface MachineView extends MachineDescription {
   labels?: string[];
+  events?: Record<string, { internal?: true; accepts?: string | string[] }>;
   states: Record<string, StateDescription & { hook?: string }>;
   transitions: (MachineDescription['transitions'][number] & { hook?: string })[];
   hooks?: Record<string, HookFields>;
@@ -51,7 +52,7 @@ export function sealDefinition(file: MachineFile, secrets: Secrets): StoredDefin
 
 /** Throws a `DefinitionError` that lists every fault of the table. */
 export function compileDefinition(name: string, version: number, stored: StoredDefinition): Machine {
-  const { description, initial, states, events, transitions, hooks = {}, labels = [] } = stored.document;
+  const { description, initial, states, events = {}, transitions, hooks = {}, labels = [] } = stored.document;
   const sealed = new Map(stored.endpoints?.map((endpoint) => [endpoint.hook, endpoint.sealed]));
   const named = transitions.flatMap(({ event }) => listOf(event));
   return buildMachine({
@@ -60,20 +61,24 @@ export function compileDefinition(name: string, version: number, stored: StoredD
     description,
     initial,
     states,
-    events: { ...Object.fromEntries(named.map((event) => [event, {}])), ...events },
-    transitions: transitions.map((transition) => ({ ...transition, action: mergeEventData })),
+    events: Object.fromEntries(
+      [...named, ...Object.keys(events)].map((event) => [event, { internal: events[event]?.internal }]),
+    ),
+    transitions: transitions.map((transition) => ({
+      ...transition,
+      action: (step) => mergeEventData(stored.document, step),
+    })),
     hooks: Object.fromEntries(
       Object.entries(hooks).map(([hook, fields]) => [
         hook,
-        plannedWebhook({ sealed: sealed.get(hook) ?? '', onSuccess: fields.onSuccess }, fields),
+        plannedWebhook(
+          { sealed: sealed.get(hook) ?? '', onSuccess: fields.onSuccess },
+          { ...fields, onAnswer: mergeAnswerData },
+        ),
       ]),
     ),
     labels: listOf(labels).length > 0 ? (data) => labelsOf(listOf(labels), data) : undefined,
   });
-}
-
-function mergeEventData(step: Step): void {
-  if (typeof step.payload === 'object' && step.payload !== null) step.update(step.payload);
 }
 
 function labelsOf(fields: readonly string[], data: object): Record<string, string> {
@@ -86,8 +91,16 @@ function labelsOf(fields: readonly string[], data: object): Record<string, strin
 export function describeDefinition(machine: Machine, { document }: StoredDefinition): MachineView {
   const table = describeMachine(machine);
   const labels = [...listOf(document.labels ?? [])];
+  const events = [...machine.events].map(([name, { internal }]) => {
+    const accepted = [...new Set(acceptedBy(document, name))].sort();
+    const accepts = accepted.includes(ANY_FIELD) ? ANY_FIELD : accepted;
+    return [name, { ...(internal && { internal }), ...(accepted.length > 0 && { accepts }) }] as const;
+  });
   return {
     ...table,
+    events: events.some(([, fields]) => Object.keys(fields).length > 0)
+      ? Object.fromEntries(events)
+      : undefined,
     states: Object.fromEntries(
       Object.entries(table.states).map(([name, state]) => [
         name,

@@ -4,6 +4,7 @@ import { type Fault, formatFault } from '../base/faults.js';
 import { MAX_BODY_BYTES } from '../base/limits.js';
 import { FileError, readTextFile } from '../base/text-file.js';
 import type { Machine } from '../core/index.js';
+import type { MachineFile } from './fields.js';
 import { importMachines, isModule } from './machine-module.js';
 import { locateInModule } from './module-places.js';
 import { type Locate, type Place, placed } from './places.js';
@@ -44,6 +45,8 @@ export async function readMachineFile(file: string, options: FileOptions): Promi
 export interface LocatedMachine {
   readonly machine: Machine;
   readonly locate: Locate;
+  /** Undefined for a machine in code. */
+  readonly file?: MachineFile;
 }
 
 /**

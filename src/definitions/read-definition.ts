@@ -76,6 +76,13 @@ function compile(name: string, file: MachineFile, faults: Fault[]): Machine | un
   const isNew = ({ path }: Fault): boolean =>
     !path.some((_, index) => reported.has(JSON.stringify(path.slice(0, index + 1))));
   faults.push(...unhandledSuccesses(file));
+  for (const [event, { internal, accepts }] of Object.entries(file.events ?? {})) {
+    if (internal && accepts !== undefined)
+      faults.push({
+        path: ['events', event, 'accepts'],
+        message: 'limits callers, and no caller may send an internal event',
+      });
+  }
   try {
     const machine = compileDefinition(name, 1, { document: file });
     for (const fault of unpickedTargets(machine, file)) faults.push(fault);

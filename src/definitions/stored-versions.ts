@@ -3,13 +3,15 @@ import { quote } from '../base/text.js';
 import { scanRecords } from '../store/scan.js';
 import type { RecordStore } from '../store/store.js';
 import { readStored } from '../store/stored-value.js';
+import { acceptingAnyField } from './accepts.js';
 import type { StoredDefinition } from './document.js';
 
 /** One immutable record per version, under `name/version`. */
 const DEFINITIONS = 'definitions';
 
 const recordSchema = z.object({
-  format: z.literal(1),
+  /** In format 1 every event could change any field. */
+  format: z.literal([1, 2]),
   /**
    * Null marks the machine as deleted.
    * Version numbers are never reused, since workers cache compiled versions.
@@ -36,14 +38,16 @@ export class StoredVersions {
 
   async get(name: string, version: number): Promise<VersionRecord | undefined> {
     const record = await this.store.getRecord(DEFINITIONS, keyOf(name, version));
-    return (
-      record && readStored(recordSchema, record.value, `Version ${version} of the machine ${quote(name)}`)
-    );
+    if (!record) return undefined;
+    const stored = readStored(recordSchema, record.value, `Version ${version} of the machine ${quote(name)}`);
+    return stored.format === 1 && stored.document
+      ? { ...stored, document: acceptingAnyField(stored.document) }
+      : stored;
   }
 
   /** False if that version is taken. */
   insert(name: string, version: number, record: Omit<VersionRecord, 'format'>): Promise<boolean> {
-    return this.store.insertRecord(DEFINITIONS, keyOf(name, version), { format: 1, ...record });
+    return this.store.insertRecord(DEFINITIONS, keyOf(name, version), { format: 2, ...record });
   }
 
   /** 0 if there is none. */

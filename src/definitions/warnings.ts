@@ -2,18 +2,21 @@ import type { Fault } from '../base/faults.js';
 import { quote } from '../base/text.js';
 import { checkMachine, type Machine, rowsOf, type StateNode, type Warning } from '../core/index.js';
 import { failureEventOf, handles } from '../core/machine.js';
+import { ANY_FIELD, acceptedBy } from './accepts.js';
+import type { MachineFile } from './fields.js';
 
 export interface MachineWarning extends Fault {
-  readonly code: Warning['code'] | 'unhandled-failure' | 'unused-event';
+  readonly code: Warning['code'] | 'unhandled-failure' | 'unused-event' | 'accepts-any';
 }
 
 /** What is allowed in a machine but probably not meant. */
-export function warningsFor(machine: Machine): MachineWarning[] {
+export function warningsFor(machine: Machine, file?: MachineFile): MachineWarning[] {
   const states = [...machine.states.values()];
   return [
     ...checkMachine(machine),
     ...states.flatMap((state) => unhandledFailure(machine, state) ?? []),
     ...unusedEvents(machine),
+    ...(file ? openEvents(file) : []),
   ];
 }
 
@@ -34,5 +37,15 @@ function unusedEvents(machine: Machine): MachineWarning[] {
       code: 'unused-event',
       path: ['events', event],
       message: `no transition handles ${quote(event)}`,
+    }));
+}
+
+function openEvents(file: MachineFile): MachineWarning[] {
+  return Object.keys(file.events ?? {})
+    .filter((event) => acceptedBy(file, event).includes(ANY_FIELD))
+    .map((event) => ({
+      code: 'accepts-any',
+      path: ['events', event, 'accepts'],
+      message: `whoever may send ${quote(event)} can change every field of the data: list those that it is for`,
     }));
 }

@@ -10,6 +10,8 @@ import { ENGINE_SCHEMA } from './engine/schema.js';
 
 export const DATA_FILE = 'statehouse.db';
 export const KEY_FILE = 'encryption.key';
+/** In a backup's folder from its first moment until its last. */
+export const UNFINISHED_FILE = 'backup.unfinished';
 const LOCK_FILE = 'statehouse.lock';
 
 /** The store and the engine share the data file, so that one fsync covers the writes of both. */
@@ -37,7 +39,32 @@ export function lockDataFolder(folder: string): { release(): void } {
   return { release: () => void lock.close() };
 }
 
-/** The folder's keys, as `STATEHOUSE_ENCRYPTION_KEY` takes them. The file may hold one a line. */
+/** Such a folder has no data file, so it would be served as a new, empty service. */
+export function refuseUnfinishedBackup(folder: string): void {
+  if (!isUnfinishedBackup(folder)) return;
+  throw new Error(
+    `${folder} is a backup that was interrupted, and holds no usable data. Use another backup, or run "statehouse backup" into this folder again.`,
+  );
+}
+
+export function isUnfinishedBackup(folder: string): boolean {
+  const has = (file: string): boolean => existsSync(join(folder, file));
+  // 0.1.0 left only its draft. A service that is creating its file has the same, but has taken the lock first.
+  return !has(DATA_FILE) && (has(UNFINISHED_FILE) || (has(`${DATA_FILE}.new`) && !has(LOCK_FILE)));
+}
+
+/** The keys in a key file, which may hold one a line. */
+export function readKeyFile(file: string): string[] {
+  const keys = readFileSync(file, 'utf8')
+    .split(/[\s,]+/)
+    .filter(Boolean);
+  if (keys.length === 0 || keys.some((key) => Buffer.from(key, 'base64').length !== 32)) {
+    throw new Error(`${file} is damaged: it must hold base64 keys of 32 bytes. Restore it from a backup.`);
+  }
+  return keys;
+}
+
+/** The folder's keys, as `STATEHOUSE_ENCRYPTION_KEY` takes them. */
 export function readOrCreateKeys(folder: string): string {
   const file = join(folder, KEY_FILE);
   if (!existsSync(file)) {
@@ -50,13 +77,7 @@ export function readOrCreateKeys(folder: string): string {
     }
     writeKeyFile(file, `${randomBytes(32).toString('base64')}\n`);
   }
-  const keys = readFileSync(file, 'utf8')
-    .split(/[\s,]+/)
-    .filter(Boolean);
-  if (keys.length === 0 || keys.some((key) => Buffer.from(key, 'base64').length !== 32)) {
-    throw new Error(`${file} is damaged: it must hold base64 keys of 32 bytes. Restore it from a backup.`);
-  }
-  return keys.join(',');
+  return readKeyFile(file).join(',');
 }
 
 export function writeKeyFile(file: string, content: string | Buffer): void {

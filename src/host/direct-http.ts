@@ -16,6 +16,7 @@ export function directHttpHandler(app: FunctionApp): HttpHandler {
   const name = httpTriggerName(app);
   return async (call) => {
     const request = new sdk.HttpRequest({ nativeRequest: new BufferedRequest(call) } as HttpRequestInit);
+    Object.assign(request, { hungUp: call.hungUp });
     return toAnswer(((await app.call(name, request)) ?? { status: 204 }) as HttpResponseInit);
   };
 }

@@ -8,8 +8,9 @@ import {
 } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { messageOf } from '../base/errors.js';
-import { MAX_BODY_BYTES } from '../base/limits.js';
+import { MAX_BODY_BYTES, MAX_WAITING_REQUESTS } from '../base/limits.js';
 import type { Logger } from '../base/log.js';
+import { Budget, type Holding } from './budget.js';
 import type { HttpAnswer, HttpHandler } from './http-trigger.js';
 
 export interface HttpServerOptions {
@@ -26,48 +27,61 @@ export interface HttpServer {
   close(graceMs?: number): Promise<void>;
 }
 
-export const MAX_OPEN_REQUESTS = 2048;
+/** Room for all the writes and long polls that the app lets wait, and for some reads. */
+export const MAX_OPEN_REQUESTS = 2 * MAX_WAITING_REQUESTS + 96;
 export const MAX_BUFFERED_BYTES = 64 * MAX_BODY_BYTES;
 const MAX_CONNECTIONS = 16_384;
+/** What an upload counts as before its first byte, which bounds how many there are. */
+const UPLOAD_OVERHEAD_BYTES = 16 * 1024;
 
 /** A Request cannot be built with these. */
 const FORBIDDEN_METHODS = new Set(['TRACE', 'TRACK']);
 
 export async function serveHttp({ port, host, handle, log }: HttpServerOptions): Promise<HttpServer> {
   const open = new Set<ServerResponse>();
-  let bufferedBytes = 0;
+  const bodies = new Budget(MAX_BUFFERED_BYTES);
+  const answers = new Budget(MAX_BUFFERED_BYTES);
+  let handling = 0;
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<HttpAnswer> {
     const method = request.method ?? 'GET';
     const url = urlOf(request);
     if (!url) return problem(400, 'The Host header or the path is not valid.');
     if (FORBIDDEN_METHODS.has(method)) return problem(405, `${method} is not supported.`);
-    if (open.size >= MAX_OPEN_REQUESTS) return problem(503, 'Too many requests are open. Try again shortly.');
 
-    let reserved = 0;
-    const reserve = (bytes: number): boolean => {
-      reserved += bytes;
-      bufferedBytes += bytes;
-      return bufferedBytes <= MAX_BUFFERED_BYTES;
-    };
+    const holding: Holding = { bytes: 0 };
     open.add(response);
     try {
-      const body = method === 'GET' || method === 'HEAD' ? undefined : await readBody(request, reserve);
+      const body =
+        method === 'GET' || method === 'HEAD' ? undefined : await readBody(request, bodies, holding);
       if (body === null) return problem(503, 'Too much is being uploaded at once. Try again shortly.');
-      return await handle({ method, url, headers: headersOf(request), body });
+      if (handling >= MAX_OPEN_REQUESTS && request.url !== '/health')
+        return problem(503, 'Too many requests are open. Try again shortly.');
+      handling++;
+      const call = { method, url, headers: headersOf(request), body, hungUp: () => whenClosed(response) };
+      return await handle(call).finally(() => handling--);
     } catch (error) {
       log.error('The HTTP trigger failed.', { error: messageOf(error) });
       return problem(500, 'The request failed. The service log has the cause.');
     } finally {
-      bufferedBytes -= reserved;
+      bodies.release(holding);
       open.delete(response);
     }
+  }
+
+  /** An answer stays in memory until its client has read it. */
+  function answer(response: ServerResponse, content: HttpAnswer): void {
+    send(response, content, server.listening);
+    if (response.destroyed || response.writableLength === 0) return;
+    const holding: Holding = { bytes: 0, evict: () => response.destroy() };
+    response.once('close', () => answers.release(holding));
+    answers.add(holding, content.body.length);
   }
 
   // Idle connections outlast those of common proxies, which otherwise reuse one just as it is closed.
   const server = createServer({ keepAliveTimeout: 65_000, requestTimeout: 60_000 }, (request, response) => {
     serve(request, response)
-      .then((answer) => send(response, answer, server.listening))
+      .then((content) => answer(response, content))
       .catch((error) => {
         log.error('An answer could not be sent.', { error: messageOf(error) });
         response.destroy();
@@ -124,13 +138,14 @@ function headersOf({ headers }: IncomingMessage): Record<string, string> {
 
 /**
  * Keeps one byte more than the limit, so the app can tell that the body is too large, and discards
- * the rest. Gives null if `reserve` has no room for the body, or the client goes away.
+ * the rest. Gives null if the budget has no room for the body, or the client goes away.
  */
-function readBody(request: IncomingMessage, reserve: (bytes: number) => boolean): Promise<Buffer | null> {
+function readBody(request: IncomingMessage, budget: Budget, holding: Holding): Promise<Buffer | null> {
   return new Promise((resolve) => {
     const chunks: Buffer[] = [];
     let size = 0;
     const finish = (whole: boolean): void => {
+      holding.evict = undefined;
       request.off('data', collect);
       resolve(whole ? Buffer.concat(chunks.splice(0), Math.min(size, MAX_BODY_BYTES + 1)) : null);
       size = 0;
@@ -138,13 +153,22 @@ function readBody(request: IncomingMessage, reserve: (bytes: number) => boolean)
     const collect = (chunk: Buffer): void => {
       chunks.push(chunk);
       size += chunk.length;
-      if (!reserve(chunk.length)) finish(false);
+      if (!budget.add(holding, chunk.length)) finish(false);
       else if (size > MAX_BODY_BYTES) finish(true);
     };
     request.on('data', collect);
     request.on('end', () => finish(true));
     request.on('error', () => finish(false));
+    holding.evict = (): void => finish(false);
+    if (!budget.add(holding, UPLOAD_OVERHEAD_BYTES)) finish(false);
   });
+}
+
+function whenClosed(response: ServerResponse): AbortSignal {
+  if (response.destroyed) return AbortSignal.abort();
+  const controller = new AbortController();
+  response.once('close', () => controller.abort());
+  return controller.signal;
 }
 
 function send(response: ServerResponse, { status, headers, body }: HttpAnswer, keepAlive: boolean): void {

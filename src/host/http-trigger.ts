@@ -6,6 +6,8 @@ export interface HttpCall {
   /** With lower-case names. */
   headers: Record<string, string>;
   body?: Uint8Array;
+  /** Aborts when the client has gone. It is made only for the few requests that wait. */
+  hungUp?(): AbortSignal;
 }
 
 export interface HttpAnswer {

@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import { loggerFromEnv } from '../base/log.js';
 import { Database } from '../store/sqlite/database.js';
-import { DATA_FILE, DATA_SCHEMAS, lockDataFolder } from './data-folder.js';
+import { DATA_FILE, DATA_SCHEMAS, lockDataFolder, refuseUnfinishedBackup } from './data-folder.js';
 import { directHttpHandler } from './direct-http.js';
 import { CLIENT_BINDING, createEngine } from './engine/index.js';
 import { serveHttp } from './http-server.js';
@@ -46,6 +46,7 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
   }
 
   try {
+    refuseUnfinishedBackup(folder);
     cleanups.push(lockDataFolder(folder).release);
     exportSettings(folder, listenOn, machines);
     const db = Database.open(join(folder, DATA_FILE), DATA_SCHEMAS);

@@ -2,6 +2,7 @@ import { lookup } from 'node:dns/promises';
 import { delimiter, join, resolve } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import { DATA_FILE, readOrCreateKeys } from './data-folder.js';
+import { CONCURRENT_ACTIVITIES } from './engine/index.js';
 
 export interface ListenAddress {
   address: string;
@@ -35,5 +36,8 @@ export function exportSettings(
   if (loopback) env.STATEHOUSE_LOOPBACK_ONLY = 'true';
   else delete env.STATEHOUSE_LOOPBACK_ONLY;
   if (!env.STATEHOUSE_ENCRYPTION_KEY?.trim()) env.STATEHOUSE_ENCRYPTION_KEY = readOrCreateKeys(folder);
+  if (!env.STATEHOUSE_HOOK_SLOTS?.trim()) env.STATEHOUSE_HOOK_SLOTS = String(CONCURRENT_ACTIVITIES);
+  if (Number(env.STATEHOUSE_HOOK_SLOTS) > CONCURRENT_ACTIVITIES)
+    throw new Error(`STATEHOUSE_HOOK_SLOTS is at most ${CONCURRENT_ACTIVITIES} on the embedded host.`);
   if (machines.length > 0) env.STATEHOUSE_MACHINES = machines.map((file) => resolve(file)).join(delimiter);
 }

@@ -5,11 +5,13 @@ export { type BackoffPolicy, backoff } from '../base/backoff.js';
 export { durationText, listText, readEnv } from '../base/env.js';
 export { messageOf } from '../base/errors.js';
 export { faultsOf, formatFault } from '../base/faults.js';
-export { MAX_PAGE_SIZE, MAX_WAIT_SECONDS } from '../base/limits.js';
+export { INEXACT_NUMBER, inexactNumberIn, isExact, parseUnrounded } from '../base/json.js';
+export { MAX_PAGE_BYTES, MAX_PAGE_SIZE, MAX_WAIT_SECONDS } from '../base/limits.js';
 export type { Logger } from '../base/log.js';
 export { Problem, tryLater } from '../base/problem.js';
-export { isSealed, MASK, maskSealed, type Secrets } from '../base/secrets.js';
+export { isSealed, MASK, MissingKeyError, maskSealed, type Secrets } from '../base/secrets.js';
 export { quote } from '../base/text.js';
+export { withinTime } from '../base/time-limit.js';
 export {
   basicAuthorization,
   createOutbound,
@@ -20,7 +22,7 @@ export {
   type TlsOptions,
 } from '../net/index.js';
 export { addressSchema, digest } from '../runtime/address.js';
-export type { Instance } from '../runtime/instance.js';
+export { etagOf, type Instance } from '../runtime/instance.js';
 export type { InstanceReader } from '../runtime/instance-reader.js';
 export type { Instances, OutgoingEvent } from '../runtime/instances.js';
 export { type RequestOptions, StillPending } from '../runtime/request-sender.js';
@@ -31,7 +33,7 @@ export type { DashboardFiles } from './dashboard-files.js';
 export type { Feature, Product, Schedule } from './feature.js';
 export { type ApiContext, type ApiEnv, callerOf } from './http/context.js';
 export type { ErrorFormat } from './http/errors.js';
-export { parseInput, readBody, readJson, readQuery } from './http/input.js';
+export { parseInput, readBody, readJson, readQuery, requireBody } from './http/input.js';
 export { masked } from './http/json-answer.js';
 export { type Route, route } from './http/route.js';
 export type { AccessRule } from './roles.js';

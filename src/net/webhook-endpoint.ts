@@ -140,6 +140,8 @@ export function postSigned(
     method: 'POST',
     body,
     ...limits,
+    // A redirect often leads to a sign-in page, whose 200 would count as success.
+    maxRedirects: 0,
     headers: {
       'content-type': contentType,
       'user-agent': 'statehouse',

@@ -48,7 +48,7 @@ export async function releaseClaim(
     await store.deleteRecord(CLAIMS, key, record.etag);
 }
 
-function readClaim({ key, value }: StoredRecord): z.output<typeof claimSchema> {
+export function readClaim({ key, value }: StoredRecord): z.output<typeof claimSchema> {
   return readStored(claimSchema, value, `The claim ${key}`);
 }
 

@@ -2,7 +2,7 @@ import type { Address } from '../core/index.js';
 import type { HistoryQuery, HistoryRow, InstanceQuery, Page } from '../store/store.js';
 import { entityKey, idFault } from './address.js';
 import { CLAIMS, claimKey, ownerOf } from './claims.js';
-import { fromRow, type Instance } from './instance.js';
+import { fromRow, type Instance, isChildOf, PARENT_LABEL } from './instance.js';
 import type { Runtime } from './runtime.js';
 import { noSuchInstance, noSuchMachine } from './verdict.js';
 import { instanceTopic } from './waiters.js';
@@ -38,9 +38,15 @@ export class InstanceReader<State extends string = string, Data = unknown> {
     return machine?.options.unique?.(owner?.data as object)[kind] === value ? owner : undefined;
   }
 
+  /** A page is bounded in bytes too, so it can be short with `more` to come. */
   async list(query: InstanceQuery): Promise<Page<Instance<State, Data>>> {
-    const { items, more } = await this.runtime.store.listInstances(this.machine, query);
-    return { items: items.map(fromRow) as Instance<State, Data>[], more };
+    const isWanted = await this.ownChildrenOnly(query.labels?.[PARENT_LABEL]);
+    for (let { after } = query; ; ) {
+      const page = await this.runtime.store.listInstances(this.machine, { ...query, after });
+      const items = page.items.map(fromRow).filter(isWanted) as Instance<State, Data>[];
+      if (items.length > 0 || !page.more) return { items, more: page.more };
+      after = page.items.at(-1);
+    }
   }
 
   /** Every match, oldest first, read a page at a time. */
@@ -69,14 +75,23 @@ export class InstanceReader<State extends string = string, Data = unknown> {
     id: string,
     until: (instance: Instance<State, Data>) => boolean,
     timeoutMs: number,
+    signal?: AbortSignal,
   ): Promise<Instance<State, Data>> {
     const reached = await this.runtime.waiters.waitFor({
       topic: instanceTopic(entityKey(this.address(id))),
       check: async () => [await this.get(id)].find(until),
       timeoutMs,
       longestPauseMs: 1000,
+      signal,
     });
     return reached ?? this.get(id);
+  }
+
+  /** An instance does not inherit the children of an earlier one with its id. Those of a deleted one are all listed. */
+  private async ownChildrenOnly(address: string | undefined): Promise<(child: Instance) => boolean> {
+    const [machine = '', id = ''] = address?.split('/') ?? [];
+    const parent = await new InstanceReader(this.runtime, machine).find(id);
+    return (child) => !parent || isChildOf(child, parent);
   }
 
   protected address(id: string): Address {

@@ -5,6 +5,7 @@ import type { InstanceRow } from '../store/store.js';
 import { readStored } from '../store/stored-value.js';
 import { addressSchema, formatAddress } from './address.js';
 import { currentFormat } from './formats.js';
+import { messageSchema } from './operations.js';
 
 /** A snapshot, with the service's own facts about it. */
 export interface Instance<State extends string = string, Data = unknown> extends Snapshot<State, Data> {
@@ -14,7 +15,41 @@ export interface Instance<State extends string = string, Data = unknown> extends
   readonly incarnation: string;
   readonly createdAt: number;
   readonly updatedAt: number;
+  /** The incarnation of the parent. Absent from children that 0.1.0 made. */
+  readonly parentIncarnation?: string;
+  /** An earlier instance had this id. */
+  readonly reusesId?: boolean;
+  /** Changes since the last history row. */
+  readonly quietChanges?: number;
+  /** Encrypts the data in its stored verdicts, so that deleting the instance erases that too. */
+  readonly answerKey?: string;
 }
+
+const since = { cause: z.string(), since: z.number() };
+
+const hookRunSchema = z.object({
+  name: z.string(),
+  run: z.number(),
+  input: z.unknown().optional(),
+  memo: z.unknown().optional(),
+  attempt: z.number(),
+  notBefore: z.number(),
+  startedAt: z.number().optional(),
+  failure: z.object(since).optional(),
+});
+
+const problemSchema = z.discriminatedUnion('kind', [
+  z.object({ ...since, kind: z.literal('hook'), hook: hookRunSchema }),
+  z.object({ ...since, kind: z.literal('timeout'), tries: z.number(), nextTry: z.number() }),
+  z.object({
+    ...since,
+    kind: z.literal('answer'),
+    hook: z.string(),
+    answer: z.object({ late: z.boolean() }),
+  }),
+  z.object({ ...since, kind: z.literal('message'), message: messageSchema }),
+  z.object({ ...since, kind: z.literal('parked'), waiting: z.number(), nextTry: z.number() }),
+]);
 
 export const instanceSchema = z.object({
   machine: z.string(),
@@ -30,18 +65,14 @@ export const instanceSchema = z.object({
   visit: z.number(),
   enteredAt: z.number(),
   deadline: z.number().nullable(),
-  hook: z
-    .object({
-      name: z.string(),
-      run: z.number(),
-      input: z.unknown().optional(),
-      memo: z.unknown().optional(),
-      attempt: z.number(),
-      notBefore: z.number(),
-    })
-    .nullable(),
+  hook: hookRunSchema.nullable(),
   hookStep: z.number(),
   data: z.unknown(),
+  problems: z.array(problemSchema).readonly().optional(),
+  parentIncarnation: z.string().optional(),
+  reusesId: z.boolean().optional(),
+  quietChanges: z.number().optional(),
+  answerKey: z.string().optional(),
 }) satisfies z.ZodType<Instance>;
 
 export const changeSchema = z.object({
@@ -53,15 +84,37 @@ export const changeSchema = z.object({
   by: z.string(),
   error: z.string().optional(),
   note: z.string().optional(),
+  superseded: z.string().optional(),
 }) satisfies z.ZodType<Change>;
 
 const rowBodySchema = z.object({ format: currentFormat, instance: instanceSchema });
 
 /** The label that holds `machine/id` of the parent. */
 export const PARENT_LABEL = '$parent';
+export const PARENT_INCARNATION_LABEL = '$parentIncarnation';
+/** The label of an instance that has a problem. */
+export const PROBLEM_LABEL = '$problem';
+
+/** Changes whenever the instance does. It is the plain version, unless that could also mean another snapshot. */
+export function etagOf({ version, quietChanges, reusesId, incarnation }: Instance): string {
+  return `${version}${quietChanges ? `.${quietChanges}` : ''}${reusesId ? `-${incarnation}` : ''}`;
+}
+
+/** For a child that names this parent's id. The id may have belonged to another instance then. */
+export function isChildOf(
+  child: Pick<Instance, 'parentIncarnation' | 'createdAt'>,
+  parent: Pick<Instance, 'incarnation' | 'createdAt'>,
+): boolean {
+  const { parentIncarnation } = child;
+  return parentIncarnation ? parentIncarnation === parent.incarnation : child.createdAt >= parent.createdAt;
+}
 
 export function toRow(instance: Instance, labels: Record<string, string>, revision: number): InstanceRow {
-  const { machine, id, incarnation, createdAt, state, enteredAt, parent } = instance;
+  const { machine, id, incarnation, createdAt, state, enteredAt, parent, parentIncarnation } = instance;
+  const all = { ...labels };
+  if (parent) all[PARENT_LABEL] = formatAddress(parent);
+  if (parentIncarnation) all[PARENT_INCARNATION_LABEL] = parentIncarnation;
+  if (instance.problems || instance.hook?.failure) all[PROBLEM_LABEL] = 'true';
   return {
     machine,
     id,
@@ -70,7 +123,7 @@ export function toRow(instance: Instance, labels: Record<string, string>, revisi
     createdAt,
     state,
     enteredAt,
-    labels: parent ? { ...labels, [PARENT_LABEL]: formatAddress(parent) } : labels,
+    labels: all,
     body: { format: entityFormat(), instance } satisfies z.input<typeof rowBodySchema>,
   };
 }

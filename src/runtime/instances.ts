@@ -1,11 +1,14 @@
+import { MAX_PARKED } from '../base/limits.js';
+import { tryLater } from '../base/problem.js';
 import type { DataOf, Machine, StateOf } from '../core/index.js';
+import { findProblem } from '../core/problems.js';
 import type { Instance } from './instance.js';
 import { InstanceReader } from './instance-reader.js';
 import { createIntent, eventIntent, type NewInstance, type OutgoingEvent } from './intents.js';
 import type { Intent } from './operations.js';
 import { idempotentRequestId, type RequestOptions, RequestSender } from './request-sender.js';
-import { type Runtime, requireMachine } from './runtime.js';
-import { acceptanceOf, noSuchInstance, noSuchMachine, type Verdict } from './verdict.js';
+import { type Runtime, requireMachine, requireState } from './runtime.js';
+import { noSuchInstance, noSuchMachine, type Verdict } from './verdict.js';
 
 export type { OutgoingEvent };
 
@@ -14,6 +17,12 @@ export interface Answer<State extends string = string, Data = unknown> {
   readonly instance: Instance<State, Data>;
   /** What an action gave to `reply`. */
   readonly reply: unknown;
+}
+
+interface Prepared {
+  readonly intent: Intent;
+  /** The instance as it was read before the request. */
+  readonly before?: Instance;
 }
 
 export type InstancesOf<M extends Machine> = Instances<StateOf<M>, DataOf<M>>;
@@ -33,7 +42,11 @@ export class Instances<State extends string = string, Data = unknown> extends In
   async create(instance: NewInstance, options: RequestOptions): Promise<Answer<State, Data>> {
     const machine = await this.runtime.machines.find(this.machine, instance.machineVersion);
     if (!machine) throw noSuchMachine(this.machine, instance.machineVersion);
-    return this.ask(instance.id, createIntent(machine, instance, this.runtime.secrets, Date.now()), options);
+    return this.ask(
+      instance.id,
+      { intent: createIntent(machine, instance, this.runtime.secrets, Date.now()) },
+      options,
+    );
   }
 
   /** Sends an event or a command. Set `external` to hold it to what outside callers may send. */
@@ -41,27 +54,35 @@ export class Instances<State extends string = string, Data = unknown> extends In
     return this.ask(id, await this.prepare(id, event, options), options);
   }
 
-  /** As `send`, but gives only the reply, which spares storing a copy of the instance. */
+  /** As `send`, but gives only the reply, which spares storing the instance's fields with it. */
   async call(id: string, event: OutgoingEvent, options: RequestOptions): Promise<unknown> {
-    return (
-      await this.sender.deliver(this.address(id), await this.prepare(id, event, options), options, false)
-    ).reply;
+    const { intent, before } = await this.prepare(id, event, options);
+    return (await this.sender.deliver(this.address(id), intent, options, { before })).reply;
   }
 
   /** Queues an event without waiting for its verdict, and gives the request's id. */
   async enqueue(id: string, event: OutgoingEvent, options: RequestOptions): Promise<string> {
-    return this.sender.enqueue(this.address(id), await this.prepare(id, event, options), options);
+    return this.sender.enqueue(this.address(id), (await this.prepare(id, event, options)).intent, options);
   }
 
   /** What became of a request: undefined while it is queued, and a thrown `Problem` if it was refused. */
   async outcome(id: string, requestId: string): Promise<{ reply: unknown } | undefined> {
-    const verdict = await this.sender.verdict(this.address(id), requestId);
-    return verdict && { reply: acceptanceOf(verdict).reply };
+    const acceptance = await this.sender.outcome(this.address(id), requestId);
+    return acceptance && { reply: acceptance.reply };
   }
 
-  async delete(id: string, options: RequestOptions): Promise<Answer<State, Data>> {
-    await this.findOrRecall(id, options);
-    return this.ask(id, { kind: 'delete' }, options);
+  delete(id: string, options: RequestOptions): Promise<Answer<State, Data>> {
+    return this.order(id, { kind: 'delete' }, options);
+  }
+
+  /** Tries the instance's failed work again now. */
+  retry(id: string, options: RequestOptions): Promise<Answer<State, Data>> {
+    return this.order(id, { kind: 'retry' }, options);
+  }
+
+  /** Gives up the work of the instance's oldest problem. */
+  dismiss(id: string, options: RequestOptions): Promise<Answer<State, Data>> {
+    return this.order(id, { kind: 'dismiss' }, options);
   }
 
   /** Moves an instance to another version. Refused as `other-version` if it is there, or is not on `from`. */
@@ -70,33 +91,58 @@ export class Instances<State extends string = string, Data = unknown> extends In
     plan: Omit<Extract<Intent, { kind: 'migrate' }>, 'kind'>,
     options: RequestOptions,
   ): Promise<void> {
-    await this.sender.deliver(this.address(id), { kind: 'migrate', ...plan }, options, false);
+    await this.sender.deliver(this.address(id), { kind: 'migrate', ...plan }, options);
   }
 
   /** `reseal` moves an instance's secrets to the first key; `reindex` writes its row and unique values again. */
   async maintain(id: string, kind: 'reseal' | 'reindex', options: RequestOptions): Promise<void> {
-    await this.sender.deliver(this.address(id), { kind }, options, false);
+    await this.sender.deliver(this.address(id), { kind }, options);
   }
 
-  private async ask(id: string, intent: Intent, options: RequestOptions): Promise<Answer<State, Data>> {
-    const { instance, reply } = await this.sender.deliver(this.address(id), intent, options, true);
+  private async order(id: string, intent: Intent, options: RequestOptions): Promise<Answer<State, Data>> {
+    const before = await this.find(id);
+    const { machineVersion } = before ?? (await this.recall(id, options));
+    await requireMachine(this.runtime, this.machine, machineVersion);
+    return this.ask(id, { intent, before }, options);
+  }
+
+  private async ask(
+    id: string,
+    { intent, before }: Prepared,
+    options: RequestOptions,
+  ): Promise<Answer<State, Data>> {
+    const { instance, reply } = await this.sender.deliver(this.address(id), intent, options, {
+      echo: true,
+      before,
+    });
     // Only a repeat of a request that was first queued without waiting has no instance in its verdict.
     return { instance: (instance as Instance<State, Data> | undefined) ?? (await this.get(id)), reply };
   }
 
-  private async prepare(id: string, event: OutgoingEvent, options: RequestOptions): Promise<Intent> {
-    const instance = await this.findOrRecall(id, options);
+  private async prepare(id: string, event: OutgoingEvent, options: RequestOptions): Promise<Prepared> {
+    const before = await this.find(id);
+    const instance = before ?? (await this.recall(id, options));
     const machine = await requireMachine(this.runtime, this.machine, instance.machineVersion);
-    return eventIntent(machine, instance, event, this.runtime.secrets);
+    if (before) refuseIfStuck(machine, before);
+    return { intent: eventIntent(machine, instance, event, this.runtime.secrets), before };
   }
 
-  /** A repeated request gets its first answer even if the instance has been deleted since. */
-  private async findOrRecall(id: string, { idempotencyKey: key }: RequestOptions): Promise<Instance> {
-    const found = await this.find(id);
-    if (found) return found;
+  /** A repeated request gets its first answer, without the data, even if the instance has been deleted since. */
+  private async recall(id: string, { idempotencyKey: key }: RequestOptions): Promise<Instance> {
     const earlier: Verdict | undefined =
       key === undefined ? undefined : await this.sender.verdict(this.address(id), idempotentRequestId(key));
     if (earlier?.ok && earlier.instance) return earlier.instance;
     throw noSuchInstance(this.address(id));
   }
+}
+
+function refuseIfStuck(machine: Machine, instance: Instance): void {
+  requireState(machine, instance.state);
+  const parked = findProblem(instance, 'parked');
+  if (parked && parked.waiting >= MAX_PARKED)
+    throw tryLater(
+      503,
+      'overloaded',
+      `${parked.waiting} events are waiting for this instance already: ${parked.cause}.`,
+    );
 }

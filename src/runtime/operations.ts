@@ -1,13 +1,21 @@
 import { z } from 'zod';
-import { addressSchema } from './address.js';
+import { parseDuration } from '../base/duration.js';
+import { addressSchema, digest } from './address.js';
 
 /** These names are stored in running orchestrations. New behaviour needs a new name beside the old. */
 export const ENTITY_NAME = 'instance';
-export const HOOK_ORCHESTRATOR = 'hook_v1';
+export const HOOK_ORCHESTRATOR = 'hook_v2';
+/** Nothing starts it, but 0.1.0 may have left some running. */
+export const HOOK_ORCHESTRATOR_V1 = 'hook_v1';
 export const ALARM_ORCHESTRATOR = 'alarm_v1';
 export const HOOK_ACTIVITY = 'run_hook_v1';
 
 const data = z.unknown().optional();
+
+export const messageSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('send'), to: addressSchema, event: z.string(), data }),
+  z.object({ kind: z.literal('spawn'), to: addressSchema, data, child: z.boolean() }),
+]);
 
 const intentSchema = z.discriminatedUnion('kind', [
   z.object({
@@ -31,7 +39,12 @@ const intentSchema = z.discriminatedUnion('kind', [
     from: z.number().optional(),
     to: z.number(),
     states: z.record(z.string(), z.string()),
+    drop: z.array(z.string()).readonly().optional(),
   }),
+  z.object({ kind: z.literal('retry') }),
+  z.object({ kind: z.literal('dismiss') }),
+  /** Returns a message to the instance that sent it. */
+  z.object({ kind: z.literal('undelivered'), message: messageSchema, code: z.string(), detail: z.string() }),
   z.object({ kind: z.literal('reseal') }),
   z.object({ kind: z.literal('reindex') }),
 ]);
@@ -51,19 +64,28 @@ export const requestSchema = z.object({
   trace: z.string().optional(),
   /** Set when the id comes from an Idempotency-Key: a digest of what was asked. */
   fingerprint: z.string().optional(),
+  /** With a fingerprint: a signature of the request's secrets, which the fingerprint leaves out. */
+  secretsSignature: z.string().optional(),
+  ifMatch: z.array(z.string()).optional(),
+  /** In requests that 0.1.0 queued. */
   ifVersion: z.array(z.number()).optional(),
+  ifIncarnation: z.string().optional(),
   ifState: z.array(z.string()).optional(),
   /** Asks for a copy of the instance in the verdict. */
   echo: z.boolean().optional(),
   /** From another instance, so nobody reads the verdict. */
   fromInstance: z.boolean().optional(),
+  /** That instance. It is told if the request does not take effect. Absent if it was deleted as it sent this. */
+  sender: addressSchema.extend({ incarnation: z.string() }).optional(),
+  /** It follows a spawn, so it is not meant for another instance's child. */
+  toChild: z.boolean().optional(),
   /** That instance's previous request to this one, which has to be handled first. */
   after: requestStampSchema.optional(),
 });
 export type Request = z.output<typeof requestSchema>;
 
 const report = { event: z.string().optional(), data, to: z.string().optional() };
-const delay = z.number().min(0);
+const delay = z.number().refine((ms) => parseDuration(ms) !== undefined);
 
 export const hookOutcomeSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('done'), ...report }),
@@ -75,11 +97,19 @@ export const hookOutcomeSchema = z.discriminatedUnion('kind', [
 export const hookCallSchema = z.object({ address: addressSchema, incarnation: z.string(), step: z.number() });
 export type HookCall = z.output<typeof hookCallSchema>;
 
-/** With no outcome, the service itself could not make the call; that costs the hook no attempt. */
+export function hookOrchestrationId({ address, incarnation, step }: HookCall): string {
+  return `hook-${digest(JSON.stringify({ address, incarnation, step }))}`;
+}
+
+/** With no outcome, the call was superseded, or the service itself could not make or finish it. */
 export const hookResultSchema = z.object({
   op: z.literal('result'),
   ...hookCallSchema.shape,
   outcome: hookOutcomeSchema.optional(),
+  cause: z.string().optional(),
+  /** The activity itself failed, as it does when its process ends. */
+  crashed: z.boolean().optional(),
+  at: z.number().optional(),
 });
 export type HookResult = z.output<typeof hookResultSchema>;
 
@@ -91,7 +121,12 @@ const operationSchema = z.discriminatedUnion('op', [
   /** Does whatever is due by `at`. */
   z.object({ op: z.literal('wake'), at: z.number() }),
   /** Frees a unique value unless the instance holds it. */
-  z.object({ op: z.literal('audit'), address: addressSchema, claim: z.string() }),
+  z.object({
+    op: z.literal('audit'),
+    address: addressSchema,
+    claim: z.string(),
+    revision: z.number().optional(),
+  }),
 ]);
 export type Operation = z.output<typeof operationSchema>;
 

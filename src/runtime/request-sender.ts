@@ -1,12 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { messageOf } from '../base/errors.js';
 import { Problem, tryLater } from '../base/problem.js';
-import { maskSealed } from '../base/secrets.js';
+import { maskSealed, type Secrets } from '../base/secrets.js';
+import { quote } from '../base/text.js';
 import type { Address } from '../core/index.js';
-import { digest, entityKey } from './address.js';
-import { checkSize } from './intents.js';
+import { digest, entityKey, formatAddress } from './address.js';
+import { fromRow, type Instance } from './instance.js';
+import { checkData } from './intents.js';
 import type { Intent, Request } from './operations.js';
+import { unpackVerdict } from './packed-verdict.js';
 import type { Runtime } from './runtime.js';
+import { readTicket, ticketFor } from './ticket.js';
 import { type Acceptance, acceptanceOf, readVerdict, type Verdict } from './verdict.js';
 import { verdictTopic } from './waiters.js';
 
@@ -17,8 +21,8 @@ export interface RequestOptions {
   readonly trace?: string;
   /** A repeat with the same key gets the first answer and has no effect. */
   readonly idempotencyKey?: string;
-  /** Refuse with 412 unless the instance is at one of these versions. */
-  readonly ifVersion?: number[];
+  /** Refuse with 412 unless `etagOf` the instance is one of these. */
+  readonly ifMatch?: string[];
   /** Refuse with 412 unless the instance is in one of these states. */
   readonly ifState?: string[];
 }
@@ -35,6 +39,13 @@ export class StillPending extends Error {
   }
 }
 
+export interface Delivery {
+  /** Asks for the instance in the answer. */
+  readonly echo?: boolean;
+  /** The instance as the caller last saw it. */
+  readonly before?: Instance;
+}
+
 /** Sends requests to entities, and reads their verdicts. */
 export class RequestSender {
   constructor(private readonly runtime: Runtime) {}
@@ -44,39 +55,65 @@ export class RequestSender {
     address: Address,
     intent: Intent,
     options: RequestOptions,
-    echo: boolean,
+    { echo = false, before }: Delivery = {},
   ): Promise<Acceptance> {
-    const request = requestFor(address, intent, options, echo);
-    const verdict = await this.runtime.waiters.waitFor({
+    const { secrets, waiters, settings } = this.runtime;
+    const request = requestFor(address, intent, options, echo, secrets);
+    const verdict = await waiters.waitFor({
       topic: verdictTopic(entityKey(address), request.id),
       begin: () => this.signal(request),
       // The request is queued by now, so a failing read must not look like a failed request.
       check: (published) =>
-        published ? readVerdict(published) : this.verdict(address, request.id).catch(() => undefined),
-      timeoutMs: this.runtime.settings.verdictWaitMs,
+        published ? readVerdict(published) : this.verdict(address, request.id, before).catch(() => undefined),
+      timeoutMs: settings.verdictWaitMs,
       longestPauseMs: 2000,
     });
-    if (!verdict) throw new StillPending(address, request.id);
-    if (verdict.fingerprint !== request.fingerprint) {
-      throw new Problem(
-        422,
-        'idempotency-key-reused',
-        'This Idempotency-Key was used for a different request.',
-      );
-    }
+    if (!verdict) throw new StillPending(request.address, ticketFor(request, secrets));
+    this.refuseIfAnother(request, verdict);
     return acceptanceOf(verdict);
   }
 
-  /** Resolves, with the request's id, once it is durably queued. */
+  /** Resolves, with the id by which to ask for its outcome, once the request is durably queued. */
   async enqueue(address: Address, intent: Intent, options: RequestOptions): Promise<string> {
-    const request = requestFor(address, intent, options, false);
-    await this.signal(request);
-    return request.id;
+    const request = requestFor(address, intent, options, false, this.runtime.secrets);
+    const earlier = request.fingerprint && (await this.verdict(address, request.id));
+    if (earlier) this.refuseIfAnother(request, earlier);
+    else await this.signal(request);
+    return ticketFor(request, this.runtime.secrets);
   }
 
-  async verdict({ machine, id }: Address, requestId: string): Promise<Verdict | undefined> {
-    const stored = await this.runtime.store.getVerdict(machine, id, requestId);
-    return stored && readVerdict(stored.body);
+  /** Undefined while the request is queued. Throws a `Problem` if it was refused, or is not known. */
+  async outcome(address: Address, ticket: string): Promise<Acceptance | undefined> {
+    const { id, isRecent, isFor } = readTicket(address, ticket, this.runtime.secrets);
+    const verdict = await this.verdict(address, id);
+    if (verdict && !isFor(verdict.fingerprint)) throw keyReused();
+    if (verdict || isRecent) return verdict && acceptanceOf(verdict);
+    const detail = `${formatAddress(address)} has had no request ${quote(ticket)} in the last seven days.`;
+    throw new Problem(404, 'not-found', detail);
+  }
+
+  async verdict(
+    { machine, id }: Address,
+    requestId: string,
+    before?: Instance,
+  ): Promise<Verdict | undefined> {
+    const { store } = this.runtime;
+    const stored = await store.getVerdict(machine, id, requestId);
+    const verdict = stored && readVerdict(stored.body);
+    if (!verdict?.ok || (verdict.box ?? verdict.instance ?? verdict.reply) === undefined) return verdict;
+    const row = await store.getInstance(machine, id);
+    return unpackVerdict(
+      verdict,
+      [row && fromRow(row), before].filter((copy) => copy !== undefined),
+    );
+  }
+
+  private refuseIfAnother({ fingerprint, intent }: Request, verdict: Verdict): void {
+    const { secrets } = this.runtime;
+    const { secretsSignature } = verdict;
+    const hasOtherSecrets =
+      secretsSignature && secrets.verify(secretsIn(intent, secrets), secretsSignature) === false;
+    if (verdict.fingerprint !== fingerprint || hasOtherSecrets) throw keyReused();
   }
 
   private async signal(request: Request): Promise<void> {
@@ -98,14 +135,29 @@ export function idempotentRequestId(key: string): string {
   return `key-${digest(key)}`;
 }
 
-function requestFor(address: Address, intent: Intent, options: RequestOptions, echo: boolean): Request {
-  checkSize(intent);
-  const { by, trace, idempotencyKey: key, ifVersion, ifState } = options;
+function keyReused(): Problem {
+  return new Problem(422, 'idempotency-key-reused', 'This Idempotency-Key was used for a different request.');
+}
+
+function secretsIn(intent: Intent, secrets: Secrets): string {
+  return JSON.stringify(secrets.openAll(JSON.stringify(intent)));
+}
+
+function requestFor(
+  address: Address,
+  intent: Intent,
+  options: RequestOptions,
+  echo: boolean,
+  secrets: Secrets,
+): Request {
+  checkData(intent);
+  const { by, trace, idempotencyKey: key, ifMatch, ifState } = options;
   // Sealed text is random, and the newest version may change between repeats, so the fingerprint leaves both out.
   const fingerprint =
     key === undefined
       ? undefined
       : digest(maskSealed(JSON.stringify({ ...intent, machineVersion: undefined })));
+  const plain = key === undefined ? '[]' : secretsIn(intent, secrets);
   const id = key === undefined ? randomUUID() : idempotentRequestId(key);
   const { machine, id: instanceId } = address;
   return {
@@ -117,7 +169,8 @@ function requestFor(address: Address, intent: Intent, options: RequestOptions, e
     by,
     trace,
     fingerprint,
-    ifVersion,
+    secretsSignature: plain === '[]' ? undefined : secrets.sign(plain),
+    ifMatch,
     ifState,
     echo,
   };

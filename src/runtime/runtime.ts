@@ -1,14 +1,19 @@
 import type { EventEmitter } from 'node:events';
 import type { Logger } from '../base/log.js';
 import type { Secrets } from '../base/secrets.js';
+import { quote } from '../base/text.js';
 import type { Address, Change, HookOutcome, Machine } from '../core/index.js';
 import type { Store } from '../store/store.js';
 import type { EngineClient } from './durable/engine-client.js';
+import type { HookSlots } from './hook-slots.js';
 import type { Waiters } from './waiters.js';
 
 export interface MachineSource {
   /** One version of a machine, or its newest. */
   find(name: string, version?: number): Promise<Machine | undefined>;
+  /** Keeps the instance's machine from being deleted until `admitted`. False if that version has been deleted. */
+  admit(instance: Address, version: number): Promise<boolean>;
+  admitted(instance: Address): Promise<void>;
 }
 
 /** What happens in this process, for metrics. */
@@ -28,6 +33,7 @@ export interface Runtime {
   readonly machines: MachineSource;
   readonly secrets: Secrets;
   readonly waiters: Waiters;
+  readonly hookSlots: HookSlots;
   readonly telemetry: EventEmitter<TelemetryEvents>;
   readonly log: Logger;
 }
@@ -39,10 +45,17 @@ export async function requireMachine({ machines }: Runtime, name: string, versio
   return machine;
 }
 
+/** Code that changed under the same version may have renamed the state. */
+export function requireState(machine: Machine, state: string): Machine {
+  if (machine.states.has(state)) return machine;
+  const lack = `has no state ${quote(state)} any more. Put that state back, or run: statehouse migrate ${machine.name} --map ${quote(`${state}=<new state>`)}`;
+  throw new MachineNotLoadedError(machine.name, machine.version, lack);
+}
+
 export class MachineNotLoadedError extends Error {
   override readonly name = 'MachineNotLoadedError';
 
-  constructor(machine: string, version: number) {
-    super(`Version ${version} of the machine "${machine}" is not loaded`);
+  constructor(machine: string, version: number, lack = 'is not loaded') {
+    super(`Version ${version} of the machine "${machine}" ${lack}`);
   }
 }

@@ -10,7 +10,11 @@ import { type Instance, instanceSchema } from './instance.js';
 /** How long a request's verdict is stored, and so how long a repeat of the request is recognised. */
 export const VERDICT_LIFETIME_MS = 7 * 86_400_000;
 
-const common = { format: currentFormat, fingerprint: z.string().optional() };
+const common = {
+  format: currentFormat,
+  fingerprint: z.string().optional(),
+  secretsSignature: z.string().optional(),
+};
 
 /** What became of one request. */
 const verdictSchema = z.discriminatedUnion('ok', [
@@ -19,6 +23,8 @@ const verdictSchema = z.discriminatedUnion('ok', [
     ok: z.literal(true),
     instance: instanceSchema.optional(),
     reply: z.unknown().optional(),
+    /** In the store, the reply and the instance's data are in here. See packed-verdict.ts. */
+    box: z.string().optional(),
   }),
   z.object({
     ...common,

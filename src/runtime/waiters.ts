@@ -8,10 +8,12 @@ export interface Watch<T> {
   readonly topic: string;
   /** Undefined keeps waiting. `value` is what was sent on the topic, if that caused this call. */
   check(value: unknown): T | undefined | Promise<T | undefined>;
-  /** Runs once the topic is being listened to, in place of the first check. */
+  /** A write, which runs once the topic is being listened to, in place of the first check. */
   begin?(): Promise<void>;
   readonly timeoutMs: number;
   readonly longestPauseMs: number;
+  /** Ends the wait early, as when the caller has hung up. */
+  readonly signal?: AbortSignal;
 }
 
 /**
@@ -20,10 +22,11 @@ export interface Watch<T> {
  */
 export class Waiters {
   readonly #listeners = new Map<string, Set<(value: unknown) => void>>();
-  #waiting = 0;
+  /** Counted apart, so that long polls cannot keep writes out. */
+  readonly #waiting = { writes: 0, 'long polls': 0 };
 
   get waiting(): number {
-    return this.#waiting;
+    return this.#waiting.writes + this.#waiting['long polls'];
   }
 
   notify(topic: string, value?: unknown): void {
@@ -31,7 +34,22 @@ export class Waiters {
   }
 
   /** Undefined if the time runs out. */
-  async waitFor<T>({ topic, check, begin, timeoutMs, longestPauseMs }: Watch<T>): Promise<T | undefined> {
+  async waitFor<T>({
+    topic,
+    check,
+    begin,
+    timeoutMs,
+    longestPauseMs,
+    signal,
+  }: Watch<T>): Promise<T | undefined> {
+    const kind = begin ? 'writes' : 'long polls';
+    if (this.#waiting[kind] >= MAX_WAITING_REQUESTS)
+      throw tryLater(
+        429,
+        'overloaded',
+        `${MAX_WAITING_REQUESTS} ${kind} are waiting already, which is the limit.`,
+      );
+    this.#waiting[kind]++;
     const giveUpAt = Date.now() + timeoutMs;
     let notified: { value: unknown } | undefined;
     let interrupt: (() => void) | undefined;
@@ -39,9 +57,11 @@ export class Waiters {
       notified = { value };
       interrupt?.();
     });
+    const hangUp = (): void => interrupt?.();
+    signal?.addEventListener('abort', hangUp);
     try {
       let found = begin ? void (await begin()) : await check(undefined);
-      for (let poll = 1; found === undefined && Date.now() < giveUpAt; poll++) {
+      for (let poll = 1; found === undefined && Date.now() < giveUpAt && !signal?.aborted; poll++) {
         if (!notified) {
           const pause = backoff(poll, { first: FIRST_PAUSE_MS, longest: longestPauseMs, factor: 1.5 });
           await new Promise<void>((resolve) => {
@@ -55,23 +75,17 @@ export class Waiters {
       }
       return found;
     } finally {
+      this.#waiting[kind]--;
+      signal?.removeEventListener('abort', hangUp);
       stopListening();
     }
   }
 
-  private listen(topic: string, listener: (value: unknown) => void): () => void {
-    if (this.#waiting >= MAX_WAITING_REQUESTS) {
-      throw tryLater(
-        429,
-        'overloaded',
-        `${MAX_WAITING_REQUESTS} requests are waiting already, which is the limit.`,
-      );
-    }
+  /** Returns the function that stops listening. */
+  listen(topic: string, listener: (value: unknown) => void): () => void {
     const listeners = this.#listeners.get(topic) ?? new Set();
     this.#listeners.set(topic, listeners.add(listener));
-    this.#waiting++;
     return () => {
-      this.#waiting--;
       listeners.delete(listener);
       if (listeners.size === 0) this.#listeners.delete(topic);
     };

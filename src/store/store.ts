@@ -19,6 +19,8 @@ export interface InstanceIndex {
    */
   publish(publication: Publication): Promise<void>;
   getInstance(machine: string, id: string): Promise<InstanceRow | undefined>;
+  /** The revision of the instance's row, or of its deletion until that expires. */
+  lastRevision(machine: string, id: string): Promise<number | undefined>;
   /** Oldest instance first, by (createdAt, id). */
   listInstances(machine: string, query: InstanceQuery): Promise<Page<InstanceRow>>;
   /** States with no instance are left out. */
@@ -73,7 +75,7 @@ export interface InstanceQuery {
   limit: number;
 }
 
-/** A page is short only when nothing follows it. */
+/** A page is short only when nothing follows it, or when it has reached MAX_PAGE_BYTES. */
 export interface Page<Item> {
   items: Item[];
   more: boolean;
@@ -82,6 +84,8 @@ export interface Page<Item> {
 /** `version` counts from 1 without gaps within an incarnation. */
 export interface HistoryRow extends Change {
   incarnation: string;
+  /** With 2, the change's id covers its time too. Rows of 0.1.0 keep the ids that subscribers have seen. */
+  idFormat?: 2;
 }
 
 export interface HistoryQuery {

@@ -8,6 +8,7 @@ import { forgetDelivered } from '../runtime/entity/messages.js';
 import {
   claimsToRelease,
   publicationOf,
+  withCleanedUp,
   withPublished,
   withReleased,
   withSent,
@@ -15,7 +16,7 @@ import {
 import { type EntityState, freshState } from '../runtime/entity/state.js';
 import type { Report } from '../runtime/entity/turn.js';
 import type { Request } from '../runtime/operations.js';
-import { readVerdict, type Verdict } from '../runtime/verdict.js';
+import { acceptanceVerdict, readVerdict, type Verdict } from '../runtime/verdict.js';
 
 /** What one operation did to an entity. */
 export interface Commit {
@@ -56,6 +57,11 @@ export class MemoryDriver {
     this.onCommit({ state, changes, reports });
   }
 
+  /** Counts a message as handled, though nobody receives it. */
+  discard({ address, id }: Request): void {
+    this.#verdicts.set(verdictKey(address, id), acceptanceVerdict(undefined, undefined));
+  }
+
   /** Undefined until the request has been handled. */
   verdict({ address, id }: Request): Verdict | undefined {
     const body = this.#verdicts.get(verdictKey(address, id));
@@ -68,12 +74,12 @@ export class MemoryDriver {
     let state = withReleased(committed, committed);
 
     const publication = publicationOf(committed);
-    for (const { requestId, body } of publication?.verdicts ?? [])
+    for (const { requestId, body } of committed.verdicts)
       this.#verdicts.set(verdictKey(state.address, requestId), body);
     if (publication) state = withPublished(state, publication);
 
     for (const message of committed.messages) this.inFlight.push(message);
-    return this.answer(forgetDelivered(withSent(state, committed), this.now));
+    return this.answer(forgetDelivered(withCleanedUp(withSent(state, committed), committed), this.now));
   }
 
   private answer<Result>(computation: WithLookups<Result>): Result {
@@ -88,6 +94,12 @@ export class MemoryDriver {
         return this.findMachine(lookup.name, lookup.version);
       case 'verdicts':
         return lookup.requests.map(({ to, id }) => this.#verdicts.has(verdictKey(to, id)));
+      // A deleted instance's entity stays, no machine is deleted, and nothing is parked.
+      case 'revision':
+      case 'spilled':
+        return undefined;
+      case 'admission':
+        return true;
       case 'claim':
         if (!this.#claims.has(lookup.key)) this.#claims.set(lookup.key, lookup.owner);
         return this.ownsClaim(lookup.key, lookup.owner) ? undefined : this.#claims.get(lookup.key);

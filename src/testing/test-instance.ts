@@ -1,11 +1,11 @@
 import { Problem } from '../base/problem.js';
 import type { EventFields, Optional } from '../client/types.js';
 import type { Change, DataOf, EventOf, HookOutcome, Machine, Snapshot, StateOf } from '../core/index.js';
+import { type InstanceProblem, problemsOf } from '../core/problems.js';
 import { eventIntent } from '../runtime/intents.js';
 import type { Intent } from '../runtime/operations.js';
-import { asStored } from './memory-driver.js';
 import { orRefused, RefusedError } from './refused-error.js';
-import type { TestService, Tracked } from './test-service.js';
+import { asSent, type TestService, type Tracked } from './test-service.js';
 
 /** A live view of one instance. Each method resolves once all that it sets off without delay is done. */
 export class TestInstance<M extends Machine = Machine> {
@@ -18,9 +18,22 @@ export class TestInstance<M extends Machine = Machine> {
   }
 
   get snapshot(): Snapshot<StateOf<M>, DataOf<M>> {
-    const { id, parent, state, target, version, visit, enteredAt, deadline, hook, hookStep, data } =
+    const { id, parent, state, target, version, visit, enteredAt, deadline, hook, hookStep, data, problems } =
       this.#tracked.instance;
-    return { id, parent, state, target, version, visit, enteredAt, deadline, hook, hookStep, data };
+    return {
+      id,
+      parent,
+      state,
+      target,
+      version,
+      visit,
+      enteredAt,
+      deadline,
+      hook,
+      hookStep,
+      data,
+      ...(problems && { problems }),
+    };
   }
 
   get id(): string {
@@ -44,6 +57,10 @@ export class TestInstance<M extends Machine = Machine> {
     return this.snapshot.hook?.name ?? null;
   }
 
+  get problem(): InstanceProblem | null {
+    return problemsOf(this.snapshot)[0] ?? null;
+  }
+
   get history(): readonly Change[] {
     return this.#tracked.history;
   }
@@ -59,7 +76,7 @@ export class TestInstance<M extends Machine = Machine> {
   ): Promise<unknown> {
     const { data, to, internal }: { data?: unknown; to?: string; internal?: boolean } = options ?? {};
     const { machine, instance } = this.#tracked;
-    const outgoing = { name: event, data: asStored(data), to, external: !internal };
+    const outgoing = { name: event, data: orRefused(() => asSent(data)), to, external: !internal };
     return this.request(
       orRefused(() => eventIntent(machine, instance, outgoing, this.#service.driver.secrets)),
     );
@@ -71,12 +88,23 @@ export class TestInstance<M extends Machine = Machine> {
     await this.#service.runUntil(this.#service.driver.now);
   }
 
+  /** Answers for the hook that was last superseded, as a call that had already left would. */
+  async answerLate(outcome: HookOutcome<EventOf<M>>): Promise<void> {
+    this.#service.answerLate(this.#tracked, outcome);
+    await this.#service.runUntil(this.#service.driver.now);
+  }
+
+  async retry(): Promise<void> {
+    await this.request({ kind: 'retry' });
+  }
+
   async migrate<To extends Machine>(
     to: To,
     states: Partial<Record<StateOf<M>, StateOf<To>>> = {},
+    { drop }: { drop?: readonly string[] } = {},
   ): Promise<TestInstance<To>> {
     const { version } = this.#service.catalog.add(to, undefined, this.#tracked.machine.name);
-    await this.request({ kind: 'migrate', to: version, states: states as Record<string, string> });
+    await this.request({ kind: 'migrate', to: version, states: states as Record<string, string>, drop });
     return new TestInstance(this.#service, this.#tracked);
   }
 

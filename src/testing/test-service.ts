@@ -5,13 +5,15 @@ import {
   type Change,
   type HookContext,
   type HookFunction,
+  type HookOutcome,
   type Machine,
 } from '../core/index.js';
+import { timeoutDueAt } from '../core/timeouts.js';
 import { formatAddress } from '../runtime/address.js';
-import { callHook } from '../runtime/call-hook.js';
+import { callHook, checkedOutcome } from '../runtime/call-hook.js';
 import { instanceOf } from '../runtime/entity/state.js';
 import type { Instance } from '../runtime/instance.js';
-import { checkSize, createIntent, type NewInstance } from '../runtime/intents.js';
+import { checkData, createIntent, type NewInstance } from '../runtime/intents.js';
 import type { Intent, Request } from '../runtime/operations.js';
 import { acceptanceOf } from '../runtime/verdict.js';
 import { asStored, type Commit, MemoryDriver } from './memory-driver.js';
@@ -76,7 +78,9 @@ export class TestService {
     { id = `${machine.name}-${this.#created + 1}`, state, data }: Partial<NewInstance>,
   ): Tracked {
     const { secrets, now } = this.driver;
-    const intent = orRefused(() => createIntent(machine, { id, state, data: asStored(data) }, secrets, now));
+    const intent = orRefused(() =>
+      createIntent(machine, { id, state, data: asSent(data), external: true }, secrets, now),
+    );
     this.request({ machine: machine.name, id }, intent);
     // It is not among `instances` if its own action has deleted it already.
     return this.#latest as Tracked;
@@ -94,7 +98,7 @@ export class TestService {
       by: 'test',
     };
     return orRefused(() => {
-      checkSize(intent);
+      checkData(intent);
       this.driver.signal(address, request);
       const verdict = this.driver.verdict(request);
       return verdict && acceptanceOf(verdict).reply;
@@ -111,6 +115,7 @@ export class TestService {
       if (message) {
         // A message to a machine that is not in the test is only listed.
         if (this.catalog.find(message.address.machine)) driver.signal(message.address, message);
+        else driver.discard(message);
         continue;
       }
       const next = this.nextDue();
@@ -140,6 +145,11 @@ export class TestService {
       at: driver.now,
     });
 
+    // Nobody answers a superseded call here, unless the test does so with `answerLate`.
+    const { awaited } = driver.entities.get(formatAddress(address)) ?? {};
+    if (awaited)
+      driver.signal(address, { op: 'result', address, incarnation: awaited.incarnation, step: awaited.step });
+
     const isCurrent = (): boolean => tracked.instance.hook !== null && tracked.instance.hookStep === step;
     const fence = async (): Promise<void> => {
       if (!isCurrent()) throw new Error('The instance has moved on');
@@ -164,11 +174,26 @@ export class TestService {
     driver.signal(address, { op: 'result', address, incarnation, step, outcome });
   }
 
+  answerLate({ machine, instance }: Tracked, answer: HookOutcome): void {
+    const address = { machine: machine.name, id: instance.id };
+    const call = this.driver.entities.get(formatAddress(address))?.unanswered?.at(-1);
+    if (!call) throw new Error(`${quote(instance.id)} has no superseded hook that could still answer`);
+    const outcome = checkedOutcome(this.driver.secrets, machine, call.hook, answer);
+    this.driver.signal(address, {
+      op: 'result',
+      address,
+      incarnation: call.incarnation,
+      step: call.step,
+      outcome,
+    });
+  }
+
   /** At the same time, a timeout comes before its instance's hook. */
   private nextDue(): Due | undefined {
     let next: Due | undefined;
     for (const tracked of this.instances.values()) {
-      const { hook: run, deadline } = tracked.instance;
+      const { hook: run } = tracked.instance;
+      const deadline = timeoutDueAt(tracked.instance);
       const hook = run && this.catalog.hookFunction(tracked.machine, run.name);
       if (deadline !== null && deadline < (next?.at ?? Infinity)) next = { tracked, at: deadline };
       if (run && hook && run.notBefore < (next?.at ?? Infinity)) next = { tracked, at: run.notBefore, hook };
@@ -189,7 +214,7 @@ export class TestService {
     let instance = instanceOf(state);
     for (const report of reports) {
       if (report.kind === 'deleted') instance = report.instance;
-      // The service can only log a spawn that fails. A test should fail.
+      // The service gives the parent a problem, which a test could overlook.
       if (
         report.kind === 'dropped' &&
         report.request.intent.kind === 'create' &&
@@ -212,4 +237,10 @@ export class TestService {
       throw error;
     });
   }
+}
+
+/** Data as a caller's request would carry it. Throws a `Problem` for what JSON would change. */
+export function asSent(data: unknown): unknown {
+  checkData({ kind: 'create', data });
+  return asStored(data);
 }

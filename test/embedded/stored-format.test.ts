@@ -92,3 +92,13 @@ test.concurrent('a subscriber gets the changes from before and after', async () 
   );
   expect(site.subscriber.calls.every(({ signed }) => signed)).toBe(true);
 });
+
+test.concurrent('a stored definition goes on accepting any field, and says so', async () => {
+  const definition = await show('/api/machines/visa');
+  expect(definition.events.go).toEqual({ accepts: '*' });
+  const { changed, warnings } = (await site.http.put('/api/machines/visa', definition)).body;
+  expect([changed, warnings.map(({ code }: any) => code)]).toEqual([
+    false,
+    expect.arrayContaining(['accepts-any']),
+  ]);
+});

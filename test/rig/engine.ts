@@ -7,8 +7,6 @@ import { type HostProcess, spawnHost } from '../support/host/process.js';
 import { RIG_DLL, ROOT } from './build.js';
 
 export interface RigOptions extends EngineOptions {
-  /** Another function app's entry point, in place of Statehouse's. */
-  entry?: string;
   hostJson?: string;
   /** Keeps the partitions, polling and shards of a deployment, in place of those that make tests quick. */
   asDeployed?: boolean;

@@ -18,7 +18,10 @@ export interface EmbeddedEngine extends RunningEngine {
 
 /** Runs `statehouse serve` in a child process, which stops by itself if this process ends. */
 export async function startEngine(options: EmbeddedOptions = {}): Promise<EmbeddedEngine> {
-  const { data = temporaryFolder(), command = [CLI, 'serve'] } = options;
+  const {
+    data = temporaryFolder(),
+    command = [CLI, 'serve', ...(options.entry ? ['--app', options.entry] : [])],
+  } = options;
   const machines = options.machines ? ['--machines', options.machines] : [];
   const processes: HostProcess[] = [];
   const latest = () => processes.at(-1)!;

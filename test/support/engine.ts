@@ -19,6 +19,8 @@ export interface EngineOptions {
   env?: Record<string, string>;
   /** A module of users' machines, as for `statehouse serve --machines`. */
   machines?: string;
+  /** Another function app's entry point, in place of Statehouse's. */
+  entry?: string;
 }
 
 export type StartEngine = (options: EngineOptions) => Promise<RunningEngine>;

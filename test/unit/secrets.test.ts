@@ -21,5 +21,5 @@ test('a sealed secret that was altered does not open', () => {
   const secrets = new Secrets([old]);
   const sealed = secrets.seal('hunter2');
   const altered = `${sealed.slice(0, 30)}${sealed[30] === 'A' ? 'B' : 'A'}${sealed.slice(31)}`;
-  expect(() => secrets.open(altered)).toThrow(/authenticate/);
+  expect(() => secrets.open(altered)).toThrow(/damaged/);
 });

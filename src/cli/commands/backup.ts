@@ -9,12 +9,14 @@ export function register(program: Command): void {
     .option('--no-key', 'leave the encryption key file out of the copy')
     .action(async (to: string, flags: { data: string; key: boolean }) => {
       const { backUp } = await import('../../host/backup.js');
-      const { folder, bytes, hasKey } = backUp({ ...flags, to });
+      const { folder, bytes, hasKey, missingKeys } = backUp({ ...flags, to });
       console.log(`Backed up ${(bytes / 1024 ** 2).toFixed(1)} MiB to ${folder}.`);
       console.log(
         hasKey
           ? 'It includes encryption.key, which unlocks the stored passwords: guard it as you would them.'
           : 'It has no encryption key. To restore it, add encryption.key or set STATEHOUSE_ENCRYPTION_KEY.',
       );
+      if (missingKeys.length > 0)
+        console.log(`Keep the keys with these ids yourself: ${missingKeys.join(', ')}.`);
     });
 }

@@ -46,7 +46,7 @@ async function findingsIn(file: string, { encoding }: EncodingFlag): Promise<Fin
   const { warningsFor } = await import('../../definitions/warnings.js');
   try {
     const found = await openMachineFile(file, encoding);
-    const warnings = found.flatMap(({ machine, locate }) => placed(warningsFor(machine), locate));
+    const warnings = found.flatMap((each) => placed(warningsFor(each.machine, each.file), each.locate));
     return warnings.map((warning) => ({ file, severity: 'warning', ...warning }));
   } catch (error) {
     if (!(error instanceof FileError)) throw error;

@@ -16,7 +16,7 @@ import { fromNow, roughly } from '../machines/show.js';
 
 type ListFlags = FilterFlags & JsonFlag & { limit?: number; counts?: boolean; versions?: boolean };
 
-const FILTERS = ['state', 'longerThan', 'label', 'limit'] as const;
+const FILTERS = ['state', 'longerThan', 'label', 'problem', 'limit'] as const;
 
 export function register(program: Command): void {
   const command = withFilterFlags(program.command('list'))
@@ -66,7 +66,8 @@ async function listInstances(machine: MachineClient, flags: ListFlags): Promise<
   }
   meter.finish();
   print(flags, { items }, () => {
-    const rows = items.map(({ id, state, enteredAt, deadline, machineVersion, labels }) => [
+    const hasProblems = items.some(({ problem }) => problem);
+    const rows = items.map(({ id, state, enteredAt, deadline, machineVersion, labels, problem }) => [
       id,
       state,
       roughly(Date.now() - Date.parse(enteredAt)),
@@ -75,9 +76,13 @@ async function listInstances(machine: MachineClient, flags: ListFlags): Promise<
       Object.entries(labels)
         .map((label) => label.join('='))
         .join(' ') || null,
+      ...(hasProblems ? [problem?.cause ?? null] : []),
     ]);
     return items.length === 0
       ? 'No instances.'
-      : table(['id', 'state', 'for', 'deadline', 'version', 'labels'], rows);
+      : table(
+          ['id', 'state', 'for', 'deadline', 'version', 'labels', ...(hasProblems ? ['problem'] : [])],
+          rows,
+        );
   });
 }

@@ -12,9 +12,15 @@ import {
   table,
   withJsonFlag,
 } from '../../kit/cli/output.js';
-import { connect, pair, recordOf, wholeNumber, withExamples } from '../machines/flags.js';
+import { collect, connect, pair, recordOf, wholeNumber, withExamples } from '../machines/flags.js';
 
-type MigrateFlags = JsonFlag & { to?: number; from?: number; map?: [string, string][]; dryRun?: boolean };
+type MigrateFlags = JsonFlag & {
+  to?: number;
+  from?: number;
+  map?: [string, string][];
+  drop?: string[];
+  dryRun?: boolean;
+};
 type Stranding = Pick<MigrationResult, 'stranded' | 'strandedCount' | 'unmapped'>;
 
 const SHOWN = 20;
@@ -28,6 +34,11 @@ export function register(program: Command): void {
     )
     .argument('<machine>')
     .option('--map <old=new>', 'where the instances of a state go; may be repeated', pair)
+    .option(
+      '--drop <field>',
+      "a field that may be erased if the new version's schema lacks it; may be repeated",
+      collect,
+    )
     .option('--to <version>', 'default: the newest', wholeNumber)
     .option('--from <version>', 'default: every version before that', wholeNumber)
     .option('--dry-run', 'show what would happen, and move nothing');
@@ -37,12 +48,12 @@ export function register(program: Command): void {
 }
 
 async function migrate(name: string, flags: MigrateFlags): Promise<void> {
-  const { to, from, dryRun } = flags;
+  const { to, from, drop, dryRun } = flags;
   const states = recordOf('--map', flags.map);
   const meter = progress('Migrated');
   const machine = (await connect()).machine(name);
   const result = await machine
-    .migrate({ to, from, states, dryRun, onProgress: dryRun ? undefined : meter.update })
+    .migrate({ to, from, states, drop, dryRun, onProgress: dryRun ? undefined : meter.update })
     .finally(meter.finish)
     .catch((error: unknown) => {
       if (!(error instanceof ApiError && error.code === 'would-strand')) throw error;

@@ -27,6 +27,7 @@ interface SendFlags extends DataFlags, FilterFlags, WaitFlags, JsonFlag {
   readonly all?: boolean;
   readonly dryRun?: boolean;
   readonly ifVersion?: number;
+  readonly ifMatch?: string;
   readonly idempotencyKey?: string;
 }
 
@@ -40,11 +41,9 @@ export function register(program: Command): void {
     .option('--to <state>', 'the pick, where the event has several targets')
     .option('--idempotency-key <key>', 'a repeat with the same key has no effect');
   withJsonFlag(command).optionsGroup('For one instance:');
-  withWaitFlags(command).option(
-    '--if-version <number>',
-    'refuse if the instance has changed since this version',
-    wholeNumber,
-  );
+  withWaitFlags(command)
+    .option('--if-version <number>', 'refuse if the instance has changed since this version', wholeNumber)
+    .option('--if-match <etag>', 'the same, with the etag that get --json shows');
   withFilterFlags(command.optionsGroup('For every match:'))
     .option('--all', 'every instance of the machine')
     .option('--dry-run', 'show what would happen, and send nothing');
@@ -61,16 +60,16 @@ async function send(
   second: string | undefined,
   flags: SendFlags,
 ): Promise<void> {
-  const { to, ifVersion, idempotencyKey, all, state, longerThan, label } = flags;
-  const isForMany = [all, state, longerThan, label].some((flag) => flag !== undefined);
+  const { to, ifVersion, ifMatch, idempotencyKey, all, state, longerThan, label, problem } = flags;
+  const isForMany = [all, state, longerThan, label, problem].some((flag) => flag !== undefined);
   if (isForMany === (second !== undefined))
     throw new CliError(
       'Give either an id and an event, or an event and a filter (--state, --longer-than, --label or --all).',
       EXIT.invalid,
     );
-  if (isForMany ? flags.wait || ifVersion : flags.dryRun)
+  if (isForMany ? flags.wait || ifVersion || ifMatch : flags.dryRun)
     throw new CliError(
-      '--dry-run goes with a filter, and --wait and --if-version go with an id.',
+      '--dry-run goes with a filter, and --wait, --if-version and --if-match go with an id.',
       EXIT.invalid,
     );
 
@@ -82,6 +81,7 @@ async function send(
     data: await dataOf(flags),
     to,
     ifVersion,
+    ifMatch,
     idempotencyKey,
   });
   await showInstance(machine, instance, flags);

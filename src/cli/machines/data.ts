@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { EXIT } from '../../base/exit-codes.js';
+import { inexactNumberIn } from '../../base/json.js';
 import { readTextFile } from '../../base/text-file.js';
 import { parseJson } from '../../client/errors.js';
 import { CliError } from '../../kit/cli/output.js';
@@ -31,7 +32,13 @@ export async function dataOf({ data, set, encoding }: DataFlags): Promise<object
     const hint = 'If your shell drops the quotes, use --set field=value or --data @file.';
     throw new CliError(`--data must be a JSON object, such as {"amount": 120}. ${hint}`, EXIT.invalid);
   }
-  return { ...given, ...Object.fromEntries((set ?? []).map(([field, value]) => [field, typed(value)])) };
+  const fields = {
+    ...given,
+    ...Object.fromEntries((set ?? []).map(([field, value]) => [field, typed(value)])),
+  };
+  const inexact = inexactNumberIn(fields);
+  if (inexact) throw new CliError(`${inexact}.`, EXIT.invalid);
+  return fields;
 }
 
 /** A number stays text unless it would be written the same way again, so serial numbers such as 1e10 survive. */

@@ -63,6 +63,7 @@ export interface FilterFlags {
   readonly state?: string[];
   readonly longerThan?: number;
   readonly label?: [string, string][];
+  readonly problem?: true;
 }
 
 export function withFilterFlags(command: Command): Command {
@@ -73,11 +74,12 @@ export function withFilterFlags(command: Command): Command {
       'only those in their state for longer than this, such as 2h',
       duration,
     )
-    .option('--label <name=value>', 'only those with this label; may be repeated', pair);
+    .option('--label <name=value>', 'only those with this label; may be repeated', pair)
+    .option('--problem', 'only those that have a problem');
 }
 
-export function filterOf({ state, longerThan, label }: FilterFlags): InstanceFilter {
-  return { state, longerThan, labels: recordOf('--label', label) };
+export function filterOf({ state, longerThan, label, problem }: FilterFlags): InstanceFilter {
+  return { state, longerThan, problem, labels: recordOf('--label', label) };
 }
 
 /** Refuses a name that is given twice, since only one of its values could count. */

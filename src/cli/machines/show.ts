@@ -21,8 +21,15 @@ export function describeMove({ from, to }: Pick<HistoryView, 'from' | 'to'>): st
   return `${from} -> ${to ?? '(deleted)'}`;
 }
 
-export function remarkOf({ error, note }: HistoryView): string {
-  return [error, note].filter(Boolean).join('; ');
+export function remarkOf({ error, note, superseded }: HistoryView): string {
+  return [error, note, superseded && `Superseded the hook ${superseded}`].filter(Boolean).join('; ');
+}
+
+function describeProblem({ cause, since, nextTry, others }: NonNullable<InstanceOf['problem']>): string {
+  const next = nextTry
+    ? `next try ${fromNow(nextTry)}`
+    : 'waits for "statehouse retry" or "statehouse dismiss"';
+  return `${cause} (since ${fromNow(since)}; ${next}${others > 0 ? `; and ${others} more` : ''})`;
 }
 
 /** Prints the instance, once it is in a state that `--wait` names. */
@@ -42,6 +49,8 @@ export async function showInstance(
       target,
       deadline: deadline && `${deadline} (${fromNow(deadline)})`,
       hook: hook && `${hook.name}, attempt ${hook.attempt}`,
+      problem: instance.problem && describeProblem(instance.problem),
+      answer: instance.problem?.data,
       parent: parent && `${parent.machine}/${parent.id}`,
       allowed: allowedEvents.join(', ') || 'no events',
       data,

@@ -2,11 +2,13 @@ import { z } from 'zod';
 import { charsetOf, decodeText } from '../../base/decode.js';
 import { messageOf } from '../../base/errors.js';
 import { faultsOf, formatFault } from '../../base/faults.js';
+import { parseUnrounded } from '../../base/json.js';
 import { maskSealed } from '../../base/secrets.js';
 import { checkStorable } from '../../base/storable.js';
 import { done, failed, type HookContext, type HookOutcome, retry, working } from '../../core/index.js';
 import { MAX_HOOK_TIMEOUT_MS } from '../../core/limits.js';
 import { type Outbound, OutboundError, type OutboundResponse, retryAfterMs } from '../../net/index.js';
+import { describeRefusal } from '../../net/refusal.js';
 import { type Endpoint, postSigned } from '../../net/webhook-endpoint.js';
 
 const SHORTEST_PAUSE_MS = 1000;
@@ -66,21 +68,25 @@ export async function callWebhook(
       signal: hook.signal,
       beforeSend: () => hook.assertCurrent(),
     });
-    return outcomeOf(response, onSuccess);
+    return outcomeOf(response, endpoint, onSuccess);
   } catch (error) {
     if (!(error instanceof OutboundError)) throw error;
     return (error.transient ? retry : failed)(`The webhook failed: ${error.message}`);
   }
 }
 
-/** No message quotes the answer, which may echo a secret. */
-function outcomeOf(response: OutboundResponse, onSuccess: string | undefined): HookOutcome {
+function outcomeOf(
+  response: OutboundResponse,
+  endpoint: Endpoint,
+  onSuccess: string | undefined,
+): HookOutcome {
   const { status, headers } = response;
   const asked = retryAfterMs(headers['retry-after'], Date.now(), LONGEST_PAUSE_MS);
   const pause = asked === undefined ? undefined : Math.max(asked, SHORTEST_PAUSE_MS);
   const webhook = `The webhook at ${new URL(response.url).origin}`;
-  if (status >= 500 || [408, 425, 429].includes(status)) return retry(`${webhook} answered ${status}`, pause);
-  if (status >= 300) return failed(`${webhook} answered ${status}`);
+  if (status >= 500 || [408, 425, 429].includes(status))
+    return retry(`${webhook} ${describeRefusal(response, endpoint)}`, pause);
+  if (status >= 300) return failed(`${webhook} ${describeRefusal(response, endpoint)}`);
   try {
     const { event, ...report } = readAnswer(response);
     if (status === 202 && pause !== undefined) return working(pause, { event, ...report });
@@ -90,24 +96,25 @@ function outcomeOf(response: OutboundResponse, onSuccess: string | undefined): H
   }
 }
 
-/** An answer that names no event is not checked, whatever it holds. */
+/** An answer with no `event`, and no object under `data`, is not meant for us and is not checked. */
 function readAnswer({ text, body, headers }: OutboundResponse): {
   event?: string;
   to?: string;
   data?: unknown;
 } {
   if (!text.trimStart().startsWith('{')) return {};
-  let json: { event?: unknown };
+  let json: { event?: unknown; data?: unknown };
   try {
-    json = JSON.parse(text);
+    json = parseUnrounded(text) as object;
   } catch {
     throw new Error('it starts as JSON, and is not');
   }
-  if (json.event == null) return {};
+  const hasData = typeof json.data === 'object' && json.data !== null && !Array.isArray(json.data);
+  if (json.event == null && !hasData) return {};
   // `text` replaces bytes that are not valid. This answer's data will be stored, so such bytes must fail it.
   decodeText(body, charsetOf(headers['content-type']));
-  checkStorable(json);
-  const parsed = answerSchema.safeParse(json);
+  checkStorable({ data: json.data });
+  const parsed = answerSchema.safeParse(json.event == null ? { data: json.data } : json);
   if (!parsed.success) throw new Error(faultsOf(parsed.error).map(formatFault).join('; '));
   const { event, to, data } = parsed.data;
   return { event: event ?? undefined, to: to ?? undefined, data: data ?? undefined };

@@ -42,7 +42,8 @@ export interface CallingServices {
 export function webhook<Data = unknown, const Event extends string = never>(
   options: WebhookOptions<Data, Event>,
 ): HookDefinition<Data, Event> {
-  return plannedWebhook(options as WebhookOptions, options) as HookDefinition<Data, Event>;
+  const untyped = options as unknown as WebhookOptions;
+  return plannedWebhook(untyped, untyped) as HookDefinition<Data, Event>;
 }
 
 /**
@@ -51,10 +52,10 @@ export function webhook<Data = unknown, const Event extends string = never>(
  */
 export function plannedWebhook(
   plan: Plan,
-  { retry, timeout = '30s', onFailure }: Omit<HookDefinition, 'run'>,
+  { retry, timeout = '30s', onFailure, abortable, onAnswer }: Omit<HookDefinition, 'run'>,
 ): HookDefinition {
   const run: HookFunction = () => failed('A webhook is called only by the service. In a test, fake it.');
-  return { run: Object.assign(run, { [WEBHOOK]: plan }), retry, timeout, onFailure };
+  return { run: Object.assign(run, { [WEBHOOK]: plan }), retry, timeout, onFailure, abortable, onAnswer };
 }
 
 export function planOf(run: HookFunction): Plan | undefined {
@@ -77,7 +78,8 @@ export function connectWebhooks(machine: Machine, services: CallingServices): Ma
       const target = { name, endpoint: endpointFor(context), onSuccess: plan.onSuccess };
       return callWebhook(services.outbound, target, { ...context, data: data as object });
     };
-    hooks.set(name, { ...hook, run: Object.assign(run, { [WEBHOOK]: plan }) });
+    const endpoint = (context: HookContext): string => originOf(endpointFor(context).url);
+    hooks.set(name, { ...hook, endpoint, run: Object.assign(run, { [WEBHOOK]: plan }) });
   }
   if (faults.length > 0) throw new DefinitionError(machine.name, faults);
   return Object.freeze({ ...machine, hooks });
@@ -105,4 +107,8 @@ function endpointSource(
   } as Endpoint;
   faults.push(...endpointFaults(endpoint, outbound));
   return (hook) => (typeof url === 'function' ? { ...endpoint, url: url(hook) } : endpoint);
+}
+
+function originOf(url: string): string {
+  return URL.canParse(url) ? new URL(url).origin : 'an address that is not valid';
 }

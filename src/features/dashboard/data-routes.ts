@@ -61,7 +61,7 @@ export function dataRoutes(services: Services): Hono<ApiEnv> {
     const { among } = readQuery(c, familyQuery);
     const { name } = await machineIn(c, services);
     const names = (await listed()).map((machine) => machine.name).filter((each) => among.includes(each));
-    return masked(familyOf({ machine: name, id: idIn(c) }, await directory.listings(names)));
+    return masked(familyOf(await services.instances(name).get(idIn(c)), await directory.listings(names)));
   });
 
   return routes;

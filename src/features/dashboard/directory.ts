@@ -10,7 +10,7 @@ const READS_AT_ONCE = 16;
 /** A listing is dropped at this age, which frees its memory and picks up changes that left no history. */
 const LIFETIME_MS = 10 * 60_000;
 
-export type Entry = Pick<InstanceRow, 'id' | 'state' | 'createdAt' | 'enteredAt' | 'labels'>;
+export type Entry = Pick<InstanceRow, 'id' | 'incarnation' | 'state' | 'createdAt' | 'enteredAt' | 'labels'>;
 
 export interface Listing {
   readonly machine: string;
@@ -84,8 +84,8 @@ export class Directory {
     else listing.entries.delete(id);
   }
 
-  private put(listing: Listing, { id, state, createdAt, enteredAt, labels }: InstanceRow): void {
+  private put(listing: Listing, { id, incarnation, state, createdAt, enteredAt, labels }: InstanceRow): void {
     if (listing.entries.size >= this.maxEntries && !listing.entries.has(id)) listing.complete = false;
-    else listing.entries.set(id, { id, state, createdAt, enteredAt, labels });
+    else listing.entries.set(id, { id, incarnation, state, createdAt, enteredAt, labels });
   }
 }

@@ -25,13 +25,13 @@ export const broadcastRoute: Route = route({
     const match = await queryFor(machines, machine, filter);
     if (!all && !match.states?.length && match.enteredBefore === undefined && !match.labels) {
       const detail =
-        'Give a filter (state, longerThan, label or parent), or all=true to reach every instance.';
+        'Give a filter (state, longerThan, label, parent or problem), or all=true to reach every instance.';
       throw new Problem(400, 'invalid', detail);
     }
     const event = externalEvent(body());
     const page = { ...match, limit, after: cursor === undefined ? undefined : decodeCursor(cursor) };
     const instances = services.instances(machine.name);
-    const options = { ...writeOptions(c), ifVersion: undefined };
+    const options = { ...writeOptions(c), ifMatch: undefined };
     const results = await forEachMatch(instances, page, (instance) =>
       dryRun
         ? dryRunEvent(machines, instance, event)

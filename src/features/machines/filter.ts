@@ -1,7 +1,7 @@
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
 import type { Machine } from '../../core/index.js';
-import { PARENT_LABEL } from '../../runtime/instance.js';
+import { PARENT_LABEL, PROBLEM_LABEL } from '../../runtime/instance.js';
 import type { MachineSource } from '../../runtime/runtime.js';
 import type { InstanceQuery } from '../../store/store.js';
 import type { Filter } from './schemas.js';
@@ -44,6 +44,7 @@ export async function queryFor(
     pair.slice(pair.indexOf('=') + 1).trim(),
   ]);
   if (filter.parent !== undefined) labels.push([PARENT_LABEL, filter.parent]);
+  if (filter.problem) labels.push([PROBLEM_LABEL, 'true']);
   return {
     states: filter.state === undefined ? undefined : await statesNamed(machines, machine, filter.state),
     enteredBefore: filter.longerThan === undefined ? undefined : Date.now() - filter.longerThan,

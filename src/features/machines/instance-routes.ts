@@ -8,7 +8,7 @@ import { pendingAnswer } from '../../kit/http/errors.js';
 import { type JsonAnswer, type Route, route } from '../../kit/http/route.js';
 import type { Services } from '../../kit/services.js';
 import { digest, formatAddress } from '../../runtime/address.js';
-import { type Instance, PARENT_LABEL } from '../../runtime/instance.js';
+import { etagOf, type Instance, PARENT_LABEL } from '../../runtime/instance.js';
 import type { Instances } from '../../runtime/instances.js';
 import { MachineNotLoadedError } from '../../runtime/runtime.js';
 import { decodeCursor, encodeCursor } from './cursor.js';
@@ -59,6 +59,7 @@ export const instanceRoutes: readonly Route[] = [
           state: given.state ?? undefined,
           data: given.data ?? undefined,
           machineVersion: given.machineVersion ?? undefined,
+          external: true,
         },
         options,
       );
@@ -66,7 +67,7 @@ export const instanceRoutes: readonly Route[] = [
       return {
         status: 201,
         body: await instanceView(services.machines, instance),
-        headers: { ETag: etagOf(instance), Location: location },
+        headers: { ETag: etagHeader(instance), Location: location },
       };
     },
   }),
@@ -110,6 +111,7 @@ export const instanceRoutes: readonly Route[] = [
         idIn(c),
         ({ state }) => states.includes(state),
         timeout * 1000,
+        c.env.hungUp?.(),
       );
       return instanceAnswer(services, instance);
     },
@@ -152,7 +154,7 @@ export const instanceRoutes: readonly Route[] = [
         }
         const { instance, reply } = await instances.send(id, event, writeOptions(c));
         const view = await instanceView(services.machines, instance);
-        return { status: 200, body: extend(view, { reply }), headers: { ETag: etagOf(instance) } };
+        return { status: 200, body: extend(view, { reply }), headers: { ETag: etagHeader(instance) } };
       } catch (error) {
         // If the machine itself does not exist, say so rather than blame the instance.
         if (error instanceof MachineNotLoadedError || (error instanceof Problem && error.status === 404))
@@ -163,9 +165,37 @@ export const instanceRoutes: readonly Route[] = [
   }),
 
   route({
+    id: 'retryInstance',
+    method: 'POST',
+    path: `${INSTANCE}/retry`,
+    tag,
+    summary: "Try an instance's failed work again now",
+    headers: { ...IDEMPOTENCY_KEY, ...IF_MATCH },
+    answers: { 200: instanceViewSchema, 202: requestStatusSchema },
+    async handle({ c, services }) {
+      const { instances } = await instancesIn(c, services);
+      return instanceAnswer(services, (await instances.retry(idIn(c), writeOptions(c))).instance);
+    },
+  }),
+
+  route({
+    id: 'dismissProblem',
+    method: 'POST',
+    path: `${INSTANCE}/dismiss`,
+    tag,
+    summary: 'Give up the work of the problem that an instance shows',
+    headers: { ...IDEMPOTENCY_KEY, ...IF_MATCH },
+    answers: { 200: instanceViewSchema, 202: requestStatusSchema },
+    async handle({ c, services }) {
+      const { instances } = await instancesIn(c, services);
+      return instanceAnswer(services, (await instances.dismiss(idIn(c), writeOptions(c))).instance);
+    },
+  }),
+
+  route({
     id: 'getRequest',
     method: 'GET',
-    path: `${INSTANCE}/requests/:request{[\\w-]{1,64}}`,
+    path: `${INSTANCE}/requests/:request{[\\w-]{1,120}}`,
     tag,
     summary: 'Learn what became of a queued request',
     answers: { 200: requestStatusSchema, 202: requestStatusSchema },
@@ -237,15 +267,19 @@ async function instanceAnswer(
   { machines }: Services,
   instance: Instance,
 ): Promise<JsonAnswer<200, InstanceView>> {
-  return { status: 200, body: await instanceView(machines, instance), headers: { ETag: etagOf(instance) } };
+  return {
+    status: 200,
+    body: await instanceView(machines, instance),
+    headers: { ETag: etagHeader(instance) },
+  };
 }
 
 function viewsOf({ machines }: Services, instances: readonly Instance[]): Promise<InstanceView[]> {
   return Promise.all(instances.map((instance) => instanceView(machines, instance)));
 }
 
-function etagOf({ version }: Instance): string {
-  return `"${version}"`;
+function etagHeader(instance: Instance): string {
+  return `"${etagOf(instance)}"`;
 }
 
 function refuseIfManaged({ name, options: { managedBy } }: Machine, verb: string): void {

@@ -1,5 +1,3 @@
-import { Problem } from '../../base/problem.js';
-import { quote } from '../../base/text.js';
 import { machineFileSchema } from '../../definitions/fields.js';
 import { placed } from '../../definitions/places.js';
 import { warningsFor } from '../../definitions/warnings.js';
@@ -73,8 +71,8 @@ export const machineRoutes: readonly Route[] = [
     async handle({ c, services: { machines } }) {
       const name = c.req.param('machine') ?? '';
       // The catalog applies the schema to the text itself, so that each fault gets its line and column.
-      const { machine, outcome, locate } = await machines.define(name, readText(c), callerOf(c).by);
-      const warnings = placed(warningsFor(machine), locate).map((found) => ({
+      const { machine, outcome, file, locate } = await machines.define(name, readText(c), callerOf(c).by);
+      const warnings = placed(warningsFor(machine, file), locate).map((found) => ({
         ...found,
         path: [...found.path],
       }));
@@ -95,14 +93,6 @@ export const machineRoutes: readonly Route[] = [
     async handle({ c, services }) {
       const { machines } = services;
       const machine = await machineIn(c, services);
-      machines.refuseIfFixed(machine.name, 'deleted');
-      const { items } = await services.instances(machine.name).list({ limit: 1 });
-      if (items.length > 0)
-        throw new Problem(
-          409,
-          'in-use',
-          `The machine ${quote(machine.name)} has instances. Delete them first.`,
-        );
       await machines.remove(machine.name, callerOf(c).by);
       return { status: 200, body: machines.describe(machine) };
     },

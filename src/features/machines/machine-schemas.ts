@@ -25,7 +25,15 @@ export const machineViewSchema = z
     initial: z.string(),
     labels: z.array(z.string()).optional(),
     states: z.record(z.string(), stateSchema),
-    events: z.record(z.string(), z.object({ internal: z.boolean().optional() })).optional(),
+    events: z
+      .record(
+        z.string(),
+        z.object({
+          internal: z.boolean().optional(),
+          accepts: z.union([z.string(), z.array(z.string())]).optional(),
+        }),
+      )
+      .optional(),
     transitions: z.array(
       z.object({
         from: z.string(),

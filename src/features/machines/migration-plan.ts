@@ -1,25 +1,33 @@
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
 import { type Machine, migrate } from '../../core/index.js';
-import type { Catalog } from '../../definitions/catalog.js';
 import { suggestion } from '../../definitions/suggest.js';
+import type { Services } from '../../kit/services.js';
 import type { Instance } from '../../runtime/instance.js';
 import { noSuchMachine } from '../../runtime/verdict.js';
 import type { MigrationBody } from './migration-schemas.js';
 
 /** Which instances go to which version, and into which states. */
 export class MigrationPlan {
+  /** The states in which `dryRun` has found instances that their own version no longer has. */
+  readonly #lost = new Set<string>();
+
   private constructor(
     readonly target: Machine,
     readonly states: Readonly<Record<string, string>>,
-    private readonly sources: ReadonlyMap<number, Machine>,
+    readonly drop: readonly string[],
+    private readonly versions: ReadonlyMap<number, Machine>,
     private readonly from: number | undefined,
   ) {}
 
   /** Throws a `Problem` for a version or a state that does not exist. */
-  static async of(catalog: Catalog, newest: Machine, body: MigrationBody): Promise<MigrationPlan> {
+  static async of(
+    { machines, store }: Services,
+    newest: Machine,
+    body: MigrationBody,
+  ): Promise<MigrationPlan> {
     const versions = new Map(
-      (await catalog.versions(newest.name)).map(({ machine }) => [machine.version, machine]),
+      (await machines.versions(newest.name)).map(({ machine }) => [machine.version, machine]),
     );
     const to = body.to ?? newest.version;
     const from = body.from ?? undefined;
@@ -27,25 +35,39 @@ export class MigrationPlan {
     if (!target) throw noSuchMachine(newest.name, to);
     if (from !== undefined && !versions.has(from)) throw noSuchMachine(newest.name, from);
     if (from === to) throw new Problem(400, 'invalid', `"from" and "to" are both version ${to}.`);
-    const sources = [...versions].filter(([version]) =>
-      from === undefined ? version < to : version === from,
-    );
-    const plan = new MigrationPlan(target, body.states ?? {}, new Map(sources), from);
-    const faults = [...plan.mappingFaults()];
+    const plan = new MigrationPlan(target, body.states ?? {}, body.drop ?? [], versions, from);
+    // A later page may come after the last instance has left a lost state.
+    const occupied = body.cursor
+      ? Object.keys(plan.states)
+      : [...(await store.countByState(newest.name)).keys()];
+    const faults = [...plan.mappingFaults(occupied.filter((state) => !target.states.has(state)))];
     if (faults.length > 0)
       throw new Problem(400, 'invalid', `The mapping is not valid: ${faults.join('; ')}`);
     return plan;
   }
 
-  appliesTo({ machineVersion }: Instance): boolean {
-    return this.from === undefined ? machineVersion < this.target.version : machineVersion === this.from;
+  /** An instance that is on the target version already moves only if that has lost its state. */
+  appliesTo({ machineVersion, state }: Instance): boolean {
+    const { version, states } = this.target;
+    if (this.from !== undefined) return machineVersion === this.from;
+    return machineVersion < version || (machineVersion === version && !states.has(state));
   }
 
   /** The state that the instance would get, or why it cannot move. */
   dryRun(instance: Instance): { state: string } | { reason: string } {
-    const source = this.sources.get(instance.machineVersion);
+    const { target, states, drop } = this;
+    const source = this.versions.get(instance.machineVersion);
     if (!source) return { reason: `Its version, ${instance.machineVersion}, is not loaded.` };
-    const result = migrate(source, this.target, instance, { states: this.states }, Date.now());
+    if (!source.states.has(instance.state)) this.#lost.add(instance.state);
+    const between = [...this.versions.values()].filter(
+      ({ version }) => version > source.version && version < target.version,
+    );
+    const skipped = between.find(({ convert }) => convert) ?? (target.convert && between.at(-1));
+    if (skipped)
+      return {
+        reason: `A "convert" takes the data of the version before it, so migrate to version ${skipped.version} first.`,
+      };
+    const result = migrate(source, target, instance, { states, drop }, Date.now());
     return result.ok ? { state: result.snapshot.state } : { reason: result.message };
   }
 
@@ -57,11 +79,14 @@ export class MigrationPlan {
   }
 
   private oldStates(): Set<string> {
-    return new Set([...this.sources.values()].flatMap(({ states }) => [...states.keys()]));
+    const sources = [...this.versions.values()].filter(({ version }) =>
+      this.from === undefined ? version < this.target.version : version === this.from,
+    );
+    return new Set([...sources.flatMap(({ states }) => [...states.keys()]), ...this.#lost]);
   }
 
-  private *mappingFaults(): Generator<string> {
-    const old = this.oldStates();
+  private *mappingFaults(occupied: readonly string[]): Generator<string> {
+    const old = new Set([...this.oldStates(), ...occupied]);
     const { states, version } = this.target;
     for (const [from, to] of Object.entries(this.states)) {
       if (!old.has(from))

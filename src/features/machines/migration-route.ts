@@ -1,4 +1,5 @@
 import { callerOf } from '../../kit/http/context.js';
+import { requireBody } from '../../kit/http/input.js';
 import { type Route, route } from '../../kit/http/route.js';
 import { machineIn } from './lookup.js';
 import { MigrationRequest } from './migration.js';
@@ -15,8 +16,9 @@ export const migrationRoute: Route = route({
   answers: { 200: migrationViewSchema },
   async handle({ c, services, body }) {
     const machine = await machineIn(c, services);
+    requireBody(c);
     const options = body();
-    const plan = await MigrationPlan.of(services.machines, machine, options);
+    const plan = await MigrationPlan.of(services, machine, options);
     const request = new MigrationRequest(services.instances(machine.name), plan, callerOf(c));
     return { status: 200, body: await request.run(options) };
   },

@@ -11,6 +11,10 @@ export const migrationBody = z.strictObject({
     .record(name, name)
     .nullish()
     .describe('Old state to new. A state that is left out keeps its name.'),
+  drop: z
+    .array(name)
+    .nullish()
+    .describe("Fields of the data that may be erased, if the new version's schema lacks them."),
   dryRun: z.boolean().default(false),
   limit: z
     .int()

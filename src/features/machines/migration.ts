@@ -11,6 +11,8 @@ import { mapWithinBudget, startTimeBudget } from './time-budget.js';
 
 const MAX_STRANDED_LISTED = 100;
 
+/** Without the data, a thousand of which would be too much to hold. */
+type Mover = Pick<Instance, 'id' | 'state' | 'machineVersion' | 'createdAt'>;
 type Position = InstanceQuery['after'];
 
 /**
@@ -75,6 +77,7 @@ export class MigrationRequest {
       }
     }
     view.moves = [...moves.values()];
+    view.unmapped = this.plan.unmapped();
   }
 
   private refuseIfStranded(): void {
@@ -86,10 +89,11 @@ export class MigrationRequest {
   }
 
   private async move(after: Position, limit: number): Promise<void> {
-    const chosen: Instance[] = [];
-    let stoppedAt: Instance | undefined;
+    const chosen: Mover[] = [];
+    let stoppedAt: Mover | undefined;
     for await (const instance of this.instances.scan({ after })) {
-      if (this.plan.appliesTo(instance)) chosen.push(instance);
+      const { id, state, machineVersion, createdAt } = instance;
+      if (this.plan.appliesTo(instance)) chosen.push({ id, state, machineVersion, createdAt });
       if (chosen.length < limit && !this.#isTimeUp()) continue;
       stoppedAt = instance;
       break;
@@ -99,10 +103,10 @@ export class MigrationRequest {
     if (stoppedAt) this.#view.cursor = `move.${encodeCursor(stoppedAt)}`;
   }
 
-  private async moveOne({ id, state, machineVersion: from }: Instance): Promise<void> {
-    const { target, states } = this.plan;
+  private async moveOne({ id, state, machineVersion: from }: Mover): Promise<void> {
+    const { target, states, drop } = this.plan;
     try {
-      await this.instances.migrate(id, { from, to: target.version, states }, this.caller);
+      await this.instances.migrate(id, { from, to: target.version, states, drop }, this.caller);
       this.#view.migrated++;
     } catch (error) {
       if (error instanceof StillPending) this.#view.queued++;

@@ -43,6 +43,11 @@ export const filterQuery = z.strictObject({
     .optional()
     .describe('`name=value`, separated by commas. A comma that no `name=` follows is part of the value.'),
   parent: z.string().optional().describe('`machine/id`.'),
+  problem: z
+    .stringbool()
+    .refine((wanted) => wanted, 'can only be true; leave it out to match all')
+    .optional()
+    .describe('Only instances that have a problem.'),
 });
 export type Filter = z.output<typeof filterQuery>;
 
@@ -58,6 +63,18 @@ export const historyQuery = z.strictObject({
 
 const time = z.iso.datetime();
 
+const problemViewSchema = z
+  .object({
+    kind: z.enum(['hook', 'timeout', 'answer', 'message', 'parked', 'present']),
+    cause: z.string(),
+    since: time,
+    nextTry: time.nullable().describe('Null if it waits for a retry.'),
+    hook: z.string().optional(),
+    data: z.unknown().optional().describe('Of an answer that nothing took.'),
+    others: z.number().describe('How many more problems the instance has.'),
+  })
+  .meta({ id: 'InstanceProblem' });
+
 export const instanceViewSchema = z
   .object({
     id: z.string(),
@@ -66,10 +83,12 @@ export const instanceViewSchema = z
     state: z.string(),
     target: z.string().nullable(),
     version: z.number(),
+    etag: z.string().describe('For If-Match.'),
     data: z.unknown(),
     allowedEvents: z.array(z.string()),
     deadline: time.nullable(),
     hook: z.object({ name: z.string(), attempt: z.number(), notBefore: time }).nullable(),
+    problem: problemViewSchema.nullable(),
     parent: z.object({ machine: z.string(), id: z.string() }).nullable(),
     labels: z.record(z.string(), z.string()),
     createdAt: time,

@@ -1,17 +1,24 @@
-import type { Instance } from '../../runtime/instance.js';
+import { messageOf } from '../../base/errors.js';
+import { storageFault } from '../../base/json.js';
+import { type Machine, problemsOf } from '../../core/index.js';
+import { LATEST_TIME } from '../../core/limits.js';
+import { findProblem } from '../../core/problems.js';
+import { etagOf, type Instance } from '../../runtime/instance.js';
 import type { MachineSource } from '../../runtime/runtime.js';
 import type { HistoryRow } from '../../store/store.js';
 import type { HistoryView, InstanceView } from './schemas.js';
 
-const iso = (time: number): string => new Date(time).toISOString();
+/** 0.1.0 stored any number as a deadline. */
+const iso = (time: number): string => new Date(Math.max(Math.min(time, LATEST_TIME), 0)).toISOString();
+
+type Shown = Pick<InstanceView, 'data' | 'labels'> & { failure?: string };
 
 /** An instance as the API shows it. Its secrets are still sealed, and `masked` hides them. */
 export async function instanceView(machines: MachineSource, instance: Instance): Promise<InstanceView> {
   const { id, machineVersion, state, target, version, deadline, hook, parent } = instance;
   const machine = await machines.find(instance.machine, machineVersion);
   const node = machine?.states.get(state);
-  const data = instance.data as object;
-  const { present, labels } = machine?.options ?? {};
+  const { data, labels, failure } = shownData(machine, instance);
   return {
     id,
     machine: instance.machine,
@@ -20,21 +27,78 @@ export async function instanceView(machines: MachineSource, instance: Instance):
     // After a failure the snapshot still holds the old target. In a stable state, show that state's own.
     target: node?.stable ? node.target : target,
     version,
-    // Only the definition knows which fields to hide, so no data is shown if it is not loaded.
-    data: machine ? (present ? present(data) : data) : null,
+    etag: etagOf(instance),
+    data,
     allowedEvents: [...(node?.allowed ?? [])],
     deadline: deadline === null ? null : iso(deadline),
     hook: hook && { name: hook.name, attempt: hook.attempt, notBefore: iso(hook.notBefore) },
+    problem: problemView(machine, instance, failure),
     parent,
-    labels: Object.fromEntries(
-      Object.entries(labels?.(data) ?? {}).flatMap(([name, value]) => (value == null ? [] : [[name, value]])),
-    ),
+    labels,
     createdAt: iso(instance.createdAt),
     enteredAt: iso(instance.enteredAt),
     updatedAt: iso(instance.updatedAt),
   };
 }
 
-export function historyView({ version, at, event, from, to, by, error, note }: HistoryRow): HistoryView {
-  return { version, at: iso(at), event, from, to, by, error, note };
+/** Only the definition knows which fields to hide, so no data is shown if it is not loaded, or fails. */
+function shownData(machine: Machine | undefined, { data }: Instance): Shown {
+  if (!machine || data === null) return { data: null, labels: {} };
+  const { present, labels } = machine.options;
+  try {
+    const shown = present ? present(data as object) : data;
+    const fault = present && storageFault('its result', shown);
+    if (fault) throw new Error(fault);
+    const values = Object.entries(labels?.(data as object) ?? {});
+    return {
+      data: shown,
+      labels: Object.fromEntries(
+        values.flatMap(([name, value]) => (value == null ? [] : [[name, String(value)]])),
+      ),
+    };
+  } catch (error) {
+    return {
+      data: null,
+      labels: {},
+      failure: `The machine's "present" or "labels" function failed: ${messageOf(error)}`,
+    };
+  }
+}
+
+function problemView(
+  machine: Machine | undefined,
+  instance: Instance,
+  failure: string | undefined,
+): InstanceView['problem'] {
+  const [first, ...others] = problemsOf(instance);
+  if (!first)
+    return failure
+      ? { kind: 'present', cause: failure, since: iso(instance.updatedAt), nextTry: null, others: 0 }
+      : null;
+  const { since, nextTry } = first;
+  const answer =
+    first.kind === 'answer' && machine && !machine.options.present
+      ? findProblem(instance, 'answer')?.answer
+      : undefined;
+  return {
+    ...first,
+    since: iso(since),
+    nextTry: nextTry === null ? null : iso(nextTry),
+    data: answer?.data,
+    others: others.length,
+  };
+}
+
+export function historyView({
+  version,
+  at,
+  event,
+  from,
+  to,
+  by,
+  error,
+  note,
+  superseded,
+}: HistoryRow): HistoryView {
+  return { version, at: iso(at), event, from, to, by, error, note, superseded };
 }

@@ -57,9 +57,11 @@ export async function readChanges(
 }
 
 function changeView(row: FeedRow): ChangeView {
-  const { machine, id, incarnation, version } = row;
+  const { machine, id, incarnation, version, at, idFormat } = row;
+  // After a restore, a new change gets the version of one that was lost.
+  const identity = [machine, id, incarnation, version, ...(idFormat === 2 ? [at] : [])];
   return {
-    changeId: digest(JSON.stringify([machine, id, incarnation, version])),
+    changeId: digest(JSON.stringify(identity)),
     machine,
     id,
     ...historyView(row),

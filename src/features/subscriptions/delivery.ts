@@ -4,6 +4,7 @@ import { maskSealed } from '../../base/secrets.js';
 import type { HookContext } from '../../core/index.js';
 import type { Services } from '../../kit/services.js';
 import { OutboundError, retryAfterMs } from '../../net/index.js';
+import { describeRefusal } from '../../net/refusal.js';
 import { type Endpoint, openEndpoint, postSigned } from '../../net/webhook-endpoint.js';
 import { formatAddress } from '../../runtime/address.js';
 import { readChanges } from './changes.js';
@@ -61,7 +62,7 @@ async function deliver(
   hook: HookContext<Subscription>,
 ): Promise<Round['failure']> {
   try {
-    const { status, headers } = await postSigned(outbound, endpoint, {
+    const response = await postSigned(outbound, endpoint, {
       id: change.changeId,
       body: maskSealed(JSON.stringify(cloudEvent(change))),
       contentType: 'application/cloudevents+json; charset=utf-8',
@@ -69,9 +70,14 @@ async function deliver(
       signal: hook.signal,
       beforeSend: () => hook.assertCurrent(),
     });
+    const { status, headers } = response;
     if (status < 300) return undefined;
     const retryAfter = retryAfterMs(headers['retry-after'], Date.now(), LONGEST_RETRY_AFTER_MS);
-    return { error: `The subscriber answered ${status}`, retryAfter, gone: status === 410 };
+    return {
+      error: `The subscriber ${describeRefusal(response, endpoint)}`,
+      retryAfter,
+      gone: status === 410,
+    };
   } catch (error) {
     if (error instanceof OutboundError) return { error: `The delivery failed: ${error.message}` };
     throw error;

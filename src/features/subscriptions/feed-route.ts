@@ -13,7 +13,7 @@ export const feedRoute: Route = route({
   summary: 'Read changes from a cursor',
   query: feedQuery,
   answers: { 200: feedViewSchema },
-  async handle({ services, query }) {
+  async handle({ c, services, query }) {
     const { cursor, machine, state, id, limit, timeout } = query();
     const filter = await checkedFilter(services.machines, {
       machines: listText.optional().parse(machine),
@@ -30,6 +30,7 @@ export const feedRoute: Route = route({
         },
         timeoutMs: timeout * 1000,
         longestPauseMs: 2000,
+        signal: c.env.hungUp?.(),
       });
     }
     return { status: 200, body: page };

@@ -70,6 +70,8 @@ export function subscriptionMachine(deliver: (hook: HookContext<Subscription>) =
         run: async (hook) => done('round', await deliver(hook)),
         retry: { attempts: 1 },
         timeout: '2m',
+        // A round that is cut short is delivered again.
+        abortable: true,
       },
     },
   });

@@ -11,6 +11,7 @@ import {
   listEntities,
   listInstances,
   type Paging,
+  purgeInstance,
   purgeInstances,
 } from './instance-queries.js';
 import type { Orchestrations } from './orchestrations.js';
@@ -106,12 +107,21 @@ export function clientEndpoint(
         return page(query, continuationToken, (paging) =>
           listInstances(db, filterOf(query, 'createdTime'), paging),
         );
+      case 'POST instances/name/key':
+        if (key !== 'terminate') return unsupported(method, pathname);
+        return { status: (await orchestrations.terminate(name)) ? 202 : 404 };
+      case 'DELETE instances/name':
+        return (await purgeInstance(db, name)) ? json(200, { instancesDeleted: 1 }) : { status: 404 };
       case 'DELETE instances':
         return purge(query);
       default:
-        return json(501, `The embedded host does not support the client call ${method} ${pathname}.`);
+        return unsupported(method, pathname);
     }
   };
+}
+
+function unsupported(method: string, path: string): ClientResponse {
+  return json(501, `The embedded host does not support the client call ${method} ${path}.`);
 }
 
 function json(status: number, value: unknown): ClientResponse {

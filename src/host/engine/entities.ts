@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { StoreUnavailableError } from '../../store/store.js';
 import type { EngineContext } from './context.js';
 import { readSignals, readState, runBatch, type Signal, storeBatch, storeSignals } from './entity-batch.js';
@@ -32,13 +33,21 @@ export class Entities {
   readonly #mailboxes = new Map<string, Mailbox>();
   readonly #queue = new Set<Mailbox>();
   readonly #priorityQueue = new Set<Mailbox>();
+  /** Those that had signals at the start, until their first batch has run. */
+  readonly #resuming = new Set<Mailbox>();
+  readonly #events = new EventEmitter().setMaxListeners(0);
   #priorityIsNext = true;
   #active = 0;
 
   constructor(engine: EngineContext) {
     this.#engine = engine;
     const stored = engine.db.all<[string, number]>('SELECT entity, count(*) FROM signals GROUP BY entity');
-    for (const [entity, waiting] of stored) this.#openMailbox(entity, waiting);
+    for (const [entity, waiting] of stored) this.#resuming.add(this.#openMailbox(entity, waiting));
+  }
+
+  /** Resolves once each batch that the last process may have left uncommitted has run again. */
+  async whenResumed(): Promise<void> {
+    if (this.#resuming.size > 0) await once(this.#events, 'resumed');
   }
 
   /** A client's signal. Resolves once it is on disk. */
@@ -101,6 +110,7 @@ export class Entities {
         this.dispatch();
       });
     }
+    if (this.#resuming.delete(mailbox) && this.#resuming.size === 0) this.#events.emit('resumed');
     this.#active--;
     this.dispatch();
   }

@@ -9,6 +9,7 @@ import { Entities } from './entities.js';
 import { Orchestrations } from './orchestrations.js';
 import { Timers } from './timers.js';
 
+export { CONCURRENT_ACTIVITIES } from './activities.js';
 export { CLIENT_BINDING } from './client-transport.js';
 
 export interface Engine {
@@ -33,17 +34,18 @@ export function createEngine({
   const context = new EngineContext(db, app, log);
   const entities = new Entities(context);
   const orchestrations = new Orchestrations(context, entities);
-  const dispatchers = [
-    entities,
-    new Timers(context, orchestrations),
-    new Activities(context, orchestrations),
-  ];
+  const activities = new Activities(context, orchestrations, entities);
+  const dispatchers = [entities, new Timers(context, orchestrations), activities];
   answerClientCalls(entry, clientEndpoint(context, entities, orchestrations));
   return {
     start(): void {
       context.running = true;
       for (const dispatcher of dispatchers) dispatcher.dispatch();
     },
-    stop: (graceMs) => context.stop(graceMs),
+    async stop(graceMs): Promise<void> {
+      await context.stop(graceMs);
+      // On a full disk the stop counts as a crash, which at worst repeats a call a little later.
+      await activities.noteCleanStop().catch(() => undefined);
+    },
   };
 }

@@ -35,7 +35,7 @@ type EntityRow = [number: number, id: string, updatedAt: number, state: string |
 
 const SELECT_STATUS =
   'SELECT run, id, name, status, created_at, updated_at, input, output FROM orchestrations';
-const STORED_STATUSES = ['Running', 'Completed', 'Failed'];
+const STORED_STATUSES = ['Running', 'Completed', 'Failed', 'Terminated'];
 const TERMINAL_STATUSES = ['Completed', 'Failed', 'Canceled', 'Terminated'];
 
 /** Entities that one page looks at, so that a filter which matches few never holds up requests. */
@@ -96,6 +96,11 @@ export async function purgeInstances(db: Database, { statuses, from, to }: Insta
   if (terminal.length === 0)
     purged += await db.deleteWhere('entities', 'updated_at BETWEEN ? AND ?', from, to);
   return purged;
+}
+
+/** False unless it exists and has ended. */
+export function purgeInstance(db: Database, id: string): Promise<boolean> {
+  return db.write(() => db.run("DELETE FROM orchestrations WHERE id = ? AND status <> 'Running'", id) === 1);
 }
 
 function orchestrationPage(

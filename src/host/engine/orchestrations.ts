@@ -24,6 +24,8 @@ export class Orchestrations extends EventEmitter<{ timer: [dueAt: number]; activ
   readonly #entities: Entities;
   /** A ticket is the sequence number of an activity call. Calls start in that order. */
   #lastTicket: number;
+  /** The calls up to this one were open when the last process ended. */
+  readonly lastTicketAtStart: number;
 
   constructor(engine: EngineContext, entities: Entities) {
     super();
@@ -33,6 +35,7 @@ export class Orchestrations extends EventEmitter<{ timer: [dueAt: number]; activ
       engine.db.get<[number | null]>(
         'SELECT max(ticket) FROM orchestrations WHERE ticket IS NOT NULL',
       )?.[0] ?? 0;
+    this.lastTicketAtStart = this.#lastTicket;
   }
 
   /** False if one with this id is still running. A finished one is overwritten. */
@@ -57,6 +60,20 @@ export class Orchestrations extends EventEmitter<{ timer: [dueAt: number]; activ
     });
   }
 
+  /** False if there is none with this id. One that has ended stays as it is. */
+  terminate(id: string): Promise<boolean> {
+    const { db } = this.#engine;
+    return db.write(() => {
+      db.run(
+        `UPDATE orchestrations SET status = 'Terminated', updated_at = ?, due_at = NULL, ticket = NULL, activity = NULL,
+          results = '[]' WHERE id = ? AND status = 'Running'`,
+        Date.now(),
+        id,
+      );
+      return db.get('SELECT 1 FROM orchestrations WHERE id = ?', id) !== undefined;
+    });
+  }
+
   /** Gives a run the result that it waits for. Does nothing if the run has been purged meanwhile. */
   async resume(run: number, outcome: Pick<TaskResult, 'value' | 'error'>): Promise<void> {
     const { db, app } = this.#engine;
@@ -71,7 +88,7 @@ export class Orchestrations extends EventEmitter<{ timer: [dueAt: number]; activ
     await this.#commit(orchestration, await replay(app, orchestration), (progress) => {
       const changed = db.run(
         `UPDATE orchestrations SET status = ?, updated_at = ?, due_at = ?, ticket = ?, actions = ?, activity = ?,
-          output = ?, results = ? WHERE run = ?`,
+          output = ?, results = ? WHERE run = ? AND status = 'Running'`,
         ...progress,
         run,
       );

@@ -1,3 +1,4 @@
+import { inexactNumberIn, isExact, parseUnrounded } from '../../base/json.js';
 import { h } from './dom.js';
 
 export interface Field<Value = unknown> {
@@ -75,11 +76,15 @@ export function jsonField(
   return {
     element: labelled(label, area, hint),
     read(): unknown {
+      let value: unknown;
       try {
-        return area.value.trim() === '' ? undefined : JSON.parse(area.value.trim());
+        value = area.value.trim() === '' ? undefined : parseUnrounded(area.value.trim());
       } catch (error) {
         throw new Error(`${label} is not valid JSON: ${(error as Error).message}`);
       }
+      const inexact = inexactNumberIn(value);
+      if (inexact) throw new Error(`${label}: ${inexact}.`);
+      return value;
     },
   };
 }
@@ -127,5 +132,12 @@ function propertyField(name: string, schema: JsonSchema, required: boolean, secr
   if (type !== 'number' && type !== 'integer')
     return jsonField(name, { required, hint: `JSON. ${options.hint ?? ''}` });
   const { element, read } = textField(name, { ...options, type: 'number' });
-  return { element, read: () => read() && Number(read()) };
+  return {
+    element,
+    read(): unknown {
+      const text = read();
+      if (text && !isExact(String(text))) throw new Error(`${name}: this number cannot be kept exactly.`);
+      return text && Number(text);
+    },
+  };
 }

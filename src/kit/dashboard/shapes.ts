@@ -35,6 +35,7 @@ export interface Shown {
   data?: unknown;
   deadline: string | null;
   hook: { name: string; attempt: number; notBefore: string } | null;
+  problem: { cause: string; nextTry: string | null } | null;
   parent: { machine: string; id: string } | null;
   labels: Record<string, string>;
   createdAt: string;

@@ -1,12 +1,22 @@
 import type { z } from 'zod';
 import { charsetOf, DecodeError, decodeText } from '../../base/decode.js';
 import { faultsOf, formatFault } from '../../base/faults.js';
+import { parseUnrounded } from '../../base/json.js';
 import { Problem } from '../../base/problem.js';
 import { checkStorable } from '../../base/storable.js';
 import type { ApiContext } from './context.js';
 
 /** The body as text: UTF-8, unless a byte order mark or the `charset` of Content-Type says otherwise. */
 export function readText(c: ApiContext): string {
+  const wasSent =
+    c.req.header('transfer-encoding') !== undefined || Number(c.req.header('content-length')) > 0;
+  // Azure's host passes on no chunked body. Without this, the request would run with every default.
+  if (wasSent && c.env.body.length === 0)
+    throw new Problem(
+      411,
+      'length-required',
+      'The body did not arrive. Send it with a Content-Length, not in chunks.',
+    );
   try {
     return decodeText(c.env.body, charsetOf(c.req.header('content-type')));
   } catch (error) {
@@ -22,7 +32,7 @@ export function readJson(c: ApiContext): unknown {
   if (text.trim() === '') return undefined;
   let value: unknown;
   try {
-    value = JSON.parse(text);
+    value = parseUnrounded(text);
   } catch (error) {
     // The parser's own message may quote the body, secrets and all.
     const place = /at position \d+/.exec(String(error))?.[0];
@@ -49,6 +59,12 @@ export function parseInput<Schema extends z.ZodType>(
   throw new Problem(400, 'invalid', `${subject} is not valid: ${faults.map(formatFault).join('; ')}`, {
     fields: { faults },
   });
+}
+
+/** For a request that would change much with no fields at all, so that a body which was lost changes nothing. */
+export function requireBody(c: ApiContext): void {
+  if (readText(c).trim() === '')
+    throw new Problem(400, 'invalid', 'The body is missing. To use every default, send {}.');
 }
 
 /** An empty body counts as `{}`. */

@@ -1,11 +1,22 @@
 import type { InvocationContext } from '@azure/functions';
 import { type DurableClient, EntityId, getClient, OrchestrationRuntimeStatus } from 'durable-functions';
+import pLimit from 'p-limit';
 import { z } from 'zod';
-import { ALARM_ORCHESTRATOR, ENTITY_NAME, HOOK_ORCHESTRATOR, type Operation, wrap } from '../operations.js';
+import {
+  ALARM_ORCHESTRATOR,
+  ENTITY_NAME,
+  HOOK_ORCHESTRATOR,
+  HOOK_ORCHESTRATOR_V1,
+  type Operation,
+  wrap,
+} from '../operations.js';
 import type { AlarmInput, HookInput } from './orchestrators.js';
 
 const { Completed, Failed, Terminated, Pending, Running } = OrchestrationRuntimeStatus;
 const ENTITY_PAGE_SIZE = 200;
+const PURGE_PAGE_SIZE = 1000;
+const PURGES_AT_ONCE = 50;
+const ORCHESTRATORS = [ALARM_ORCHESTRATOR, HOOK_ORCHESTRATOR, HOOK_ORCHESTRATOR_V1];
 const CONTINUATION = 'x-ms-continuation-token';
 /** Microsoft's engine marks the last page with "null" in base64. */
 const LAST_PAGE = 'bnVsbA==';
@@ -19,7 +30,9 @@ const entityPageSchema = z.array(
   z.object({ entityId: z.object({ key: z.string() }), state: z.unknown().optional() }),
 );
 
-/** Private parts of the SDK's client. The engine can list entities in pages, but the SDK has no method for it. */
+const orchestrationPageSchema = z.array(z.object({ instanceId: z.string(), name: z.string().nullish() }));
+
+/** Private parts of the SDK's client. The engine can list in pages, but the SDK has no method for it. */
 interface ClientInternals {
   clientData: { rpcBaseUrl: string };
   axiosInstance: {
@@ -43,8 +56,13 @@ export class EngineClient {
     await this.client.signalEntity(new EntityId(ENTITY_NAME, key), operation.op, wrap(operation));
   }
 
-  async startAlarm(input: AlarmInput): Promise<void> {
-    await this.client.startNew(ALARM_ORCHESTRATOR, { input });
+  /** Gives the id of its orchestration. */
+  startAlarm(input: AlarmInput): Promise<string> {
+    return this.client.startNew(ALARM_ORCHESTRATOR, { input });
+  }
+
+  async terminate(instanceId: string): Promise<void> {
+    await this.client.terminate(instanceId, 'deleted');
   }
 
   /** Does nothing if an orchestration with this id is at work. */
@@ -57,36 +75,54 @@ export class EngineClient {
     }
   }
 
-  /** To the engine, entities are orchestrations too. Without the filter on status, this would erase them all. */
-  async purgeFinished(createdBefore: number): Promise<number> {
-    const { instancesDeleted } = await this.client.purgeInstanceHistoryBy({
-      createdTimeFrom: new Date(0),
-      createdTimeTo: new Date(createdBefore),
-      runtimeStatus: [Completed, Failed, Terminated],
-    });
-    return instancesDeleted;
+  /** One by one, since a purge by age would also take the orchestrations of a user's own app. */
+  async purgeFinished(createdBefore: number): Promise<void> {
+    const query = {
+      createdTimeTo: new Date(createdBefore).toISOString(),
+      runtimeStatus: [Completed, Failed, Terminated].join(),
+      top: String(PURGE_PAGE_SIZE),
+      showInput: 'false',
+    };
+    const limit = pLimit(PURGES_AT_ONCE);
+    let cursor: string | undefined;
+    do {
+      const page = await this.page('instances/', query, cursor);
+      const ours = orchestrationPageSchema
+        .parse(page.data)
+        .filter(({ name }) => ORCHESTRATORS.includes(name ?? ''));
+      await Promise.all(
+        ours.map(({ instanceId }) => limit(() => this.client.purgeInstanceHistory(instanceId))),
+      );
+      cursor = page.cursor;
+    } while (cursor);
   }
 
   /** A page of the engine's own list of entities, with their stored states. It may be empty with more to come. */
   async entities({ touchedSince, cursor }: { touchedSince?: number; cursor?: string }): Promise<EntityPage> {
-    const { clientData, axiosInstance } = this.client as unknown as ClientInternals;
-    const url = new URL(
-      `entities/${ENTITY_NAME}?top=${ENTITY_PAGE_SIZE}&fetchState=true`,
-      clientData.rpcBaseUrl,
-    );
-    if (touchedSince !== undefined)
-      url.searchParams.set('lastOperationTimeFrom', new Date(touchedSince).toISOString());
-    const page = await axiosInstance.get(url.href, { headers: cursor ? { [CONTINUATION]: cursor } : {} });
-    if (page.status !== 200)
-      throw new Error(`The engine answered ${page.status} when asked for its entities`);
-
-    const next = page.headers[CONTINUATION];
+    const query: Record<string, string> = { top: String(ENTITY_PAGE_SIZE), fetchState: 'true' };
+    if (touchedSince !== undefined) query.lastOperationTimeFrom = new Date(touchedSince).toISOString();
+    const page = await this.page(`entities/${ENTITY_NAME}`, query, cursor);
     return {
       items: entityPageSchema
         .parse(page.data)
         .flatMap(({ entityId, state }) => (state ? [{ key: entityId.key, stored: state }] : [])),
-      cursor: typeof next === 'string' && next !== '' && next !== LAST_PAGE ? next : undefined,
+      cursor: page.cursor,
     };
+  }
+
+  private async page(
+    path: string,
+    query: Record<string, string>,
+    cursor: string | undefined,
+  ): Promise<{ data: unknown; cursor: string | undefined }> {
+    const { clientData, axiosInstance } = this.client as unknown as ClientInternals;
+    const { href } = new URL(`${path}?${new URLSearchParams(query)}`, clientData.rpcBaseUrl);
+    const { status, data, headers } = await axiosInstance.get(href, {
+      headers: cursor ? { [CONTINUATION]: cursor } : {},
+    });
+    if (status !== 200) throw new Error(`The engine answered ${status} when asked for its ${path}`);
+    const next = headers[CONTINUATION];
+    return { data, cursor: typeof next === 'string' && next !== '' && next !== LAST_PAGE ? next : undefined };
   }
 
   private get client(): DurableClient {

@@ -1,14 +1,26 @@
 import { messageOf } from '../../base/errors.js';
-import { digest, entityKey } from '../address.js';
+import type { Address } from '../../core/index.js';
+import { timeoutDueAt } from '../../core/timeouts.js';
+import { entityKey } from '../address.js';
 import { releaseClaim } from '../claims.js';
-import { hookToStart, neededAlarm, scheduleRetry } from '../entity/due-work.js';
+import { hookToStart, neededAlarm, outlastsTombstone, scheduleRetry } from '../entity/due-work.js';
 import { forgetDelivered } from '../entity/messages.js';
-import { claimsToRelease, publicationOf, withPublished, withReleased, withSent } from '../entity/outbox.js';
-import type { EntityState } from '../entity/state.js';
-import type { Operation } from '../operations.js';
+import {
+  claimsToRelease,
+  cleanupsToDo,
+  publicationOf,
+  withCleanedUp,
+  withPublished,
+  withReleased,
+  withSent,
+} from '../entity/outbox.js';
+import { firstChunkOf, queueLength, withSpilled } from '../entity/queue.js';
+import type { Cleanup, EntityState } from '../entity/state.js';
+import { hookOrchestrationId, type Operation } from '../operations.js';
 import type { Runtime } from '../runtime.js';
 import { answerLookups, withinIoLimit } from './lookups.js';
 import { notifyListeners } from './notify.js';
+import { deleteChunks, writeChunk } from './spill.js';
 
 /** Forgetting an alarm is harmless: at worst a second one is started for the same time. */
 const KEPT_ALARMS = 4;
@@ -56,9 +68,14 @@ export async function flush(
     state = withSent(state, committed);
 
     state.started = await startHook(context, state, committed);
+    for (const cleanup of cleanupsToDo(state, committed))
+      await withinIoLimit('Cleaning up', cleanUp(context, state.address, cleanup));
+    state = withCleanedUp(state, committed);
+
+    state = await spill(context, state, committed);
     state = await answerLookups(runtime, forgetDelivered(state, now));
-    const isTimeoutStuck = (state.instance?.deadline ?? Infinity) <= now;
-    if (state.parked.length === 0 && !isTimeoutStuck) state.setback = null;
+    const isTimeoutStuck = ((state.instance && timeoutDueAt(state.instance)) ?? Infinity) <= now;
+    if (queueLength(state) === 0 && !isTimeoutStuck) state.setback = null;
   } catch (error) {
     retryLater(error);
   }
@@ -67,8 +84,12 @@ export async function flush(
   const at = neededAlarm(state, now);
   try {
     if (at === undefined) return state;
-    await withinIoLimit('Starting an alarm', engine.startAlarm({ key, at }));
+    const id = await withinIoLimit('Starting an alarm', engine.startAlarm({ key, at }));
     state.alarms = [at, ...state.alarms].slice(0, KEPT_ALARMS);
+    const ids = Object.entries<string>({ ...state.alarmIds, [at]: id }).filter(
+      ([time]) => state.alarms.includes(Number(time)) && outlastsTombstone(Number(time), now),
+    );
+    state.alarmIds = ids.length > 0 ? Object.fromEntries(ids) : undefined;
   } catch (error) {
     retryLater(error);
   }
@@ -87,7 +108,34 @@ async function startHook(
   const notBefore = due.notBefore > now ? due.notBefore : undefined;
   await withinIoLimit(
     'Starting a hook',
-    runtime.engine.startHook(`hook-${digest(call)}`, { key, call, notBefore }),
+    runtime.engine.startHook(hookOrchestrationId(due.call), { key, call, notBefore }),
   );
   return { incarnation: due.call.incarnation, step: due.call.step, at: now };
+}
+
+async function cleanUp({ runtime, key }: FlushContext, address: Address, cleanup: Cleanup): Promise<void> {
+  if (cleanup.kind === 'admission') await runtime.machines.admitted(address);
+  else if (cleanup.kind === 'spill') await deleteChunks(runtime.store, key, cleanup.id);
+  // It may have ended and been purged. If not, it only wakes an entity that is gone.
+  else await runtime.engine.terminate(cleanup.id).catch(() => undefined);
+}
+
+/** Moves the full chunks of the committed tail to the store. */
+async function spill(
+  { runtime, key }: FlushContext,
+  current: EntityState,
+  committed: EntityState,
+): Promise<EntityState> {
+  const { id = '', next = 0, tail = [] } = committed.spill ?? {};
+  let state = current;
+  for (
+    let done = 0, chunk = firstChunkOf(tail);
+    chunk && state.spill?.id === id;
+    chunk = firstChunkOf(tail.slice(done))
+  ) {
+    await withinIoLimit('Spilling parked operations', writeChunk(runtime.store, key, id, next + done, chunk));
+    state = withSpilled(state, id, chunk);
+    done += chunk.length;
+  }
+  return state;
 }

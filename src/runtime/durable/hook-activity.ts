@@ -1,22 +1,39 @@
 import { z } from 'zod';
 import { messageOf } from '../../base/errors.js';
 import type { HookRun } from '../../core/index.js';
+import { entityKey } from '../address.js';
 import { callHook } from '../call-hook.js';
+import { NoSlotError } from '../hook-slots.js';
 import { fromRow, type Instance } from '../instance.js';
-import { type HookCall, wrap } from '../operations.js';
+import { type Envelope, type HookCall, type HookResult, wrap } from '../operations.js';
 import { type Runtime, requireMachine } from '../runtime.js';
+import { instanceTopic } from '../waiters.js';
 import { type ActivityAnswer, parseCall } from './orchestrators.js';
 
 const inputSchema = z.object({ call: z.string() });
 
 class Superseded extends Error {}
 
-/** Makes one call of the hook that an instance has at work. */
-export async function runHookActivity(runtime: Runtime, input: unknown): Promise<ActivityAnswer> {
+/** On Azure another worker may supersede a call, and only the index shows that. */
+const LOOK_EVERY_MS = 2000;
+
+/** Makes one call of the hook that an instance has at work. It always reports, since the next hook may be waiting. */
+export async function runHookActivity(
+  input: unknown,
+  start: () => Promise<Runtime>,
+): Promise<ActivityAnswer> {
   const call = parseCall(inputSchema.parse(input).call);
+  const report = (fields: Partial<HookResult>): Envelope =>
+    wrap({ op: 'result', ...call, at: Date.now(), ...fields });
+  // A failed activity counts as a crash, and an app that cannot start is no fault of the hook.
+  const runtime = await start().catch(messageOf);
+  if (typeof runtime === 'string') return { result: report({ cause: runtime }) };
+
+  let watch: Watch | undefined;
   try {
     const { instance, hook } = await currentInstance(runtime, call);
     const machine = await requireMachine(runtime, instance.machine, instance.machineVersion);
+    if (machine.hooks.get(hook.name)?.abortable) watch = watchForSuccessor(runtime, call);
     const began = performance.now();
     const outcome = await callHook({
       machine,
@@ -24,7 +41,10 @@ export async function runHookActivity(runtime: Runtime, input: unknown): Promise
       run: hook,
       secrets: runtime.secrets,
       fence: () => currentInstance(runtime, call),
+      superseded: watch?.signal,
+      slots: runtime.hookSlots,
     });
+    watch?.signal.throwIfAborted();
     runtime.telemetry.emit('hook', {
       machine: machine.name,
       hook: hook.name,
@@ -39,29 +59,71 @@ export async function runHookActivity(runtime: Runtime, input: unknown): Promise
         ...outcome,
       });
     }
-    return { result: wrap({ op: 'result', ...call, outcome }) };
+    return { result: report({ outcome }) };
   } catch (error) {
-    if (error instanceof Superseded) return {};
-    runtime.log.warn('A hook could not be called and will be retried', {
-      ...call.address,
-      error: messageOf(error),
-    });
-    return { result: wrap({ op: 'result', ...call }) };
+    const cause = messageOf(error);
+    const isBusy = error instanceof NoSlotError;
+    if (!isBusy && !(error instanceof Superseded))
+      runtime.log.warn('A hook could not be called and will be retried', { ...call.address, error: cause });
+    return { result: report({ cause }), isBusy };
+  } finally {
+    watch?.stop();
   }
+}
+
+interface Watch {
+  /** Aborts once the call is superseded. */
+  readonly signal: AbortSignal;
+  stop(): void;
+}
+
+/** The engine cannot cancel an activity, so the activity looks for itself. */
+function watchForSuccessor(runtime: Runtime, call: HookCall): Watch {
+  const controller = new AbortController();
+  const look = async (): Promise<void> => {
+    const instance = await indexedInstance(runtime, call);
+    if (instance?.incarnation !== call.incarnation || hasMovedOn(instance, call))
+      controller.abort(new Superseded());
+  };
+  // A read that fails is made again by the next look.
+  const lookNow = (): void => void look().catch(() => undefined);
+  const lookLater = (): NodeJS.Timeout =>
+    setTimeout(() => {
+      lookNow();
+      timer = lookLater();
+    }, LOOK_EVERY_MS);
+  let timer = lookLater();
+  const stopListening = runtime.waiters.listen(instanceTopic(entityKey(call.address)), lookNow);
+  return {
+    signal: controller.signal,
+    stop(): void {
+      clearTimeout(timer);
+      stopListening();
+    },
+  };
+}
+
+async function indexedInstance({ store }: Runtime, { address }: HookCall): Promise<Instance | undefined> {
+  const row = await store.getInstance(address.machine, address.id);
+  return row && fromRow(row);
+}
+
+function hasMovedOn({ hook, hookStep }: Instance, { step }: HookCall): boolean {
+  return hookStep > step || (hookStep === step && !hook);
 }
 
 /** Throws unless this call is still the instance's current one. The index shows every acknowledged write. */
 async function currentInstance(
-  { store }: Runtime,
-  { address, incarnation, step }: HookCall,
+  runtime: Runtime,
+  call: HookCall,
 ): Promise<{ instance: Instance; hook: HookRun }> {
-  const row = await store.getInstance(address.machine, address.id);
-  const instance = row && fromRow(row);
+  const { incarnation, step } = call;
+  const instance = await indexedInstance(runtime, call);
   // The row may be missing or older only because the index lags. So ask for a retry, which the entity ignores
   // if the call is stale after all.
   if (!instance || instance.incarnation !== incarnation || instance.hookStep < step) {
     throw new Error('The index does not show this call of the hook');
   }
-  if (!instance.hook || instance.hookStep > step) throw new Superseded('The instance has moved on');
+  if (!instance.hook || hasMovedOn(instance, call)) throw new Superseded('The instance has moved on');
   return { instance, hook: instance.hook };
 }

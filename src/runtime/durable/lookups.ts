@@ -2,6 +2,7 @@ import { withinTime } from '../../base/time-limit.js';
 import { takeClaim } from '../claims.js';
 import type { Lookup, WithLookups } from '../entity/lookups.js';
 import type { Runtime } from '../runtime.js';
+import { readChunk } from './spill.js';
 
 /** A function that times out consumes its whole batch, so nothing in the entity may wait for long. */
 const IO_LIMIT_MS = 15_000;
@@ -33,6 +34,18 @@ async function answer({ machines, store }: Runtime, lookup: Lookup): Promise<unk
       const reads = lookup.requests.map(({ to, id }) => store.getVerdict(to.machine, to.id, id));
       return (await withinIoLimit('Looking up a verdict', Promise.all(reads))).map(Boolean);
     }
+    case 'revision':
+      return withinIoLimit(
+        'Reading the index',
+        store.lastRevision(lookup.address.machine, lookup.address.id),
+      );
+    case 'admission':
+      return withinIoLimit('Checking the definition', machines.admit(lookup.address, lookup.version));
+    case 'spilled':
+      return withinIoLimit(
+        'Reading parked operations',
+        readChunk(store, lookup.key, lookup.id, lookup.first),
+      );
     case 'claim':
       return withinIoLimit(
         'Claiming a unique value',

@@ -46,8 +46,13 @@ export function logReport({ log, telemetry }: Runtime, { address }: EntityState,
     telemetry.emit('timeout', { machine: address.machine, lateMs: report.lateMs });
   if (report.kind === 'parked')
     log.warn('An operation is parked and will be retried', { ...address, error: messageOf(report.error) });
-  // Spawning an instance that exists is allowed, and does nothing.
-  if (report.kind === 'dropped' && !report.inHistory && report.problem.code !== 'exists') {
+  if (report.kind === 'orphaned-answer')
+    log.warn('A hook answered after its instance was deleted', {
+      ...address,
+      hook: report.hook,
+      outcome: report.outcome,
+    });
+  if (report.kind === 'dropped' && !report.isTold) {
     const { by, trace: requestId } = report.request;
     log.warn('A message from another instance was dropped', {
       ...address,

@@ -4,7 +4,7 @@ import { scanRecords } from '../../store/scan.js';
 import type { StoredRecord } from '../../store/store.js';
 import { UnreadableError } from '../../store/stored-value.js';
 import { entityKey } from '../address.js';
-import { CLAIMS, claimKey, ownerOf } from '../claims.js';
+import { CLAIMS, claimKey, ownerOf, readClaim } from '../claims.js';
 import { ALARM_OVERDUE_MS, HOOK_OVERDUE_MS, isStalled } from '../entity/due-work.js';
 import { fromRow } from '../instance.js';
 import type { Runtime } from '../runtime.js';
@@ -81,8 +81,8 @@ async function freeOrphanedClaims(runtime: Runtime): Promise<void> {
   for await (const claim of scanRecords(runtime.store, CLAIMS)) {
     try {
       if (await looksInUse(runtime, claim)) continue;
-      const address = ownerOf(claim);
-      await runtime.engine.signal(entityKey(address), { op: 'audit', address, claim: claim.key });
+      const { owner: address, revision } = readClaim(claim);
+      await runtime.engine.signal(entityKey(address), { op: 'audit', address, claim: claim.key, revision });
     } catch (error) {
       // A claim or an owner of a newer format is left to the release that wrote it.
       if (!(error instanceof UnreadableError)) throw error;

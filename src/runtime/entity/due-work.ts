@@ -1,7 +1,11 @@
 import { backoff } from '../../base/backoff.js';
-import type { HookCall } from '../operations.js';
+import { timeoutDueAt } from '../../core/timeouts.js';
+import { type HookCall, hookOrchestrationId } from '../operations.js';
+import { type CallRef, currentCall, isSameCall } from './calls.js';
+import { FORGETS_FROM } from './messages.js';
 import { hasOutbox } from './outbox.js';
-import type { EntityState } from './state.js';
+import { firstChunkOf } from './queue.js';
+import { addCleanup, type EntityState } from './state.js';
 
 /** Azure's queues hold a message back for at most seven days. Longer waits are made of several alarms. */
 const LONGEST_TIMER_MS = 5 * 86_400_000;
@@ -14,27 +18,66 @@ export const ALARM_OVERDUE_MS = 60_000;
 /** For work that failed, or that this release cannot read. */
 export const RETRY = { first: 500, longest: 60_000 };
 
-/** When the hook's next call is due, unless it has an orchestration already. */
-function unstartedHookAt({ instance, started }: EntityState): number | undefined {
-  if (!instance?.hook) return undefined;
-  const isStarted = started?.incarnation === instance.incarnation && started.step === instance.hookStep;
-  return isStarted ? undefined : instance.hook.notBefore;
+/** How soon a sender looks again whether its messages were handled. The pause grows with their age. */
+const FORGET_AFTER = { least: 5000, most: 3_600_000 };
+
+/**
+ * The call that needs an orchestration, and when it is due. While the hook waits for a superseded call, it is
+ * that one: without an orchestration it would never report.
+ */
+function unstartedCall(state: EntityState): (CallRef & { notBefore: number }) | undefined {
+  const { instance, awaited, started } = state;
+  const call = instance?.hook && (awaited ?? currentCall(state));
+  if (!call || isSameCall(call, started)) return undefined;
+  return {
+    incarnation: call.incarnation,
+    step: call.step,
+    notBefore: awaited ? 0 : (instance.hook?.notBefore ?? 0),
+  };
 }
 
 function needsHookStart(state: EntityState, now: number): boolean {
-  return (unstartedHookAt(state) ?? Infinity) <= now + LONGEST_TIMER_MS;
+  return (unstartedCall(state)?.notBefore ?? Infinity) <= now + LONGEST_TIMER_MS;
 }
 
 /** The committed hook call that has no orchestration yet, unless a later operation has replaced it. */
 export function hookToStart(
   state: EntityState,
-  { instance, address }: EntityState,
+  committed: EntityState,
   now: number,
 ): { call: HookCall; notBefore: number } | undefined {
-  if (!instance?.hook || !needsHookStart(state, now)) return undefined;
-  const { incarnation, hookStep: step, hook } = instance;
-  if (incarnation !== state.instance?.incarnation || step !== state.instance.hookStep) return undefined;
-  return { call: { address, incarnation, step }, notBefore: hook.notBefore };
+  const due = needsHookStart(state, now) && unstartedCall(state);
+  if (!due || !isSameCall(due, committed.awaited ?? currentCall(committed))) return undefined;
+  const { incarnation, step, notBefore } = due;
+  return { call: { address: state.address, incarnation, step }, notBefore };
+}
+
+/** An alarm as distant as this is worth cancelling when its instance is deleted. */
+export function outlastsTombstone(at: number, now: number): boolean {
+  return at > now + TOMBSTONE_MS;
+}
+
+/** For an instance that is about to be deleted. */
+export function cancelTimers(state: EntityState, now: number): void {
+  const { instance, address, started, alarmIds = {} } = state;
+  for (const at of state.alarms) {
+    const id = alarmIds[at];
+    if (id) addCleanup(state, { kind: 'orchestration', id });
+  }
+  state.alarms = state.alarms.filter((at) => !alarmIds[at]);
+  state.alarmIds = undefined;
+  if (
+    started &&
+    isSameCall(started, currentCall(state)) &&
+    outlastsTombstone(instance?.hook?.notBefore ?? 0, now)
+  )
+    addCleanup(state, { kind: 'orchestration', id: hookOrchestrationId({ ...started, address }) });
+}
+
+function forgetAt({ lastSent }: EntityState, now: number): number {
+  if (lastSent.length < FORGETS_FROM) return Infinity;
+  const age = now - lastSent.reduce((latest, { at }) => Math.max(latest, at), 0);
+  return now + Math.min(Math.max(age, FORGET_AFTER.least), FORGET_AFTER.most);
 }
 
 /**
@@ -47,9 +90,11 @@ export function neededAlarm(state: EntityState, now: number): number | undefined
   const notBefore = (at: number | null | undefined): number =>
     at == null ? Infinity : at > now ? at : (setback?.retryAt ?? at);
   const due = Math.min(
-    notBefore(instance?.deadline),
+    notBefore(instance && timeoutDueAt(instance)),
+    notBefore(instance?.hook && state.awaited?.until),
+    forgetAt(state, now),
     notBefore(deletedAt === null || state.early.length > 0 ? null : deletedAt + TOMBSTONE_MS),
-    needsHookStart(state, now) ? Infinity : (unstartedHookAt(state) ?? Infinity),
+    needsHookStart(state, now) ? Infinity : (unstartedCall(state)?.notBefore ?? Infinity),
     setback?.retryAt ?? Infinity,
   );
   const at = Math.min(due, now + LONGEST_TIMER_MS);
@@ -57,13 +102,14 @@ export function neededAlarm(state: EntityState, now: number): number | undefined
 }
 
 export function needsFlush(state: EntityState, now: number): boolean {
-  return hasOutbox(state) || needsHookStart(state, now) || neededAlarm(state, now) !== undefined;
+  const canSpill = state.spill !== undefined && firstChunkOf(state.spill.tail) !== undefined;
+  return hasOutbox(state) || canSpill || needsHookStart(state, now) || neededAlarm(state, now) !== undefined;
 }
 
-export function isHookOverdue({ instance, started }: EntityState, now: number): boolean {
-  return (
-    !!instance?.hook && !!started && Math.max(started.at, instance.hook.notBefore) + HOOK_OVERDUE_MS < now
-  );
+export function isHookOverdue(state: EntityState, now: number): boolean {
+  const { instance, started } = state;
+  const dueAt = Math.max(started?.at ?? Infinity, instance?.hook?.notBefore ?? Infinity);
+  return isSameCall(started, currentCall(state)) && dueAt + HOOK_OVERDUE_MS < now;
 }
 
 /** True if something should have happened by now, so the sweep has to wake the entity. */
@@ -79,12 +125,19 @@ export function isStalled(state: EntityState, now: number): boolean {
 export function canRemove(state: EntityState, now: number): boolean {
   const { instance, deletedAt, early, parked } = state;
   const isTombstoneOver = deletedAt === null || deletedAt + TOMBSTONE_MS <= now;
-  return !instance && isTombstoneOver && !hasOutbox(state) && early.length + parked.length === 0;
+  return (
+    !instance && isTombstoneOver && !hasOutbox(state) && early.length + parked.length === 0 && !state.spill
+  );
 }
 
 /** Schedules another try, unless one is scheduled. */
 export function scheduleRetry(state: EntityState, now: number): void {
-  if (state.setback && state.setback.retryAt > now) return;
+  if (isWaitingForRetry(state, now)) return;
   const count = (state.setback?.count ?? 0) + 1;
   state.setback = { count, retryAt: now + backoff(count, RETRY, state.address.id) };
+}
+
+/** A retry that is further off than any pause was planned by a clock that has since been put back. */
+export function isWaitingForRetry({ setback }: EntityState, now: number): boolean {
+  return !!setback && setback.retryAt > now && setback.retryAt <= now + 2 * RETRY.longest;
 }

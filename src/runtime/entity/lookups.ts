@@ -1,6 +1,7 @@
 import type { Address, Machine } from '../../core/index.js';
 import type { Instance } from '../instance.js';
-import { MachineNotLoadedError } from '../runtime.js';
+import { MachineNotLoadedError, requireState } from '../runtime.js';
+import type { Queued } from './state.js';
 
 /** A request, by the instance that it went to and its id. */
 export interface RequestRef {
@@ -14,6 +15,12 @@ export type Lookup =
   | { readonly kind: 'machine'; readonly name: string; readonly version: number | undefined }
   /** Answer: for each request, whether its verdict is stored. */
   | { readonly kind: 'verdicts'; readonly requests: readonly RequestRef[] }
+  /** Answer: the last revision that the index has of this id, deleted or not, or undefined. */
+  | { readonly kind: 'revision'; readonly address: Address }
+  /** Keeps the machine from being deleted until the instance is in the index. Answer: false if it is too late. */
+  | { readonly kind: 'admission'; readonly address: Address; readonly version: number }
+  /** Answer: the operations that were spilled under this number. */
+  | { readonly kind: 'spilled'; readonly key: string; readonly id: string; readonly first: number }
   /** Takes a unique value if it is free. Answer: the `Address` of another owner, or undefined. */
   | { readonly kind: 'claim'; readonly key: string; readonly owner: Address; readonly revision: number };
 
@@ -32,6 +39,23 @@ export function* machineOf({ machine: name, machineVersion }: Instance): WithLoo
   const machine = yield* findMachine(name, machineVersion);
   if (!machine) throw new MachineNotLoadedError(name, machineVersion);
   return machine;
+}
+
+/** As `machineOf`, but also throws if the machine has lost the instance's state. */
+export function* runnableMachineOf(instance: Instance): WithLookups<Machine> {
+  return requireState(yield* machineOf(instance), instance.state);
+}
+
+export function* lastRevision(address: Address): WithLookups<number | undefined> {
+  return (yield { kind: 'revision', address }) as number | undefined;
+}
+
+export function* admit(address: Address, version: number): WithLookups<boolean> {
+  return (yield { kind: 'admission', address, version }) as boolean;
+}
+
+export function* readSpilled(key: string, id: string, first: number): WithLookups<Queued[]> {
+  return (yield { kind: 'spilled', key, id, first }) as Queued[];
 }
 
 export function* haveVerdicts(requests: readonly RequestRef[]): WithLookups<readonly boolean[]> {

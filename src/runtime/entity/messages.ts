@@ -1,5 +1,7 @@
-import type { Effect } from '../../core/index.js';
+import type { Problem } from '../../base/problem.js';
+import type { MessageEffect } from '../../core/index.js';
 import { formatAddress } from '../address.js';
+import type { Instance } from '../instance.js';
 import type { Intent, Request, RequestStamp } from '../operations.js';
 import { VERDICT_LIFETIME_MS } from '../verdict.js';
 import { haveVerdicts, type WithLookups } from './lookups.js';
@@ -11,20 +13,23 @@ import type { Turn } from './turn.js';
 
 const KEPT_DESTINATIONS = 32;
 const LOOKUPS_AT_ONCE = 16;
-const LOOKUP_ROUNDS = 8;
+export const FORGETS_FROM = KEPT_DESTINATIONS + LOOKUPS_AT_ONCE;
+/** With this many destinations behind, an instance handles nothing more until some have caught up. */
+const MOST_UNCONFIRMED = 1000;
 /** Past this age a request's verdict may be about to expire, so nothing waits for it. */
 const STALE_MS = VERDICT_LIFETIME_MS - 86_400_000;
 
-type MessageEffect = Extract<Effect, { kind: 'send' | 'spawn' }>;
-
 export function queueMessages(
   { state, key, now }: Turn,
+  from: Instance,
   effects: readonly MessageEffect[],
   trace: string | undefined,
 ): void {
   if (effects.length === 0) return;
   const lastSent = new Map(state.lastSent.map((entry) => [formatAddress(entry.to), entry]));
   const by = formatAddress(state.address);
+  const sender = state.instance ? { ...state.address, incarnation: from.incarnation } : undefined;
+  const children = new Set<string>();
   for (const [index, effect] of effects.entries()) {
     const { to } = effect;
     const intent: Intent =
@@ -42,8 +47,13 @@ export function queueMessages(
       by,
       trace,
       fromInstance: true,
+      sender,
+      ifIncarnation:
+        from.parent && formatAddress(from.parent) === formatAddress(to) ? from.parentIncarnation : undefined,
+      toChild: (effect.kind === 'send' && children.has(formatAddress(to))) || undefined,
       after,
     });
+    if (effect.kind === 'spawn' && effect.child) children.add(formatAddress(to));
     // Deleting first moves the destination to the end, so the list stays oldest first.
     lastSent.delete(formatAddress(to));
     lastSent.set(formatAddress(to), { to, ...stamp });
@@ -51,19 +61,50 @@ export function queueMessages(
   state.lastSent = [...lastSent.values()];
 }
 
+/** Returns a message to its sender. False if there is no sender to tell. */
+export function returnToSender(
+  { state, now }: Turn,
+  request: Request,
+  { code, message: detail }: Problem,
+): boolean {
+  const { sender, intent, address: to, trace } = request;
+  if (!sender || (intent.kind !== 'event' && intent.kind !== 'create')) return false;
+  const { incarnation, ...address } = sender;
+  const message: MessageEffect =
+    intent.kind === 'event'
+      ? { kind: 'send', to, event: intent.name, data: intent.data }
+      : { kind: 'spawn', to, data: intent.data, child: intent.parent !== undefined };
+  state.messages.push({
+    op: 'request',
+    address,
+    id: `${request.id}.returned`,
+    at: now,
+    intent: { kind: 'undelivered', message, code, detail },
+    by: formatAddress(to),
+    trace,
+    fromInstance: true,
+    ifIncarnation: incarnation,
+  });
+  return true;
+}
+
+/** Throws while too many destinations have yet to handle this instance's messages. */
+export function* requireRoomToSend({ state, now }: Turn): WithLookups<void> {
+  if (state.lastSent.length >= MOST_UNCONFIRMED)
+    state.lastSent = (yield* forgetDelivered(state, now)).lastSent;
+  if (state.lastSent.length >= MOST_UNCONFIRMED)
+    throw new Error(`${state.lastSent.length} instances have yet to handle this one's messages`);
+}
+
 /** The state without the oldest destinations whose last message has been handled. This bounds `lastSent`. */
 export function* forgetDelivered(state: EntityState, now: number): WithLookups<EntityState> {
   let { lastSent } = state;
-  for (
-    let round = 0;
-    round < LOOKUP_ROUNDS && lastSent.length >= KEPT_DESTINATIONS + LOOKUPS_AT_ONCE;
-    round++
-  ) {
+  for (let left = lastSent.length; left > 0 && lastSent.length >= FORGETS_FROM; left -= LOOKUPS_AT_ONCE) {
     const oldest = lastSent.slice(0, LOOKUPS_AT_ONCE).filter(({ at }) => at >= now - STALE_MS);
     const delivered = yield* haveVerdicts(oldest);
     const undelivered = oldest.filter((_, index) => !delivered[index]);
     lastSent = [...lastSent.slice(LOOKUPS_AT_ONCE), ...undelivered];
-    if (undelivered.length > 0) break;
+    if (undelivered.length === LOOKUPS_AT_ONCE) break;
   }
   return lastSent === state.lastSent ? state : { ...state, lastSent };
 }

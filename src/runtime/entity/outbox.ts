@@ -1,11 +1,13 @@
 import type { Publication } from '../../store/store.js';
 import { toRow } from '../instance.js';
-import { type EntityState, instanceOf } from './state.js';
+import { packVerdict } from '../packed-verdict.js';
+import { type Cleanup, type EntityState, instanceOf } from './state.js';
 
 // The outbox is work that a commit asks for. It is done in this order, and each part is safe to repeat:
 //   1. Free the unique values that were given up, so that no verdict says so before it is true.
 //   2. Publish the index row, history and verdicts.
 //   3. Send the messages.
+//   4. Clean up.
 // `committed` is the state that is known to be stored. `state` may be ahead of it, by operations in the same batch.
 
 const RECENT_REQUESTS = 6;
@@ -17,8 +19,13 @@ export function hasOutbox({
   verdicts,
   messages,
   releases,
+  cleanups,
 }: EntityState): boolean {
-  return revision > published || history.length + verdicts.length + messages.length + releases.length > 0;
+  return (
+    revision > published ||
+    cleanups !== undefined ||
+    history.length + verdicts.length + messages.length + releases.length > 0
+  );
 }
 
 /** A value that a later operation has taken again is not freed. */
@@ -42,7 +49,14 @@ export function publicationOf(committed: EntityState): Publication | undefined {
   const isDeleted = changed && committed.deletedAt !== null;
   const row = instance ? toRow(instance, labels, revision) : isDeleted ? null : undefined;
   const history = committed.history.map(({ trace: _, ...stored }) => stored);
-  return { machine: address.machine, id: address.id, revision, row, history, verdicts };
+  return {
+    machine: address.machine,
+    id: address.id,
+    revision,
+    row,
+    history,
+    verdicts: verdicts.map(packVerdict),
+  };
 }
 
 /** Takes what was published out of the outbox. Only the last few request ids are kept, to recognise repeats. */
@@ -61,4 +75,16 @@ export function withPublished(state: EntityState, { revision, history, verdicts 
 
 export function withSent(state: EntityState, { messages }: EntityState): EntityState {
   return messages.length === 0 ? state : { ...state, messages: state.messages.slice(messages.length) };
+}
+
+/** A later attempt to create the instance needs the admission to stay. */
+export function cleanupsToDo(state: EntityState, { cleanups = [] }: EntityState): Cleanup[] {
+  const isAdmittedAgain = state.cleanups?.slice(cleanups.length).some(({ kind }) => kind === 'admission');
+  return cleanups.filter(({ kind }) => kind !== 'admission' || !isAdmittedAgain);
+}
+
+export function withCleanedUp(state: EntityState, { cleanups }: EntityState): EntityState {
+  if (!cleanups) return state;
+  const later = state.cleanups?.slice(cleanups.length);
+  return { ...state, cleanups: later?.length ? later : undefined };
 }

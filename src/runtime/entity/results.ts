@@ -1,80 +1,88 @@
-import { Problem } from '../../base/problem.js';
-import {
-  type Accepted,
-  expire,
-  failed,
-  type HookOutcome,
-  type Machine,
-  settleHook,
-} from '../../core/index.js';
-import { drop } from '../../core/step.js';
+import { expire, type HookOutcome, type Machine, settleHook, settleLateAnswer } from '../../core/index.js';
+import { MAX_CHAIN } from '../../core/limits.js';
+import { interruptHook, refuseAnswer, stopHook } from '../../core/settle.js';
+import { failTimeout } from '../../core/timeouts.js';
 import type { Instance } from '../instance.js';
 import type { HookResult } from '../operations.js';
-import { applyStep } from './apply-step.js';
-import { machineOf, type WithLookups } from './lookups.js';
+import { applyStep, tryStep } from './apply-step.js';
+import { currentCall, forgetUnanswered, isSameCall } from './calls.js';
+import { runnableMachineOf, type WithLookups } from './lookups.js';
 import { instanceOf } from './state.js';
 import type { Turn } from './turn.js';
 
-const PAUSE_AFTER_INTERRUPTION_MS = 2000;
+// A step that cannot be stored is followed by one that runs less of the machine's own code. Each step gets a new
+// copy of the instance, since an action may have changed the last one's data in place.
 
-/** Applies a hook's answer, unless it is stale. */
+/** Applies a call's report. A repeated one changes nothing. */
 export function* handleHookResult(turn: Turn, result: HookResult): WithLookups<void> {
-  const instance = instanceOf(turn.state);
-  if (!instance?.hook || instance.incarnation !== result.incarnation) return;
-  const machine = yield* machineOf(instance);
-  const settle = (outcome: HookOutcome, from: Instance = instance): Accepted | undefined =>
-    settleHook(machine, from, result.step, outcome, turn.now);
+  const { state } = turn;
+  const late = state.unanswered?.find((call) => isSameCall(call, result));
+  if (isSameCall(result, currentCall(state))) yield* settleCurrent({ ...turn, answered: result }, result);
+  else if (late && result.outcome) {
+    yield* settleLate(turn, late, result.outcome);
+    forgetUnanswered(state, result);
+  }
+  if (isSameCall(state.awaited, result)) state.awaited = undefined;
+}
 
-  // With no outcome the call was never made, so it is made again without costing an attempt.
-  const outcome = result.outcome ?? {
-    kind: 'working',
-    after: PAUSE_AFTER_INTERRUPTION_MS,
-    memo: instance.hook.memo,
-  };
-  const refusal = yield* tryStep(turn, machine, settle(outcome));
+function* settleCurrent(turn: Turn, { step, outcome, cause, crashed }: HookResult): WithLookups<void> {
+  const { now } = turn;
+  const instance = (): Instance => instanceOf(turn.state) as Instance;
+  const machine = yield* runnableMachineOf(instance());
+  const first = outcome
+    ? settleHook(machine, instance(), step, outcome, now)
+    : interruptHook(
+        machine,
+        instance(),
+        { cause: cause ?? 'The call ended without an answer', crashed },
+        now,
+      );
+  const refusal = yield* tryStep(turn, machine, first);
   if (refusal === undefined) return;
-  // An answer that cannot be stored fails the hook. If that cannot be stored either, the hook is ended.
-  if (yield* tryStep(turn, machine, settle(failed(refusal), instanceOf(turn.state))))
-    yield* giveUp(turn, machine, { hook: null }, 'hook-failed', refusal);
+  if (outcome && !('error' in outcome)) {
+    for (const failure of [undefined, refusal])
+      if (!(yield* tryStep(turn, machine, refuseAnswer(machine, instance(), outcome, refusal, now, failure))))
+        return;
+  }
+  const error = outcome && 'error' in outcome ? `${outcome.error} (${refusal})` : refusal;
+  yield* applyStep(turn, machine, stopHook(machine, instance(), error, now));
 }
 
-/** Fires the timeout, if the stored deadline has come. */
-export function* handleDeadline(turn: Turn): WithLookups<void> {
-  const { state, now } = turn;
-  const deadline = state.instance?.deadline ?? Infinity;
-  const instance = deadline <= now && instanceOf(state);
-  if (!instance) return;
-  const machine = yield* machineOf(instance);
-  const refusal = yield* tryStep(turn, machine, expire(machine, instance, now));
-  if (refusal) yield* giveUp(turn, machine, { deadline: null }, 'timeout', refusal);
-  turn.reports.push({ kind: 'timeout', lateMs: now - deadline });
-}
-
-/** Applies a step, or returns why it is refused. */
-function* tryStep(
+function* settleLate(
   turn: Turn,
-  machine: Machine,
-  accepted: Accepted | undefined,
-): WithLookups<string | undefined> {
-  try {
-    if (accepted) yield* applyStep(turn, machine, accepted);
-    return undefined;
-  } catch (error) {
-    if (error instanceof Problem) return error.message;
-    throw error;
+  { hook, incarnation }: { hook: string; incarnation: string },
+  outcome: HookOutcome,
+): WithLookups<void> {
+  const instance = (): Instance => instanceOf(turn.state) as Instance;
+  if (turn.state.instance?.incarnation !== incarnation) {
+    turn.reports.push({ kind: 'orphaned-answer', hook, outcome: outcome.kind });
+    return;
+  }
+  const machine = yield* runnableMachineOf(instance());
+  const refusal = yield* tryStep(
+    turn,
+    machine,
+    settleLateAnswer(machine, instance(), hook, outcome, turn.now),
+  );
+  if (refusal)
+    yield* applyStep(turn, machine, settleLateAnswer(machine, instance(), hook, outcome, turn.now, refusal));
+}
+
+/** Fires the timeouts that were due by `dueBy`. One may lead to another that is overdue. */
+export function* handleDeadline(turn: Turn, dueBy: number): WithLookups<void> {
+  const { state, now } = turn;
+  for (let fired = 0; fired < MAX_CHAIN; fired++) {
+    const deadline = state.instance?.deadline ?? Infinity;
+    const instance = deadline <= dueBy && instanceOf(state);
+    if (!instance) return;
+    yield* fire(turn, yield* runnableMachineOf(instance), instance);
+    if (state.instance?.deadline === deadline) return;
+    turn.reports.push({ kind: 'timeout', lateMs: now - deadline });
   }
 }
 
-/** Ends a hook or a deadline whose event cannot be applied, and says so in the history. */
-function* giveUp(
-  turn: Turn,
-  machine: Machine,
-  ended: Partial<Instance>,
-  name: string,
-  why: string,
-): WithLookups<void> {
-  const instance = instanceOf(turn.state);
-  if (!instance) return;
-  const dropped = drop(machine, { ...instance, ...ended }, { name, by: 'statehouse' }, why, turn.now);
-  yield* applyStep(turn, machine, dropped);
+function* fire(turn: Turn, machine: Machine, instance: Instance): WithLookups<void> {
+  const refusal = yield* tryStep(turn, machine, expire(machine, instance, turn.now));
+  const kept = refusal && failTimeout(machine, instanceOf(turn.state) as Instance, refusal, turn.now);
+  if (kept) yield* applyStep(turn, machine, kept);
 }

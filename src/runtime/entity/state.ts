@@ -7,7 +7,26 @@ import { currentFormat } from '../formats.js';
 import { changeSchema, type Instance, instanceSchema } from '../instance.js';
 import { hookResultSchema, requestSchema, requestStampSchema } from '../operations.js';
 
-const historyRowSchema = changeSchema.extend({ incarnation: z.string(), trace: z.string().optional() });
+const historyRowSchema = changeSchema.extend({
+  incarnation: z.string(),
+  idFormat: z.literal(2).optional(),
+  trace: z.string().optional(),
+});
+
+export const queuedSchema = z.array(z.union([requestSchema, hookResultSchema]));
+export type Queued = z.output<typeof queuedSchema>[number];
+
+const callSchema = z.object({ incarnation: z.string(), step: z.number() });
+
+const cleanupSchema = z.discriminatedUnion('kind', [
+  /** An orchestration that would sleep on for a deleted instance. */
+  z.object({ kind: z.literal('orchestration'), id: z.string() }),
+  /** The records of a spill that has been read back. */
+  z.object({ kind: z.literal('spill'), id: z.string() }),
+  /** The record that kept the machine from being deleted while this instance was being created. */
+  z.object({ kind: z.literal('admission') }),
+]);
+export type Cleanup = z.output<typeof cleanupSchema>;
 
 /** Every list here is either capped or emptied by `flush`, which is what keeps the state bounded. */
 const entityStateSchema = z.object({
@@ -27,9 +46,12 @@ const entityStateSchema = z.object({
 
   // The outbox.
   history: z.array(historyRowSchema),
-  verdicts: z.array(z.object({ requestId: z.string(), at: z.number(), body: z.unknown() })),
+  verdicts: z.array(
+    z.object({ requestId: z.string(), at: z.number(), body: z.unknown(), answerKey: z.string().optional() }),
+  ),
   messages: z.array(requestSchema),
   releases: z.array(z.string()),
+  cleanups: z.array(cleanupSchema).optional(),
 
   /** The last requests whose verdicts are stored. */
   recent: z.array(requestStampSchema),
@@ -40,12 +62,20 @@ const entityStateSchema = z.object({
   /** Messages that arrived before the one that they have to follow. */
   early: z.array(requestSchema),
   /** Operations held up by a failing store or a missing definition, in order. */
-  parked: z.array(z.union([requestSchema, hookResultSchema])),
+  parked: queuedSchema,
+  /** The rest of a long queue: those numbered `first` up to `next` are in the store, and `tail` follows them. */
+  spill: z.object({ id: z.string(), first: z.number(), next: z.number(), tail: queuedSchema }).optional(),
 
   /** The hook call that has an orchestration. */
-  started: z.object({ incarnation: z.string(), step: z.number(), at: z.number() }).nullable(),
+  started: callSchema.extend({ at: z.number() }).nullable(),
+  /** A superseded call that may still be open. No other starts until it has reported, or until `until`. */
+  awaited: callSchema.extend({ until: z.number() }).optional(),
+  /** The last superseded calls that may yet answer. */
+  unanswered: z.array(callSchema.extend({ hook: z.string() })).optional(),
   /** When the running alarms fire, earliest first. */
   alarms: z.array(z.number()),
+  /** The orchestration of each distant alarm, by its time. */
+  alarmIds: z.record(z.string(), z.string()).optional(),
   /** The pending retry: how many tries in a row have failed, and when the next is due. */
   setback: z.object({ count: z.number(), retryAt: z.number() }).nullable(),
 });
@@ -92,4 +122,8 @@ export function freshState(address: Address, now: number): EntityState {
 
 export function instanceOf({ instance }: EntityState): Instance | undefined {
   return instance ? { ...instance, data: JSON.parse(instance.data) } : undefined;
+}
+
+export function addCleanup(state: EntityState, cleanup: Cleanup): void {
+  state.cleanups = [...(state.cleanups ?? []), cleanup];
 }

@@ -12,4 +12,7 @@ export interface SqliteMigration {
  * The steps for the store's tables, oldest first. To change those tables, add a step at the end: new
  * files run it too. Never edit or remove a released step.
  */
-export const SQLITE_MIGRATIONS: readonly SqliteMigration[] = [];
+export const SQLITE_MIGRATIONS: readonly SqliteMigration[] = [
+  // No table changes. The new format keeps out 0.1.0, which would erase problems and spilled operations.
+  { name: 'problems', apply: () => undefined },
+];

@@ -8,11 +8,27 @@ import {
 } from '../store.js';
 import type { Database } from './database.js';
 
+const LAST_POSITION = "ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'history'), 0)";
+
+/**
+ * Where the feed goes on after a start. The file may be a restored copy, and readers hold positions that its
+ * original gave out since. The clock is past all of those, since no service stores 1,000 rows a millisecond.
+ */
+export function firstPositionAt(now: number): number {
+  return now * 1000;
+}
+
 /** For use inside a write. */
-export function writeHistoryAndVerdicts(db: Database, { machine, id, history, verdicts }: Publication): void {
+export function writeHistoryAndVerdicts(
+  db: Database,
+  { machine, id, history, verdicts }: Publication,
+  firstPosition: number,
+): void {
   for (const row of history) {
     db.run(
-      'INSERT OR IGNORE INTO history (machine, id, incarnation, version, at, json) VALUES (?, ?, ?, ?, ?, ?)',
+      `INSERT OR IGNORE INTO history (position, machine, id, incarnation, version, at, json)
+        VALUES (max(?, ${LAST_POSITION} + 1), ?, ?, ?, ?, ?, ?)`,
+      firstPosition,
       machine,
       id,
       row.incarnation,
@@ -73,9 +89,11 @@ export function getVerdict(
 export function readFeed(
   db: Database,
   query: { cursor?: string; limit: number },
+  firstPosition: number,
 ): { items: FeedRow[]; cursor: string } {
   const [identity, end] = feedBounds(db);
-  const start = query.cursor === undefined ? 0 : positionOf(query.cursor, identity, end);
+  const start =
+    query.cursor === undefined ? 0 : positionOf(query.cursor, identity, Math.max(end, firstPosition - 1));
   const rows = db.all<[number, string, string]>(
     'SELECT position, json_array(machine, id), json FROM history WHERE position > ? ORDER BY position LIMIT ?',
     start,
@@ -93,16 +111,14 @@ export function feedEnd(db: Database): string {
 }
 
 function feedBounds(db: Database): [identity: string, end: number] {
-  const bounds = db.get<[string, number]>(
-    "SELECT id, ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'history'), 0) FROM identity",
-  );
+  const bounds = db.get<[string, number]>(`SELECT id, ${LAST_POSITION} FROM identity`);
   if (!bounds) throw new Error('The data file has lost its identity row.');
   return bounds;
 }
 
 function positionOf(cursor: string, identity: string, end: number): number {
   const [, issuer, position] = /^(\w+)-(\d+)$/.exec(cursor) ?? [];
-  // A position past the end was issued after the backup from which this file was restored.
+  // A reader past the end would miss the rows up to there.
   if (issuer !== identity || Number(position) > end) {
     throw new BadCursorError('This cursor was not issued by this store.');
   }

@@ -1,7 +1,14 @@
 import type { Store } from '../store.js';
 import { Database } from './database.js';
-import { feedEnd, getVerdict, listHistory, readFeed, writeHistoryAndVerdicts } from './history.js';
-import { countByState, getInstance, writeInstance } from './instances.js';
+import {
+  feedEnd,
+  firstPositionAt,
+  getVerdict,
+  listHistory,
+  readFeed,
+  writeHistoryAndVerdicts,
+} from './history.js';
+import { countByState, getInstance, lastRevision, writeInstance } from './instances.js';
 import { listInstances } from './list-instances.js';
 import { recordStore } from './records.js';
 
@@ -9,20 +16,22 @@ import { recordStore } from './records.js';
 export function openSqliteStore(file: string): Store {
   const db = Database.open(file);
   let closed = false;
+  const firstPosition = firstPositionAt(Date.now());
   return {
     ...recordStore(db),
 
     publish: (publication) =>
       db.write(() => {
         writeInstance(db, publication);
-        writeHistoryAndVerdicts(db, publication);
+        writeHistoryAndVerdicts(db, publication, firstPosition);
       }),
     getInstance: async (machine, id) => getInstance(db, machine, id),
+    lastRevision: async (machine, id) => lastRevision(db, machine, id),
     listInstances: async (machine, query) => listInstances(db, machine, query),
     countByState: async (machine) => countByState(db, machine),
     listHistory: async (machine, id, incarnation, query) => listHistory(db, machine, id, incarnation, query),
     getVerdict: async (machine, id, requestId) => getVerdict(db, machine, id, requestId),
-    readFeed: async (query) => readFeed(db, query),
+    readFeed: async (query) => readFeed(db, query, firstPosition),
     feedEnd: async () => feedEnd(db),
 
     async expire(before) {

@@ -107,3 +107,8 @@ export function countByState(db: Database, machine: string): Map<string, number>
   );
   return new Map(counts.map(([state, count]) => [JSON.parse(state), count]));
 }
+
+export function lastRevision(db: Database, machine: string, id: string): number | undefined {
+  const sql = 'SELECT revision FROM instances WHERE machine = ? AND id = ?';
+  return db.get<[number]>(sql, machine, id)?.[0] ?? deletedAtRevision(db, machine, id);
+}

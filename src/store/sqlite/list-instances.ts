@@ -1,6 +1,7 @@
 import type { InstanceQuery, InstanceRow, Page } from '../store.js';
 import type { Database, Value } from './database.js';
 import { countByState } from './instances.js';
+import { readPage } from './page.js';
 
 type Label = [name: string, value: string];
 
@@ -9,11 +10,14 @@ const COUNT_AT_MOST = 2000;
 
 export function listInstances(db: Database, machine: string, query: InstanceQuery): Page<InstanceRow> {
   const { sql, values } = planListing(db, machine, query);
-  const rows = db.all<[string]>(sql, ...values);
-  return {
-    items: rows.slice(0, query.limit).map(([json]) => JSON.parse(json)),
-    more: rows.length > query.limit,
-  };
+  const { items, more } = readPage<[string]>(
+    db,
+    'instances',
+    't.json',
+    db.all<[number, number]>(sql, ...values),
+    query.limit,
+  );
+  return { items: items.map(([json]) => JSON.parse(json)), more };
 }
 
 /** Walks the index of the narrowest filter from the cursor on, and checks the other filters on the way. */
@@ -50,7 +54,7 @@ export function planListing(
     ? 'labels l CROSS JOIN instances i INDEXED BY instances_by_id'
     : `instances i INDEXED BY ${query.states ? 'instances_by_state' : 'instances_by_age'}`;
   return {
-    sql: `SELECT i.json FROM ${source} WHERE ${conditions.join(' AND ')}
+    sql: `SELECT i.rowid, octet_length(i.json) FROM ${source} WHERE ${conditions.join(' AND ')}
       ORDER BY ${walked}.created_at, ${walked}.id LIMIT ?`,
     values: [...values, query.limit + 1],
   };

@@ -2,10 +2,11 @@ import { randomUUID } from 'node:crypto';
 import type { RecordStore, StoredRecord } from '../store.js';
 import { requireEtag } from '../stored-value.js';
 import type { Database } from './database.js';
+import { readPage } from './page.js';
 
 type Row = [key: string, etag: string, json: string];
 
-const SELECT = 'SELECT json_quote(key), etag, json FROM records';
+const COLUMNS = 'json_quote(t.key), t.etag, t.json';
 
 export function recordStore(db: Database): RecordStore {
   const change = (sql: string, ...values: (string | null)[]): Promise<boolean> =>
@@ -13,7 +14,11 @@ export function recordStore(db: Database): RecordStore {
 
   return {
     async getRecord(collection, key) {
-      const row = db.get<Row>(`${SELECT} WHERE collection = ? AND key = ?`, collection, key);
+      const row = db.get<Row>(
+        `SELECT ${COLUMNS} FROM records t WHERE collection = ? AND key = ?`,
+        collection,
+        key,
+      );
       return row && toRecord(row);
     },
 
@@ -46,15 +51,17 @@ export function recordStore(db: Database): RecordStore {
 
     async listRecords(collection, { prefix = '', after, limit }) {
       // NUL sorts before, and the byte FF after, anything that can follow in UTF-8.
-      const rows = db.all<Row>(
-        `${SELECT} WHERE collection = ? AND key >= max(?, ?) AND key < ? || x'ff' ORDER BY key LIMIT ?`,
+      const candidates = db.all<[number, number]>(
+        `SELECT rowid, octet_length(json) FROM records
+          WHERE collection = ? AND key >= max(?, ?) AND key < ? || x'ff' ORDER BY key LIMIT ?`,
         collection,
         prefix,
         after === undefined ? '' : `${after}\0`,
         prefix,
         limit + 1,
       );
-      return { items: rows.slice(0, limit).map(toRecord), more: rows.length > limit };
+      const { items, more } = readPage<Row>(db, 'records', COLUMNS, candidates, limit);
+      return { items: items.map(toRecord), more };
     },
 
     async listCollections() {

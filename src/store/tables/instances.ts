@@ -46,6 +46,11 @@ export function tablesIndex(table: Table, storeId: string, shards: number): Inst
       return (stored && unpack<StoredInstance>(stored).row) ?? undefined;
     },
 
+    async lastRevision(machine, id) {
+      const stored = await table.get(partitionOf({ machine, id }), instanceKey({ machine, id }));
+      return stored && unpack<StoredInstance>(stored).revision;
+    },
+
     async listInstances(machine, query) {
       if (query.states?.length === 0) return { items: [], more: false };
       const { after, limit } = query;

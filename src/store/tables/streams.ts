@@ -1,3 +1,4 @@
+import { MAX_PAGE_BYTES } from '../../base/limits.js';
 import type { Page } from '../store.js';
 
 /** Interleaves streams by their next items. Each stream keeps its own order. */
@@ -32,8 +33,15 @@ export async function takePage<Item>(
   limit: number,
   wanted: (item: Item) => boolean,
 ): Promise<Page<Item>> {
-  const items = await take(stream, limit + 1, wanted);
-  return { items: items.slice(0, limit), more: items.length > limit };
+  const items: Item[] = [];
+  let bytes = 0;
+  for await (const item of stream) {
+    if (!wanted(item)) continue;
+    if (items.length >= limit || bytes >= MAX_PAGE_BYTES) return { items, more: true };
+    items.push(item);
+    bytes += Buffer.byteLength(JSON.stringify(item));
+  }
+  return { items, more: false };
 }
 
 /** Rows to ask of each shard, so that one request to each usually fills a merged page of `limit`. */

@@ -5,6 +5,8 @@ import type { Properties } from './payload.js';
 
 export const REQUEST_DEADLINE_MS = 20_000;
 const MAX_PAGE = 1000;
+const FIRST_PAGE = 32;
+const PAGE_BYTES = 2_000_000;
 
 export type Row = { partitionKey: string; rowKey: string; etag: string } & Record<string, unknown>;
 
@@ -120,7 +122,7 @@ export class Table {
 
   private async *query(filter: string, pageSize: number, select?: string[]): AsyncGenerator<Row, undefined> {
     let continuationToken: string | undefined;
-    let maxPageSize = Math.max(1, Math.min(pageSize, MAX_PAGE));
+    let maxPageSize = Math.max(1, Math.min(pageSize, FIRST_PAGE));
     do {
       const answer = await this.request((options) =>
         this.client
@@ -129,9 +131,12 @@ export class Table {
           .next(),
       );
       if (!answer) throw new StoreUnavailableError(`Azure Tables refused a query of ${this.name}.`);
-      yield* answer.value as Row[];
+      const rows = answer.value as Row[];
+      yield* rows;
       continuationToken = answer.value.continuationToken;
-      maxPageSize = Math.min(maxPageSize * 2, MAX_PAGE);
+      // Nothing but a count bounds the size of an answer, so each page is sized by the rows of the last.
+      const largest = rows.reduce((most, row) => Math.max(most, sizeOf(row)), 1);
+      maxPageSize = Math.min(Math.max(maxPageSize * 2, pageSize), Math.ceil(PAGE_BYTES / largest), MAX_PAGE);
     } while (continuationToken);
   }
 
@@ -167,4 +172,8 @@ function toAction(partitionKey: string, write: Write): TransactionAction {
     case 'delete':
       return ['delete', key];
   }
+}
+
+function sizeOf(row: Row): number {
+  return Object.values(row).reduce<number>((sum, value) => sum + (Object(value).length ?? 0), 0);
 }

@@ -19,6 +19,8 @@ test.each(
     ['POST', BASE, '{"id": "x",}', 400, 'not valid JSON'],
     ['POST', BASE, '{"password": hunter2}', 400, /^(?!.*hunter2).*not valid JSON/],
     ['POST', BASE, new Uint8Array([0x7b, 0x22, 0xe9, 0x22, 0x7d]), 400, 'UTF-8'],
+    ['POST', BASE, '{"data":{"a":[1,9007199254740993]}}', 400, /data\.a\.1: .*Send it as text/],
+    ['POST', '/api/machines/ticket/migrations', '', 400, 'The body is missing'],
     ['POST', BASE, '[]', 400, 'expected object'],
     ['POST', BASE, { idd: 'x' }, 400, 'idd'],
     ['POST', BASE, { id: 'a/b' }, 400, 'not an id'],
@@ -30,7 +32,7 @@ test.each(
     ['POST', BASE, { state: 'done' }, 400, 'terminal'],
     ['POST', BASE, { data: [1] }, 400, 'JSON object'],
     ['POST', BASE, '{"data":{"__proto__":{"x":1}}}', 400, '__proto__'],
-    ['POST', BASE, '{"data":{"n":1e999}}', 400, 'too large'],
+    ['POST', BASE, '{"data":{"n":1e999}}', 400, 'data.n: this number cannot be kept exactly'],
     ['POST', BASE, nested(100_000), 400, 'nested more than 64'],
     ['POST', BASE, { data: { pad: 'x'.repeat(300_000) } }, 413, '262144'],
     ['POST', BASE, { data: { pad: 'x'.repeat(1_100_000) } }, 413, '1048576'],
@@ -98,6 +100,6 @@ test('a body saved with a byte order mark, CRLF or UTF-16 reads like a clean one
     const answer = await service.post(`${BASE}/one/events/`, bytes, {
       'content-type': 'application/x-www-form-urlencoded',
     });
-    expect(answer.body.data).toEqual({ name: 'Zoë' });
+    expect(answer.body.data, answer.text).toEqual({ name: 'Zoë' });
   }
 });

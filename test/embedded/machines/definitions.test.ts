@@ -89,7 +89,7 @@ describe.concurrent('defining', () => {
   });
 
   test('event data merges into the instance, and labels follow it', async () => {
-    const tickets = await bench.define(ticket);
+    const tickets = await bench.define({ ...ticket, events: { note: { accepts: 'team' } } });
     await tickets.create({ id: 'one', data: { team: 'red', title: 'Fan' } });
     await tickets.create({ id: 'two', data: { team: 'red' } });
     expect((await tickets.send('one', 'note', { data: { team: 7 } })).data).toEqual({

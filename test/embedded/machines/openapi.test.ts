@@ -10,6 +10,7 @@ import { temporaryFolder } from '../../support/host/process.js';
 import { useService } from '../../support/machines/bench.js';
 import { SECRET } from '../../support/machines/endpoint.js';
 import { caller, ticket } from '../../support/machines/samples.js';
+import { eventually } from '../../support/service.js';
 
 const bench = useService();
 const document = async () => (await bench.service.get('/api/openapi.json')).body;
@@ -49,16 +50,22 @@ test('the document has every route under /api, and no other (declare new ones wi
 test('real answers have the described fields, and no others', async () => {
   const { paths, components } = await document();
   const { url } = bench.endpoints.add(() => ({ status: 202 }));
+  const failing = bench.endpoints.add(() => ({ status: 400 })).url;
+  const troubled = {
+    ...caller(url),
+    states: { ...caller(url).states, yes: { terminal: true, hook: 'tell' } },
+  };
+  Object.assign(troubled.hooks, { tell: { url: failing, secret: SECRET } });
   const machine = '/api/machines/{machine}';
   const instance = `${machine}/instances/{id}`;
   const calls: [string, string, unknown?][] = [
-    ['put', machine, { ...caller(url), labels: 'team', events: { spare: { internal: true } } }],
+    ['put', machine, { ...troubled, labels: 'team', events: { spare: { internal: true } } }],
     ['put', '/api/subscriptions/{id}', { url, secret: SECRET, headers: { A: 'b' } }],
     ['post', `${machine}/instances`, { id: 'one', data: { team: 'red' } }],
     ['post', `${machine}/instances`, { id: 'one' }],
     ['post', `${machine}/events?all=true`, { event: 'decide' }],
     ['post', `${instance}/events`, { event: 'accept' }],
-    ['put', machine, caller(url)],
+    ['put', machine, troubled],
     ['put', machine, { initial: 'nowhere', states: { a: {} }, transitions: [] }],
     ['post', `${machine}/migrations`, {}],
     ...Object.keys(paths)
@@ -74,14 +81,28 @@ test('real answers have the described fields, and no others', async () => {
     ['post', '/api/subscriptions/{id}/pause'],
     ['post', '/api/subscriptions/{id}/resume'],
     ['delete', '/api/subscriptions/{id}'],
+    ['post', `${instance}/retry`],
+    ['post', `${instance}/dismiss`],
     ['delete', instance],
     ['delete', machine],
   ];
   const succeeded = new Set<string>();
   for (const [method, path, body] of calls) {
-    const answer = await bench.service.request(method.toUpperCase(), fill(path, 'described'), body);
+    if (/retry|dismiss/.test(path))
+      await eventually(async () =>
+        expect((await bench.service.get(fill(instance, 'described'))).body.problem.nextTry).toBeNull(),
+      );
+    const asked =
+      path.includes('/requests/') &&
+      (await bench.service.post(
+        fill(`${instance}/events`, 'described'),
+        { event: 'fail' },
+        { prefer: 'respond-async' },
+      ));
+    const target = asked ? asked.headers.get('location')! : fill(path, 'described');
+    const answer = await bench.service.request(method.toUpperCase(), target, body);
     const { responses, operationId } = paths[path.split('?')[0]][method];
-    if (answer.status < 300) succeeded.add(operationId);
+    if (answer.status < 300 || (asked && answer.status === 409)) succeeded.add(operationId);
     const { schema } = (responses[answer.status] ?? responses.default).content[
       answer.headers.get('content-type')!
     ];
@@ -155,12 +176,12 @@ test('the document is sound OpenAPI 3.1', async () => {
 test('the names that generated clients use stay', async () => {
   const whole = await document();
   expect(Object.keys(whole.components.schemas).sort().join(' ')).toBe(
-    'Change HistoryRow Instance Machine MachineFile Problem RequestStatus Subscription',
+    'Change HistoryRow Instance InstanceProblem Machine MachineFile Problem RequestStatus Subscription',
   );
-  const ids = `createInstance defineMachine deleteInstance deleteMachine deleteSubscription getCounts getGraph
+  const ids = `createInstance defineMachine deleteInstance deleteMachine deleteSubscription dismissProblem getCounts getGraph
     getHistory getInstance getMachine getOpenApi getRequest getSubscription listChildren listInstances
     listMachines listSubscriptions listVersions migrate pauseSubscription readFeed reindex reseal
-    resumeSubscription sendEvent sendToMatches setSubscription`;
+    resumeSubscription retryInstance sendEvent sendToMatches setSubscription`;
   expect(
     operationsIn(whole)
       .map(({ operationId }) => operationId)

@@ -61,7 +61,9 @@ describe.concurrent('the answer', () => {
     [{ status: 500 }, 3, /answered 500 \(tried 3 times\)/],
     [{ status: 429 }, 3, /answered 429/],
     [{ drop: true }, 3, /connection/],
-    [{ status: 404, body: 'echoed-secret' }, 1, /answered 404$/],
+    [{ status: 402, body: `card\n declined for ${SECRET}` }, 1, /answered 402: card declined for \*{6}$/],
+    [{ status: 400, body: 'x'.repeat(5000) }, 1, /answered 400: x{300}…$/],
+    [{ body: '{"data": {"id": 9007199254740993}}' }, 1, /data\.id: this number cannot be kept exactly/],
     [{ body: '{"event": "acc' }, 1, /starts as JSON/],
     [{ body: { event: 5 } }, 1, /not valid: event/],
     [{ body: { event: 'accept', data: 'text' } }, 1, /data: must be an object/],
@@ -88,6 +90,7 @@ test.concurrent("a transition's hook gets the event's data, and each run has its
   const machine = await bench.define({
     initial: 'idle',
     states: { idle: {} },
+    events: { ping: { accepts: 'count' } },
     transitions: [{ from: 'idle', event: 'ping', to: 'idle', hook: 'tell' }],
     hooks: { tell: { url, secret: SECRET } },
   });

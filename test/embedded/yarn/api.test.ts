@@ -194,6 +194,13 @@ test.each<[string, string, unknown, number, RegExp]>([
   ['POST', JOBS, { ...ANY_JOB, environment: { 'a.b': '' } }, 400, /name of a variable/],
   ['POST', APPS, { ...launch(), 'application-id': '../x' }, 400, /from new-application/],
   ['POST', APPS, { ...launch(), 'unmanaged-AM': true }, 400, /unmanaged-AM/],
+  [
+    'POST',
+    APPS,
+    launch({ 'application-acls': { entry: [{ key: 'VIEW_APP', value: 'kim' }] } }),
+    400,
+    /acls.*by role/,
+  ],
   ['POST', APPS, { ...launch(), resource: { memory: 0 } }, 400, /memory/],
   ['POST', APPS, resource('a', { resource: 'hdfs://namenode/a' }), 400, /http, https, file or data URL/],
   ['POST', APPS, resource('../a', { resource: 'data:,' }), 400, /without a slash/],
@@ -224,6 +231,13 @@ test.each<[string, string, unknown, number, RegExp]>([
   const answer = await cluster.request(method, path, body);
   expect(answer.body.RemoteException.message).toMatch(message);
   expect(answer.status).toBe(status);
+});
+
+test('a submission is told which of its fields have no effect', async () => {
+  const { body } = await cluster.post(APPS, { ...launch({ 'service-data': {} }), priority: 5, queue: 'q' });
+  expect(body.unused).toEqual(['priority', 'service-data']);
+  await cluster.put(`${APPS}/${body['application-id']}/state`, { state: 'KILLED' });
+  await cluster.ended(body['application-id']);
 });
 
 test('only operators submit and kill, and only workers fetch orders', async () => {

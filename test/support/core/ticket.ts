@@ -7,6 +7,7 @@ export const ticket = (after = '30m') => ({
     failed: {},
     done: { stable: true, terminal: true },
   },
+  events: { edit: { accepts: ['n', 'name'] } },
   transitions: [
     { from: ['idle', 'failed'], event: 'start', to: 'waiting' },
     { from: 'idle', event: 'edit', to: 'idle' },

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { InstanceQuery, InstanceRow } from '../../../src/store/store.js';
-import type { OpenStores } from './samples.js';
 import {
   AWKWARD_TEXTS,
   anyText,
@@ -10,6 +9,7 @@ import {
   instanceRow,
   listAll,
   noise,
+  type OpenStores,
   publicationOf,
   range,
 } from './samples.js';
@@ -25,6 +25,29 @@ export function indexContract(open: OpenStores) {
     expect(await store.listHistory('m', 'a', 'first', { limit: 5 })).toEqual([]);
     expect((await store.readFeed({ limit: 5 })).items).toEqual([]);
     expect(await store.listCollections()).toEqual([]);
+  });
+
+  test("an id's last revision is known after its deletion too", async () => {
+    const [store] = await open();
+    expect(await store.lastRevision('m', 'a')).toBeUndefined();
+    await store.publish(publicationOf(instanceRow('m', 'a', { revision: 5 })));
+    expect(await store.lastRevision('m', 'a')).toBe(5);
+    await store.publish(publicationOf(instanceRow('m', 'a', { revision: 6 }), { row: null }));
+    expect(await store.lastRevision('m', 'a')).toBe(6);
+  });
+
+  test('a page ends at its size in bytes, and says that more follows', async () => {
+    const [store] = await open();
+    const body = 'x'.repeat(500_000);
+    for (const n of range(12)) {
+      await store.publish(publicationOf(instanceRow('m', `i${n}`, { body })));
+      await store.insertRecord('c', `k${n}`, body);
+    }
+    for (const { items, more } of [
+      await store.listInstances('m', { limit: 1000 }),
+      await store.listRecords('c', { limit: 1000 }),
+    ])
+      expect([items.length, more]).toEqual([9, true]);
   });
 
   test('any text serves as machine, id, state, label, incarnation and request id', async () => {

@@ -80,7 +80,7 @@ test('entries that a Map or a class would hide are a fault', () => {
 
 test('a field that only files have is a fault in code', () => {
   expect(faultsOf({ hooks: { work: { run() {}, url: 'https://example.com' } } })).toEqual([
-    'hooks.work.url: "url" is not a field here; there are run, timeout, retry, onFailure',
+    'hooks.work.url: "url" is not a field here; there are run, timeout, retry, onFailure, abortable, onAnswer',
   ]);
 });
 

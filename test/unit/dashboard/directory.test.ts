@@ -72,7 +72,14 @@ test('a failed read loses no change', async () => {
 
 test('a family ends where a reused id makes an instance its own ancestor', async () => {
   const { store, put } = await fleet(2);
-  await Promise.all([put(0, 2, 'idle', { $parent: 'm/id-1' }), put(1, 2, 'idle', { $parent: 'm/id-0' })]);
-  const family = familyOf({ machine: 'm', id: 'id-0' }, await new Directory(store).listings(['m']));
+  await Promise.all([
+    put(0, 2, 'idle', {
+      $parent: 'm/id-1',
+      $parentIncarnation: (await store.getInstance('m', 'id-1'))!.incarnation,
+    }),
+    put(1, 2, 'idle', { $parent: 'm/id-0' }),
+  ]);
+  const root = (await store.getInstance('m', 'id-0'))!;
+  const family = familyOf(root, await new Directory(store).listings(['m']));
   expect(family).toMatchObject([{ id: 'id-1', children: [{ id: 'id-0', children: [] }] }]);
 });

@@ -27,5 +27,12 @@ test('a definition stored by release 0.1 still compiles, and means the same', as
   expect([instance.hook, instance.data]).toEqual(['tell', { team: 'red' }]);
   await olds.advance('1h');
   expect(instance.state).toBe('closed');
-  expect((await catalog.define('old', text, 'test')).outcome).toBe('unchanged');
+  const shown = catalog.describe((await catalog.find('old', 1))!);
+  expect(shown.events?.ask).toEqual({ accepts: '*' });
+  expect((await catalog.define('old', JSON.stringify(shown), 'test')).outcome).toBe('unchanged');
+  // The same text now means that callers may only add fields.
+  expect(await catalog.define('old', text, 'test')).toMatchObject({
+    outcome: 'changed',
+    tightened: expect.arrayContaining(['ask']),
+  });
 });

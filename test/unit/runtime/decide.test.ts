@@ -26,7 +26,12 @@ const lock = defineMachine({
   },
   hooks: { bolt: () => ({ kind: 'done' }) },
 });
-const secrets = { sealFields: (data) => data, sealEvent: (data) => data, reseal: (text) => text };
+const secrets = {
+  sealFields: (data) => data,
+  sealEvent: (data) => data,
+  reseal: (text) => text,
+  newKey: () => 'key',
+};
 
 function frozen<Value>(value: Value): Value {
   if (typeof value === 'object' && value !== null) for (const inner of Object.values(value)) frozen(inner);
@@ -38,7 +43,7 @@ function run(state: EntityState, operation: Input, now: number, failAt = -1) {
   const deciding = decide(frozen(state), frozen(operation), { key: 'lock~one', now, secrets });
   let next = deciding.next();
   for (let lookups = 0; !next.done; lookups++) {
-    const answer = { machine: lock, verdicts: [false], claim: undefined }[next.value.kind];
+    const answer = { machine: lock, verdicts: [false], admission: true }[next.value.kind];
     next = lookups === failAt ? deciding.throw(new Error('The store is down')) : deciding.next(answer);
   }
   return next.value;

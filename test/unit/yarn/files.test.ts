@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
+import { deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { writeFileOf } from '../../../src/products/yarn/task/output-file.js';
@@ -152,4 +152,26 @@ test('lines with one key go to one reduce, and keys spread evenly', () => {
     sizes[partition]!++;
   }
   for (const size of sizes) expect(Math.abs(size - 1000)).toBeLessThan(150);
+});
+
+const BZIP2 = 'BZh91AY&SY\x19\x93\x9b';
+
+test.each([
+  ['lines.txt', BZIP2, 'bzip2'],
+  ['a', '\xfd7zXZ\0\0', 'xz'],
+  ['a', '(\xb5/\xfd\x04', 'Zstandard'],
+  ['a', 'PK\x03\x04', 'zip'],
+  ['part-0.snappy', '\0\0\0\x05', 'Snappy'],
+  ['part-0.deflate', deflateSync('a\n'), 'zlib'],
+  ['twice.gz', gzipSync(gzipSync('a\n')), 'gzip'],
+  ['a.tgz', gzipSync(`${'a'.padEnd(257, '\0')}ustar`), 'tar'],
+])('%s is not read as text when it holds %#', async (name, content, format) => {
+  await expect(makePlan([folderWith({ [name]: content })], 1)).rejects.toThrow(
+    `${name} holds ${format} data`,
+  );
+});
+
+test('text that starts as a packed file does is still text', async () => {
+  const text = 'BZh9 is a word\nPK\n';
+  expect(await readAll(await makePlan([folderWith({ a: text })], 1))).toBe(text);
 });

@@ -62,6 +62,7 @@ export function instancePage(page: Page, address: Address): HTMLElement {
     show(
       summary,
       error && h('p', { class: 'notice bad' }, error),
+      instance.problem && h('p', { class: 'notice wait' }, `Problem: ${instance.problem.cause}`),
       facts([
         ...timing(instance, profile.deadlineTerm?.(instance)),
         ...profile.facts(instance),

@@ -16,6 +16,7 @@ export interface Change {
   by: string;
   error?: string;
   note?: string;
+  superseded?: string;
 }
 
 /** The last `count` rows of an instance's history, reading only those that `known` lacks. Versions have no gaps. */
@@ -58,7 +59,12 @@ export function timeline(rows: readonly Change[], machine: MachineSummary | unde
   return h('ol', { class: 'timeline' }, items);
 }
 
-function item({ version, at, by, error, note }: Change, kind: string, what: Child, stay: Child): HTMLElement {
+function item(
+  { version, at, by, error, note, superseded }: Change,
+  kind: string,
+  what: Child,
+  stay: Child,
+): HTMLElement {
   return h(
     'li',
     { 'data-key': version, class: kind },
@@ -68,6 +74,7 @@ function item({ version, at, by, error, note }: Change, kind: string, what: Chil
       {},
       h('div', {}, what, ' ', h('span', { class: 'by muted' }, `by ${by}`)),
       note && h('p', { class: 'note muted' }, note),
+      superseded && h('p', { class: 'note muted' }, `Superseded the hook ${superseded}`),
       error && h('p', { class: 'error' }, error),
     ),
     h('span', { class: 'stay' }, stay),

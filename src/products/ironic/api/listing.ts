@@ -1,11 +1,22 @@
 import { z } from 'zod';
-import type { ApiContext, Instance, InstanceReader, Services } from '../../../kit/index.js';
-import { MAX_PAGE_SIZE, quote, readQuery } from '../../../kit/index.js';
+import {
+  type ApiContext,
+  type Instance,
+  type InstanceReader,
+  MAX_PAGE_BYTES,
+  MAX_PAGE_SIZE,
+  quote,
+  readQuery,
+  type Services,
+} from '../../../kit/index.js';
 import { answer, invalid, notFound } from './answers.js';
 import { requireKnown, requireVersion } from './negotiation.js';
 import { flag, uuid, wholeNumber } from './values.js';
 import { FIELDS_SINCE, FILTERS_SINCE, SINCE } from './versions.js';
 import { fieldsParameter, listedFields, type View, type Viewer, viewerOf } from './views.js';
+
+/** Room for a full page of ordinary nodes. */
+const LARGEST_PAGE = 4 * MAX_PAGE_BYTES;
 
 export const pageLimit = wholeNumber(1)
   .transform((limit) => Math.min(limit, MAX_PAGE_SIZE))
@@ -84,11 +95,15 @@ export async function answerList<Data>(
   if (paging.marker !== undefined && !place)
     throw notFound(`The marker ${paging.marker} names no ${listable.noun}.`);
 
-  const items =
+  const sorted =
     inIndexOrder && !selection.only
-      ? await matches(reader, selection, paging.limit, place)
-      : sortedPage(await matches(reader, selection), orderOf(listable.view, paging, viewer), paging, marker);
-  const last = items.length === paging.limit && !selection.only ? items.at(-1) : undefined;
+      ? undefined
+      : await sortedPage(reader, selection, orderOf(listable.view, paging, viewer), paging, marker);
+  const { items, isFull } = await firstPage(
+    sorted ?? matches(reader, selection, paging.limit, place),
+    paging.limit,
+  );
+  const last = isFull && !selection.only ? items.at(-1) : undefined;
   return answer(c, 200, {
     [listable.listKey]: items.map(listable.view.presenter(viewer, fields)),
     next: last && nextLink(c, viewer, { limit: paging.limit, marker_at: last.createdAt, marker: last.id }),
@@ -102,23 +117,36 @@ export function nextLink(c: ApiContext, { base }: Viewer, paging: Record<string,
   return `${base}${url.pathname}${url.search.replaceAll('%2C', ',')}`;
 }
 
-async function matches<Data>(
+async function* matches<Data>(
   reader: InstanceReader<string, Data>,
   { states, labels: wanted = {}, keep, only }: Selection<Data>,
-  limit = Number.POSITIVE_INFINITY,
-  after?: { id: string; createdAt: number },
-): Promise<Instance<string, Data>[]> {
+  limit: number,
+  start?: { id: string; createdAt: number },
+): AsyncGenerator<Instance<string, Data>> {
   const labels = Object.fromEntries(
     Object.entries(wanted).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])),
   );
-  if (only) return only.filter((item) => item !== undefined).filter((item) => keep?.(item) ?? true);
-  if (!keep && Number.isFinite(limit)) return (await reader.list({ states, labels, after, limit })).items;
-  const found: Instance<string, Data>[] = [];
-  for await (const item of reader.scan({ states, labels, after })) {
-    if (keep?.(item) ?? true) found.push(item);
-    if (found.length === limit) break;
+  const isKept = (item: Instance<string, Data>): boolean => keep?.(item) ?? true;
+  if (only) return yield* only.filter((item) => item !== undefined).filter(isKept);
+  for (let after = start, more = true; more; ) {
+    const page = await reader.list({ states, labels, after, limit: keep ? MAX_PAGE_SIZE : limit });
+    yield* page.items.filter(isKept);
+    [after, more] = [page.items.at(-1), page.more];
   }
-  return found;
+}
+
+/** Ironic's clients follow `next`, so a page may end at a size as well as at its limit. */
+async function firstPage<Item>(
+  all: AsyncIterable<Item> | Iterable<Item>,
+  limit: number,
+): Promise<{ items: Item[]; isFull: boolean }> {
+  const items: Item[] = [];
+  let characters = 0;
+  for await (const item of all) {
+    characters += JSON.stringify(item).length;
+    if (items.push(item) === limit || characters >= LARGEST_PAGE) return { items, isFull: true };
+  }
+  return { items, isFull: false };
 }
 
 type Order<Data> = (a: Instance<string, Data>, b: Instance<string, Data>) => number;
@@ -136,14 +164,23 @@ function compare(a: unknown, b: unknown): number {
   return a < b ? -1 : Number(a > b);
 }
 
-function sortedPage<Data>(
-  items: Instance<string, Data>[],
+/** Holds only the best so far, and not the whole fleet. */
+async function sortedPage<Data>(
+  reader: InstanceReader<string, Data>,
+  selection: Selection<Data>,
   order: Order<Data>,
   { limit }: Paging,
   marker: Instance<string, Data> | undefined,
-): Instance<string, Data>[] {
-  return items
-    .filter((item) => !marker || order(item, marker) > 0)
-    .sort(order)
-    .slice(0, limit);
+): Promise<Instance<string, Data>[]> {
+  let best: Instance<string, Data>[] = [];
+  let characters = 0;
+  for await (const item of matches(reader, selection, MAX_PAGE_SIZE)) {
+    if (marker && order(item, marker) <= 0) continue;
+    best.push(item);
+    characters += JSON.stringify(item).length;
+    if (characters < LARGEST_PAGE) continue;
+    best = (await firstPage(best.sort(order), limit)).items;
+    characters = 0;
+  }
+  return best.sort(order);
 }

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { z } from 'zod';
+import { inexactNumberIn, parseUnrounded } from '../../../kit/index.js';
 import { buildIso } from './iso9660.js';
 
 const document = z.record(z.string(), z.unknown());
@@ -21,6 +22,8 @@ export function packConfigdrive(given: unknown, node: { uuid: string; name: stri
     throw new Error(
       'The configdrive may hold only user_data and the objects meta_data, network_data and vendor_data',
     );
+  const inexact = inexactNumberIn(parsed.data);
+  if (inexact) throw new Error(`In the configdrive, ${inexact}`);
   const { meta_data, network_data, vendor_data, user_data } = parsed.data;
   const files = {
     'meta_data.json': { uuid: node.uuid, ...(node.name !== null && { name: node.name }), ...meta_data },
@@ -39,7 +42,7 @@ export function packConfigdrive(given: unknown, node: { uuid: string; name: stri
 /** The parser's own error would quote the secrets around the fault. */
 function parseQuietly(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseUnrounded(text);
   } catch {
     return undefined;
   }

@@ -1,6 +1,13 @@
 import pLimit from 'p-limit';
-import type { Schedule, Services } from '../../../kit/index.js';
-import { messageOf, Problem } from '../../../kit/index.js';
+import {
+  etagOf,
+  MissingKeyError,
+  messageOf,
+  Problem,
+  type Schedule,
+  type Services,
+  withinTime,
+} from '../../../kit/index.js';
 import { readBmc } from '../management.js';
 import type { NodeData } from '../node/data.js';
 import { type NodeInstance, nodesIn } from '../node/instances.js';
@@ -10,6 +17,10 @@ import { isNews, type Observation, SYNC_SHARES } from './drift.js';
 
 const TICK_MS = 10_000;
 const READS_AT_ONCE = 64;
+/** A read that takes longer goes on by itself, and gives its place to the next node. */
+const PATIENCE_MS = 1000;
+const MOST_OPEN_READS = 2000;
+const FAILING_READS_AT_ONCE = 256;
 const LONGEST_READ_MS = 45_000;
 /** Within the time that Azure gives a function. */
 const LONGEST_RUN_MS = 200_000;
@@ -24,8 +35,9 @@ export function sharesDue(from: number, to: number, intervalMs: number): number[
 }
 
 export function powerSyncSchedule(): Schedule {
-  // Remembered so that a run which overran, waiting for dead BMCs, makes no share miss its turn.
+  // Remembered so that a run which overran makes no share miss its turn.
   let lastRun: number | undefined;
+  const readsOf = new WeakMap<Services, Reads>();
   return {
     name: 'ironic-power-sync',
     cron: '*/10 * * * * *',
@@ -35,23 +47,60 @@ export function powerSyncSchedule(): Schedule {
       const now = Date.now();
       const shares = syncInterval > 0 ? sharesDue(lastRun ?? now - TICK_MS, now, syncInterval) : [];
       lastRun = now;
-      await syncShares(services, shares, now + LONGEST_RUN_MS);
+      const reads = readsOf.get(services) ?? new Reads();
+      readsOf.set(services, reads);
+      await syncShares(services, reads, shares, now + LONGEST_RUN_MS);
     },
   };
 }
 
-async function syncShares(services: Services, shares: readonly number[], stopAt: number): Promise<void> {
-  const due: NodeInstance[] = [];
+async function syncShares(
+  services: Services,
+  reads: Reads,
+  shares: readonly number[],
+  stopAt: number,
+): Promise<void> {
+  const healthy: string[] = [];
   for (const share of shares) {
     const query = { states: SYNCED_STATES, labels: { sync_share: String(share) } };
-    for await (const node of nodesIn(services).scan(query)) due.push(node);
+    for await (const { id, data } of nodesIn(services).scan(query)) {
+      if (data.syncFailures === 0) healthy.push(id);
+      else void reads.ofFailing(services, id);
+    }
   }
-  // Dead BMCs go last, so that they are the ones left out if the time runs short.
-  due.sort((one, other) => one.data.syncFailures - other.data.syncFailures);
   const limit = pLimit(READS_AT_ONCE);
   await Promise.all(
-    due.map(({ id }) => limit(() => (Date.now() < stopAt ? syncNode(services, id) : undefined))),
+    healthy.map((id) => limit(() => (Date.now() < stopAt ? reads.ofHealthy(services, id) : undefined))),
   );
+}
+
+/**
+ * The reads that are under way, one for each node. They outlast the run that began them, since runs never overlap
+ * and hanging BMCs would hold up the next. One that is lost with its process is made again in the node's next turn.
+ */
+class Reads {
+  readonly #open = new Set<string>();
+  readonly #failing = pLimit(FAILING_READS_AT_ONCE);
+
+  /** Resolves when the next node may have its turn. */
+  async ofHealthy(services: Services, id: string): Promise<void> {
+    const isCrowded = this.#open.size - this.#failing.pendingCount >= MOST_OPEN_READS;
+    const reading = this.once(services, id, () => syncNode(services, id));
+    await (isCrowded ? reading : withinTime(PATIENCE_MS, 'A read', reading).catch(() => undefined));
+  }
+
+  ofFailing(services: Services, id: string): Promise<void> {
+    return this.once(services, id, () => this.#failing(syncNode, services, id));
+  }
+
+  private async once({ log }: Services, id: string, read: () => Promise<void>): Promise<void> {
+    if (this.#open.has(id)) return;
+    this.#open.add(id);
+    await read().catch((error: unknown) =>
+      log.warn('A power sync failed', { node: id, error: messageOf(error) }),
+    );
+    this.#open.delete(id);
+  }
 }
 
 async function syncNode(services: Services, id: string): Promise<void> {
@@ -64,7 +113,7 @@ async function syncNode(services: Services, id: string): Promise<void> {
   if (!isNews(node.data, data)) return;
   try {
     // If anything has happened to the node during the read, the read may be out of date.
-    await nodes.enqueue(id, { name: 'power_sync', data }, { by: 'power-sync', ifVersion: [node.version] });
+    await nodes.enqueue(id, { name: 'power_sync', data }, { by: 'power-sync', ifMatch: [etagOf(node)] });
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
   }
@@ -81,6 +130,8 @@ async function observe(services: Services, { data }: NodeInstance): Promise<Obse
     const { power } = await readBmc(services, data, signal, (bmc) => bmc.readState());
     return { power: power && `power ${power}` };
   } catch (error) {
+    // It is no fault of the BMC, and three of those would put the node in maintenance.
+    if (error instanceof MissingKeyError) throw error;
     return { error: signal.aborted ? 'The BMC did not answer in time' : messageOf(error) };
   }
 }

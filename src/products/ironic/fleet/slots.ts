@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Address, defineMachine, type Machine, type Step } from '../../../index.js';
+import { type Address, defineMachine, ignoreIfGone, type Machine, type Step } from '../../../index.js';
 import { NODE_MACHINE } from '../node/data.js';
 import type { ProvisioningSettings } from '../settings.js';
 
@@ -57,6 +57,7 @@ export function slotsMachine({ limits }: ProvisioningSettings): Machine {
       review: { internal: true },
     },
     transitions: [],
+    onUndelivered: ignoreIfGone,
     commands: {
       acquire(step) {
         const { node, operation } = step.payload;

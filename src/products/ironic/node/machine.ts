@@ -3,6 +3,7 @@ import {
   done,
   fromNames,
   type HookFunction,
+  ignoreIfGone,
   type Machine,
   type StateDefinition,
 } from '../../../index.js';
@@ -54,13 +55,16 @@ export function nodeMachine(context: NodeContext, work: HookFunction<NodeData, W
         timeout: '4m',
         retry: { attempts: 100, maxDelay: '15s' },
         onFailure: 'step_failed',
+        // Each step reads the BMC first, so the next one needs no word from one that was cut short.
+        abortable: true,
       },
-      [ASK_AGAIN]: () => done('slot_wanted'),
+      [ASK_AGAIN]: { run: () => done('slot_wanted'), abortable: true },
     },
     // An imported node does not say which clean step failed, so its disks may hold a tenant's data.
     onCreate: (step) =>
       step.update({ syncShare: shareOf(step.id), eraseOwed: step.state === 'clean failed' }),
     onDelete,
+    onUndelivered: ignoreIfGone,
     managedBy: '/v1/nodes',
     labels,
     unique: ({ name, instance_uuid }) => ({ name, instance_uuid }),

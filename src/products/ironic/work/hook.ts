@@ -1,6 +1,11 @@
 import { done, failed, type HookFunction, type HookOutcome, retry } from '../../../index.js';
-import type { Services } from '../../../kit/index.js';
-import { messageOf, Problem, StoreUnavailableError } from '../../../kit/index.js';
+import {
+  MissingKeyError,
+  messageOf,
+  Problem,
+  type Services,
+  StoreUnavailableError,
+} from '../../../kit/index.js';
 import { AgentError } from '../agent/client.js';
 import { option } from '../drivers/options.js';
 import type { NodeData } from '../node/data.js';
@@ -18,13 +23,13 @@ const DEFAULT_ATTEMPTS = 5;
 export function workHook(services: Services): HookFunction<NodeData, WorkEvent> {
   return async (hook) => {
     const attempts = option(hook.data, 'redfish_connection_attempts') ?? DEFAULT_ATTEMPTS;
-    // A call that ran out of time, or met a failing store, is repeated without a verdict from below.
+    // A call that ran out of time, or ended the process, is repeated without a verdict from below.
     if (hook.attempt > attempts)
-      return failed('Its last try took over four minutes, or the store was failing');
+      return failed('Its last try took over four minutes, or the service kept stopping during it');
     try {
       return await doTask({ services, hook });
     } catch (error) {
-      if (error instanceof StoreUnavailableError) throw error;
+      if (error instanceof StoreUnavailableError || error instanceof MissingKeyError) throw error;
       const message = messageOf(error);
       if (!isTransient(error)) return failed(message);
       if (hook.attempt < attempts)

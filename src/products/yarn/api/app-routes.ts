@@ -7,6 +7,7 @@ import {
   listText,
   masked,
   readBody,
+  readJson,
   readQuery,
 } from '../../../kit/index.js';
 import { MAX_NODE_MEMORY_MB, MAX_NODE_VCORES } from '../limits.js';
@@ -15,7 +16,7 @@ import { APP_STATES, appView, attemptView, hasEnded, shownState } from './app-vi
 import { type App, type Cluster, collect } from './cluster.js';
 import { askToRepeat } from './errors.js';
 import { oneOf, someOf, whole } from './fields.js';
-import { applicationBody } from './submissions.js';
+import { applicationBody, unusedFields } from './submissions.js';
 import { submit } from './submit.js';
 
 const time = whole(0, Number.MAX_SAFE_INTEGER).optional();
@@ -90,7 +91,12 @@ export function appRoutes(cluster: Cluster): Hono<ApiEnv> {
 
   routes.post('/', async (c) => {
     const id = await submit(cluster, c, readBody(c, applicationBody));
-    return masked({ 'application-id': id }, 202, locationOf(c, id));
+    const unused = unusedFields(readJson(c));
+    return masked(
+      { 'application-id': id, unused: unused.length > 0 ? unused : undefined },
+      202,
+      locationOf(c, id),
+    );
   });
 
   routes.get('/', async (c) => {

@@ -40,29 +40,42 @@ const localResources = entries(field.resourceName, localResource)
   )
   .superRefine(field.checkResources);
 
-/** Hadoop's submission context. Fields that have no meaning here, such as `priority`, are ignored. */
-export const applicationBody = z
-  .preprocess(
-    field.withoutNulls,
-    z.object({
-      'application-id': field.applicationId.optional(),
-      'application-name': field.label.default('N/A'),
-      'application-type': field.label.default('YARN'),
-      'application-tags': z.object({ tag: field.tags }).default({ tag: [] }),
-      queue: field.label.default('default'),
-      'unmanaged-AM': z.literal([false, 'false'], 'must be false: an application is one command').optional(),
-      'max-app-attempts': field.whole(-1, 2 ** 31).default(0),
-      'attempt-failures-validity-interval': field.whole(-1, Number.MAX_SAFE_INTEGER).default(0),
-      resource: field.size,
-      'am-container-spec': z.object({
-        commands: z.object({
-          command: z.preprocess((words) => (Array.isArray(words) ? words.join(' ') : words), field.command),
-        }),
-        environment: entries(field.variableName, field.variableValue),
-        'local-resources': localResources,
-      }),
+/** Hadoop's submission context. */
+const submissionContext = z.object({
+  'application-id': field.applicationId.optional(),
+  'application-name': field.label.default('N/A'),
+  'application-type': field.label.default('YARN'),
+  'application-tags': z.object({ tag: field.tags }).default({ tag: [] }),
+  queue: field.label.default('default'),
+  'unmanaged-AM': z.literal([false, 'false'], 'must be false: an application is one command').optional(),
+  'max-app-attempts': field.whole(-1, 2 ** 31).default(0),
+  'attempt-failures-validity-interval': field.whole(-1, Number.MAX_SAFE_INTEGER).default(0),
+  resource: field.size,
+  'am-container-spec': z.object({
+    commands: z.object({
+      command: z.preprocess((words) => (Array.isArray(words) ? words.join(' ') : words), field.command),
     }),
-  )
+    environment: entries(field.variableName, field.variableValue),
+    'local-resources': localResources,
+    'application-acls': z
+      .object({ entry: z.array(z.unknown()).max(0, 'cannot be enforced: access goes by role').optional() })
+      .optional(),
+  }),
+});
+
+/** The fields of a submission that have no meaning here, such as `priority`. Hadoop's clients send them unasked. */
+export function unusedFields(body: unknown): string[] {
+  const { shape } = submissionContext;
+  const unused = (given: unknown, known: object): string[] =>
+    Object.entries(Object(given)).flatMap(([name, value]) => (value === null || name in known ? [] : name));
+  return [
+    ...unused(body, shape),
+    ...unused(Object(body)['am-container-spec'], shape['am-container-spec'].shape),
+  ];
+}
+
+export const applicationBody = z
+  .preprocess(field.withoutNulls, submissionContext)
   .transform((body): Submission => {
     const launch = body['am-container-spec'];
     return {

@@ -1,12 +1,12 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
-import type { RequestOptions } from '../../../kit/index.js';
 import {
   type ApiEnv,
   callerOf,
   MAX_WAIT_SECONDS,
   masked,
   Problem,
+  type RequestOptions,
   readBody,
   readQuery,
 } from '../../../kit/index.js';
@@ -87,7 +87,9 @@ export function workerRoutes(cluster: Cluster): Hono<ApiEnv> {
   routes.get('/:node/orders', async (c) => {
     const { after, wait } = readQuery(c, ordersQuery);
     const hasNews = (node: Node): boolean => node.data.lastOrder > after || !isLive(node);
-    const node = await cluster.nodes.waitFor(c.req.param('node'), hasNews, wait * 1000).catch(explainRefusal);
+    const node = await cluster.nodes
+      .waitFor(c.req.param('node'), hasNews, wait * 1000, c.env.hungUp?.())
+      .catch(explainRefusal);
     if (!isLive(node)) throw nodeEnded(node.state);
     return masked(await ordersFor(cluster, node, after), 200, { 'Cache-Control': 'no-store' });
   });

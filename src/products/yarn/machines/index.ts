@@ -1,4 +1,4 @@
-import type { Machine } from '../../../index.js';
+import { ignoreIfGone, type Machine } from '../../../index.js';
 import type { YarnSettings } from '../settings.js';
 import { mrJob } from './mr-job.js';
 import { mrTask } from './mr-task.js';
@@ -28,5 +28,8 @@ const BUILDERS: readonly ((settings: YarnSettings) => Machine)[] = [
 
 /** Hadoop's ten machines and the scheduler. The settings give their timeouts. */
 export function yarnMachines(settings: YarnSettings): Machine[] {
-  return BUILDERS.map((build) => build(settings));
+  // Late events and purges are sent to instances that are gone, or that were never needed.
+  return BUILDERS.map((build) =>
+    Object.freeze({ ...build(settings), onUndelivered: ignoreIfGone as Machine['onUndelivered'] }),
+  );
 }

@@ -6,6 +6,7 @@ import { createGunzip } from 'node:zlib';
 import { MAX_MAPS } from '../limits.js';
 import { isMissing } from './assignment.js';
 import { type Block, type ByteRange, blocksOf, readRange } from './lines.js';
+import { HEAD_BYTES, refuseIfPacked } from './packed-formats.js';
 
 const BYTES_PER_MAP = 64 * 1024 * 1024;
 
@@ -34,13 +35,32 @@ const loadDecoder = (): Promise<typeof import('@exodus/bytes/encoding-lite.js')>
 async function codingOf(path: string): Promise<InputFile['coding']> {
   const file = await open(path);
   try {
-    const { buffer } = await file.read(Buffer.alloc(2), 0, 2, 0);
-    if (buffer.equals(GZIP_MAGIC)) return 'gzip';
+    const { buffer: room, bytesRead } = await file.read(Buffer.alloc(HEAD_BYTES), 0, HEAD_BYTES, 0);
+    const buffer = room.subarray(0, bytesRead);
+    if (buffer.subarray(0, 2).equals(GZIP_MAGIC)) {
+      refuseIfPacked(path, await unpackedHead(path));
+      return 'gzip';
+    }
+    refuseIfPacked(path, buffer);
     const marked = (await loadDecoder()).getBOMEncoding(buffer);
     return marked === 'utf-16le' || marked === 'utf-16be' ? marked : 'plain';
   } finally {
     await file.close();
   }
+}
+
+/** A damaged file gives what there is. The map that reads it reports the damage. */
+async function unpackedHead(path: string): Promise<Buffer> {
+  let head = Buffer.alloc(0);
+  try {
+    for await (const chunk of bytesOf({ path, coding: 'gzip', size: 0, start: 0, end: 0 })) {
+      head = Buffer.concat([head, chunk]);
+      if (head.length >= HEAD_BYTES) break;
+    }
+  } catch {
+    return head;
+  }
+  return head;
 }
 
 /** As in Hadoop, names in a folder that start with a dot or an underscore are not input. */

@@ -1,7 +1,6 @@
 import type { Hono } from 'hono';
 import { z } from 'zod';
-import type { ApiContext, ApiEnv, Services } from '../../../../kit/index.js';
-import { readBody } from '../../../../kit/index.js';
+import { type ApiContext, type ApiEnv, readBody, requireBody, type Services } from '../../../../kit/index.js';
 import { POWER_TARGETS } from '../../node/payloads.js';
 import { answer } from '../answers.js';
 import { requireVersion } from '../negotiation.js';
@@ -62,6 +61,8 @@ export function addStateRoutes(app: Hono<ApiEnv>, services: Services): void {
   });
 
   app.put('/v1/nodes/:node/states/raid', async (c) => {
+    // `{}` clears the configuration.
+    requireBody(c);
     await command(
       c,
       services,

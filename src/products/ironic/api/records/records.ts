@@ -1,5 +1,10 @@
-import type { Instances, RequestOptions, Services } from '../../../../kit/index.js';
-import { Problem } from '../../../../kit/index.js';
+import {
+  etagOf,
+  type Instances,
+  Problem,
+  type RequestOptions,
+  type Services,
+} from '../../../../kit/index.js';
 import { nodesIn } from '../../node/instances.js';
 import { ignoreNotFound } from '../answers.js';
 import { explainDuplicate, findByIdent } from '../identity.js';
@@ -39,11 +44,12 @@ export class Records<Data extends Json> {
   }
 
   /** Deletes a record whose node is gone, and says whether it did. */
-  async dropIfOrphaned({ id, data, version }: Stored<Data>, caller: RequestOptions): Promise<boolean> {
+  async dropIfOrphaned(record: Stored<Data>, caller: RequestOptions): Promise<boolean> {
+    const { id, data } = record;
     if (typeof data.node_uuid !== 'string' || (await nodesIn(this.services).find(data.node_uuid)))
       return false;
     try {
-      await this.instances.delete(id, { ...caller, ifVersion: [version] }).catch(ignoreNotFound);
+      await this.instances.delete(id, { ...caller, ifMatch: [etagOf(record)] }).catch(ignoreNotFound);
       return true;
     } catch (error) {
       // It has just been moved, perhaps to a node that exists.

@@ -101,5 +101,6 @@ function fieldValue(field: string, cell: string): unknown {
 function wholeNumber(cell: string): number | undefined {
   const digits = cell.replace(/[.,]0{1,2}$/, '');
   const isGrouped = /^[1-9]\d{0,2}([,'’\s]\d{3})+$|^[1-9]\d{0,2}(\.\d{3}){2,}$/.test(digits);
-  return isGrouped || /^\d{1,15}$/.test(digits) ? Number(digits.replace(/\D/g, '')) : undefined;
+  const value = Number(digits.replace(/\D/g, ''));
+  return (isGrouped || /^\d+$/.test(digits)) && Number.isSafeInteger(value) ? value : undefined;
 }

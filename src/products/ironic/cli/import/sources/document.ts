@@ -1,5 +1,15 @@
-import { type Document, isMap, isScalar, LineCounter, type Node, parseAllDocuments, visit } from 'yaml';
+import {
+  type Document,
+  isMap,
+  isPair,
+  isScalar,
+  LineCounter,
+  type Node,
+  parseAllDocuments,
+  visit,
+} from 'yaml';
 import { FileError } from '../../../../../kit/cli/index.js';
+import { INEXACT_NUMBER, isExact } from '../../../../../kit/index.js';
 import { isSecretKey } from '../../../api/sealing.js';
 import { isObject, type Json } from '../../../api/values.js';
 import { derivedUuid } from '../../../import/derived-uuid.js';
@@ -30,6 +40,7 @@ export function readDocument(text: string): Source {
       );
     }
     keepText(document);
+    refuseInexactNumbers(document, lines);
     reader.read(document);
   }
   return { entries: reader.entries, notes: [] };
@@ -46,6 +57,20 @@ function keepText(document: Document): void {
       if (!isScalar(key) || !isScalar(value) || value.value === null) return;
       const name = String(key.value);
       if (TEXT_KEY.test(name) || isSecretKey(name)) value.value = value.source ?? value.value;
+    },
+  });
+}
+
+function refuseInexactNumbers(document: Document, lines: LineCounter): void {
+  visit(document, {
+    Scalar(_, { value, source = '', range }, ancestors) {
+      if (typeof value !== 'number') return;
+      if (/^[-+]?0[xo]/i.test(source) ? Number.isSafeInteger(value) : isExact(source)) return;
+      const path = ancestors
+        .filter(isPair)
+        .map(({ key }) => String(key))
+        .join('.');
+      throw new FileError(`Line ${lines.linePos(range?.[0] ?? 0).line}, ${path}: ${INEXACT_NUMBER}.`);
     },
   });
 }
