@@ -23,8 +23,11 @@ export function livesIn(store: MemoryStore): FeedRow[][] {
 export function unfinished(state: EntityState, now: number): string | undefined {
   const lists = ['history', 'verdicts', 'messages', 'releases', 'early', 'parked'] as const;
   if (state.revision !== state.published) return 'index row';
+  if (state.spill ?? state.cleanups) return 'spill or clean-up';
+  if (state.instance?.problems?.some(({ kind }) => kind === 'parked')) return 'parked work';
   if (state.instance?.hook) return 'hook';
-  if ((state.instance?.deadline ?? Infinity) < now) return 'timeout';
+  const hasFailed = state.instance?.problems?.some(({ kind }) => kind === 'timeout');
+  if (!hasFailed && (state.instance?.deadline ?? Infinity) < now) return 'timeout';
   return lists.find((list) => state[list].length > 0);
 }
 

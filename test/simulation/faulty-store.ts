@@ -52,6 +52,13 @@ export function faultyStore(world: World, store: MemoryStore): Store {
   function call(method: string, args: any[]): Promise<unknown> {
     const { owner } = clock;
     if (method === 'getInstance' && owner.readsStale) return Promise.resolve(staleRow());
+    // All of a worker's first invocations wait for this read. If it took time, they would resume under one owner.
+    if (args[0] === 'service' && args[1] === 'keys') {
+      return arrive(method, args).catch((error) => {
+        world.count('a worker could not start');
+        throw error;
+      });
+    }
     if (method === 'publish') {
       world.expect(
         args[0].revision <= (owner.committedRevision ?? Infinity),

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { MAX_PAGE_BYTES } from '../../src/base/limits.js';
 import {
   BadCursorError,
   type FeedRow,
@@ -22,10 +23,15 @@ const keyOf = (...parts: (string | number)[]): string => JSON.stringify(parts);
 const byBytes = (one: string, other: string): number => Buffer.compare(Buffer.from(one), Buffer.from(other));
 const byAge = (one: { createdAt: number; id: string }, other: { createdAt: number; id: string }): number =>
   one.createdAt - other.createdAt || byBytes(one.id, other.id);
-const pageOf = <Item>(items: Item[], limit: number): Page<Item> => ({
-  items: copy(items.slice(0, limit)),
-  more: items.length > limit,
-});
+function pageOf<Item>(all: Item[], limit: number): Page<Item> {
+  let bytes = 0;
+  const items = all.slice(0, limit).filter((item) => {
+    const fits = bytes < MAX_PAGE_BYTES;
+    bytes += Buffer.byteLength(JSON.stringify(item));
+    return fits;
+  });
+  return { items: copy(items), more: all.length > items.length };
+}
 
 /** A store in memory, held to the same contract test as the real ones. As on Azure, its feed has shards. */
 export class MemoryStore implements Store {
@@ -77,6 +83,10 @@ export class MemoryStore implements Store {
 
   async getInstance(machine: string, id: string): Promise<InstanceRow | undefined> {
     return copy(this.peek(machine, id));
+  }
+
+  async lastRevision(machine: string, id: string): Promise<number | undefined> {
+    return this.#rows.get(keyOf(machine, id))?.revision;
   }
 
   async listInstances(machine: string, query: InstanceQuery): Promise<Page<InstanceRow>> {

@@ -101,13 +101,12 @@ export class Network implements Outbound {
     // What a site sets going, such as a power change, must not end with the caller's worker.
     const { owner } = world.clock;
     world.clock.owner = NOBODY;
-    const answer = await deliver();
-    world.clock.owner = owner;
+    const answer = await unlessAborted(deliver(), signal).finally(() => (world.clock.owner = owner));
 
     const delay = world.strikes('an outside call is slow')
       ? world.random.spread(200, 70 * SECOND)
       : world.latency();
-    await world.clock.sleep(Math.min(delay, timeoutMs));
+    await unlessAborted(world.clock.sleep(Math.min(delay, timeoutMs)), signal);
     signal?.throwIfAborted();
     if (delay > timeoutMs) throw failure(new OutboundError('timeout', 'the site did not answer in time'));
     if (world.strikes('an outside call fails after it took effect'))
@@ -121,4 +120,15 @@ export class Network implements Outbound {
     const instance = this.store.peek(call.address.machine, call.address.id)?.body.instance;
     return !instance?.hook || instance.incarnation !== call.incarnation || instance.hookStep !== call.step;
   }
+}
+
+function unlessAborted<Result>(
+  work: Result | Promise<Result>,
+  signal: AbortSignal | undefined,
+): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    if (signal?.aborted) reject(signal.reason);
+    signal?.addEventListener('abort', () => reject(signal.reason));
+    Promise.resolve(work).then(resolve, reject);
+  });
 }

@@ -85,6 +85,7 @@ class Run {
     const observe = observeCommits(world);
     const entities = new Entities(world, workers, queues, (commit) => {
       observe(commit);
+      this.#workload.observe?.(commit);
       if (commit.after?.claims.length) checkClaims(this.#stage);
     });
     serveClientCalls(world, entities, new Orchestrations(world, workers, queues, entities));
@@ -104,6 +105,7 @@ class Run {
   async play(): Promise<void> {
     const { world } = this;
     const stage = this.#stage;
+    await stage.client.must('GET', '/health');
     await this.#workload.prepare?.();
     await this.#storm();
     await this.#settle();
@@ -144,13 +146,18 @@ class Run {
   #mayNeedSweep(): boolean {
     return this.world.hasSeen(
       'an alarm is lost',
+      'a worker could not start',
       'a call of a hook is lost',
       'an engine call fails before it takes effect',
     );
   }
 
   async #sweep(): Promise<void> {
-    await this.#workers.run((app) => invokeTimer(app, 'sweep'));
+    await this.#workers
+      .run((app) => invokeTimer(app, 'sweep'))
+      .catch((error) => {
+        if (!this.world.hasSeen('a worker could not start')) throw error;
+      });
   }
 
   async #settle(): Promise<void> {

@@ -1,9 +1,11 @@
 import { syncBuiltinESMExports } from 'node:module';
 import timers from 'node:timers/promises';
+import type { Machine } from '../../src/core/index.js';
 import { httpHandler } from '../../src/host/http-trigger.js';
 import { functionsOf } from '../../src/host/loader.js';
 import { invokeTimer } from '../../src/host/timer-triggers.js';
 import { httpClient } from '../support/service.js';
+import { StoreUnavailableError } from './build.js';
 import { DAY, NOBODY } from './clock.js';
 import { serveClientCalls } from './engine/client-endpoint.js';
 import { Entities } from './engine/entities.js';
@@ -58,10 +60,22 @@ function startService(world: World, env: Record<string, string>) {
   const { clock } = world;
   const store = new MemoryStore();
   const network = new Network(world, store);
-  const workers = new Workers(world, 1, () => ({ store, outbound: network }));
+  let machines: Machine[] = [];
+  let isFailing = (_method: string): boolean => false;
+  const failing = new Proxy(store, {
+    get: (_, method: string) =>
+      method in store
+        ? (...args: unknown[]) =>
+            isFailing(method)
+              ? Promise.reject(new StoreUnavailableError('The store is down.'))
+              : (store as any)[method](...args)
+        : undefined,
+  });
+  const workers = new Workers(world, 1, () => ({ store: failing, outbound: network, machines }));
   const queues = new Queues(world);
   const entities = new Entities(world, workers, queues, () => {});
-  serveClientCalls(world, entities, new Orchestrations(world, workers, queues, entities));
+  const orchestrations = new Orchestrations(world, workers, queues, entities);
+  serveClientCalls(world, entities, orchestrations);
   process.env = {
     STATEHOUSE_LOOPBACK_ONLY: 'true',
     STATEHOUSE_ENCRYPTION_KEY: world.random.bytes(32).toString('base64'),
@@ -87,6 +101,21 @@ function startService(world: World, env: Record<string, string>) {
     url: ORIGIN,
     fetch,
     network,
+    store,
+    orchestrations: orchestrations.all,
+    entity: (key: string) => entities.all.get(key)?.json,
+    /** Restarts the app with these machines in code. */
+    deploy(...given: Machine[]) {
+      machines = given;
+      workers.heal(true);
+    },
+    failStore(when: typeof isFailing) {
+      isFailing = when;
+    },
+    /** Puts the clock of the engine and the app on, or back. */
+    moveClock(ms: number) {
+      clock.now += ms;
+    },
     sleep: (ms: number) => clock.sleep(ms),
     schedules: () => workers.run(async (app) => functionsOf(app, 'timerTrigger').map(({ name }) => name)),
     /** No schedule runs unless the test runs it. */

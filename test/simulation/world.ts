@@ -4,7 +4,7 @@ import { type Case, type Counts, FAULTS, type Fault } from './coverage.js';
 import { Random } from './random.js';
 
 /** A guarantee's number, or another promise that a run holds the app to. */
-export type Promised = 1 | 2 | 3 | 4 | 5 | 6 | 7 | 'unique' | 'feed' | 'settles' | 'harness';
+export type Promised = 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 'unique' | 'feed' | 'settles' | 'harness';
 
 export interface Violation {
   readonly of: Promised;

@@ -100,9 +100,9 @@ describe.concurrent('hooks', () => {
     await eventually(() => expect(script.asked).toHaveLength(1));
     await send('stop');
     await send('go');
-    await eventually(() => expect(script.asked).toHaveLength(2));
     stale.open({ kind: 'failed', error: 'from the past' });
-    await eventually(() => expect(script.ends).toBe(1));
+    await eventually(() => expect(script.asked).toHaveLength(2));
+    expect(script.ends).toBe(1);
     expect(script.writes).toBe(0);
     current.open({ kind: 'done', event: 'finish' });
     await reach('idle');

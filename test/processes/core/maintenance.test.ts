@@ -52,7 +52,9 @@ test.concurrent('after a rotation the old key is no longer needed; before it, it
   await http.post(PUPPETS, { id: 'a', data: { password: 'first secret' } });
   await http.post(PUPPETS, { id: 'b' });
 
-  await engine.restart({ STATEHOUSE_ENCRYPTION_KEY: next });
+  const refusal = await engine.restart({ STATEHOUSE_ENCRYPTION_KEY: next }).catch(String);
+  const [, lost] = /puppet\/a has a secret.*STATEHOUSE_LOST_KEYS=(\w+)/.exec(refusal!)!;
+  await engine.restart({ STATEHOUSE_LOST_KEYS: lost });
   expect(await runJson(engine.url, 'rotate-key')).toMatchObject({
     code: 8,
     output: {
@@ -62,7 +64,7 @@ test.concurrent('after a rotation the old key is no longer needed; before it, it
     },
   });
 
-  await engine.restart({ STATEHOUSE_ENCRYPTION_KEY: `${next}, ${old}` });
+  await engine.restart({ STATEHOUSE_ENCRYPTION_KEY: `${next}, ${old}`, STATEHOUSE_LOST_KEYS: '' });
   expect(await runJson(engine.url, 'rotate-key')).toMatchObject({ code: 0, output: { changed: 1 } });
   await engine.restart({ STATEHOUSE_ENCRYPTION_KEY: next });
   expect(await runJson(engine.url, 'rotate-key')).toMatchObject({

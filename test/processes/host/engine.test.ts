@@ -140,7 +140,7 @@ describe('orchestrations', () => {
       runtimeStatus: 'Failed',
       output: expect.stringContaining('waitForExternalEvent'),
     });
-    await expect(app.call('terminate', 'x')).rejects.toThrow(/does not support .*terminate/);
+    await expect(app.call('suspend', 'x')).rejects.toThrow(/does not support .*suspend/);
     await expect(app.call('status', 'unknown')).rejects.toThrow('404');
   });
 

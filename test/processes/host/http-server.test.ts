@@ -24,14 +24,11 @@ const post = (path: string, body: string, length = body.length) =>
 
 const answerTo = async (bytes: string) => String((await once(send(bytes), 'data'))[0]);
 
-async function refusedUntilClosed(sockets: Socket[]) {
-  const refusal = await eventually(async () => {
-    const answer = await app.post('/size', 'x'.repeat(MAX_BODY_BYTES));
-    expect(answer.status).toBe(503);
-    return answer;
-  });
-  expect(refusal.headers.get('retry-after')).toBe('1');
-  for (const socket of sockets) socket.destroy();
+/** Resolves once the oldest of these uploads have been turned away, and a new one has got in. */
+async function makeRoom(sockets: Socket[]) {
+  const [answer] = await Promise.any(sockets.map((socket) => once(socket, 'data')));
+  expect(String(answer)).toMatch(/^HTTP\/1.1 503.*retry-after: 1/s);
+  expect((await app.get('/health')).status).toBe(200);
   await eventually(async () =>
     expect((await app.post('/size', 'x'.repeat(MAX_BODY_BYTES))).status).toBe(200),
   );
@@ -55,18 +52,13 @@ test.each([
   expect(await answerTo(`${head}\r\n\r\n`)).toMatch(new RegExp(`^HTTP/1.1 ${status}`));
 });
 
-test('too many unfinished uploads get 503, until they end', async () => {
+test('large uploads that have stalled make room for new ones', async () => {
   const upload = post('/size', 'x'.repeat(MAX_BODY_BYTES - 1), MAX_BODY_BYTES);
-  const sockets = [];
-  for (let held = 0; held < MAX_BUFFERED_BYTES; held += MAX_BODY_BYTES) sockets.push(send(upload));
-  // A probe that arrives among the uploads may crowd one out, which is then sent again.
-  const resend = (socket: Socket) => socket.once('data', () => sockets.push(resend(send(upload))));
-  sockets.forEach(resend);
-  await refusedUntilClosed(sockets);
+  await makeRoom(Array.from({ length: MAX_BUFFERED_BYTES / MAX_BODY_BYTES + 1 }, () => send(upload)));
 });
 
-test('too many open requests get 503, until they end', async () => {
-  await refusedUntilClosed(Array.from({ length: MAX_OPEN_REQUESTS + 5 }, () => send(post('/size', '', 1))));
+test('so do many that have sent nothing', async () => {
+  await makeRoom(Array.from({ length: MAX_OPEN_REQUESTS + 5 }, () => send(post('/size', '', 1))));
 });
 
 test('SIGTERM lets a request finish, and is not held by one that waits or by a hung activity', async () => {

@@ -4,6 +4,7 @@ import { describe, expect, type TestContext, test } from 'vitest';
 import { stringify } from 'yaml';
 import { createClient } from '../../../src/client/index.js';
 import { CLI, spawnHost, temporaryFolder } from '../../support/host/process.js';
+import { folderForTest, serviceForTest } from '../../support/host/service.js';
 import { runCli } from '../../support/machines/cli.js';
 import { SECRET, startEndpoints } from '../../support/machines/endpoint.js';
 import { renamedTicket, ticket } from '../../support/machines/samples.js';
@@ -146,4 +147,14 @@ test("one call runs a machine in a user's own function app", async (context) => 
   } finally {
     await host.end('SIGKILL');
   }
+});
+
+test('the start logs a file whose events could change any field before, and now cannot', async () => {
+  const file = join(folderForTest(), 'ticket.json');
+  writeFileSync(file, JSON.stringify({ ...ticket, events: { note: { accepts: '*' } } }));
+  const service = await serviceForTest({ machines: file });
+  writeFileSync(file, JSON.stringify(ticket));
+  expect(service.logs()).not.toContain('may only add fields');
+  await service.restart();
+  expect(service.logs()).toMatch(/may only add fields.*ticket\.json.*"events":\["note"\]/);
 });

@@ -10,8 +10,6 @@ import type { World } from '../world.js';
 import type { Entities } from './entities.js';
 import type { Orchestrations } from './orchestrations.js';
 
-const TERMINAL = ['Completed', 'Failed', 'Canceled', 'Terminated'];
-
 let current: ClientEndpoint;
 answerClientCalls(join(BUILD, 'functions/index.js'), (request) => current(request));
 
@@ -46,9 +44,11 @@ export function serveClientCalls(world: World, entities: Entities, orchestration
       case 'POST orchestrators':
         return start(name, key || random.uuid(), body);
       case 'GET instances':
-        return statusOf(name);
+        return name ? statusOf(name) : listEnded(query);
+      case 'POST instances':
+        return terminate(name);
       case 'DELETE instances':
-        return purge(query);
+        return purge(name);
       default:
         return world.abort('harness', `The engine has no ${method} ${pathname}`);
     }
@@ -101,17 +101,29 @@ export function serveClientCalls(world: World, entities: Entities, orchestration
     return { ...json(200, items), continuationToken: to < all.length ? String(to) : undefined };
   }
 
-  function purge(query: URLSearchParams): ClientResponse {
-    const statuses = query.getAll('runtimeStatus').flatMap((list) => list.split(','));
-    const isSafe = statuses.some((status) => TERMINAL.includes(status));
-    world.expect(isSafe, 1, () => 'A purge with no terminal status erased every entity');
+  function listEnded(query: URLSearchParams): ClientResponse {
+    const statuses = query.get('runtimeStatus')!.split(',');
     const before = Date.parse(query.get('createdTimeTo') ?? '');
     const old = [...orchestrations.all.values()].filter(
       (run) => statuses.includes(run.status) && run.createdAt <= before,
     );
-    for (const { id } of old) orchestrations.all.delete(id);
-    if (old.length === 0) return { status: 404 };
+    return json(
+      200,
+      old.map(({ id, name }) => ({ instanceId: id, name })),
+    );
+  }
+
+  function terminate(id: string): ClientResponse {
+    const run = orchestrations.all.get(id);
+    if (run?.status !== 'Running') return { status: run ? 410 : 404 };
+    run.status = 'Terminated';
+    return { status: 202 };
+  }
+
+  function purge(id: string): ClientResponse {
+    world.expect(id !== '', 1, () => "A purge by age would take a user's own orchestrations");
+    if (!orchestrations.all.delete(id)) return { status: 404 };
     world.count('a purge ran beside live entities');
-    return json(200, { instancesDeleted: old.length });
+    return json(200, { instancesDeleted: 1 });
   }
 }

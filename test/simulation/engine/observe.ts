@@ -17,6 +17,8 @@ export function observeCommits(world: World): (commit: Commit) => void {
     if (flushAt >= 0 && after?.setback && after.published < (before?.revision ?? 0))
       world.count('a flush failed and kept its outbox');
     if (grew('parked')) world.count('an operation was parked');
+    if ((after?.spill?.next ?? 0) > (before?.spill?.next ?? 0))
+      world.count('a queue was spilled to the store');
     if (grew('early')) world.count('a message overtook its predecessor');
     if (before && after && after.lastSent.length < before.lastSent.length)
       world.count('a sender forgot a destination');

@@ -12,7 +12,7 @@ import type { Entities } from './entities.js';
 import type { Queues } from './queues.js';
 
 export interface Run extends Orchestration {
-  status: 'Running' | 'Completed' | 'Failed';
+  status: 'Running' | 'Completed' | 'Failed' | 'Terminated';
 }
 
 type Outcome = Pick<TaskResult, 'value' | 'error'>;
@@ -49,6 +49,7 @@ export class Orchestrations {
 
   async #advance(run: Run): Promise<void> {
     const { world, queues } = this;
+    if (run.status === 'Terminated') return;
     if (world.strikes(run.name.startsWith('alarm') ? 'an alarm is lost' : 'a call of a hook is lost')) {
       run.status = 'Failed';
       return;

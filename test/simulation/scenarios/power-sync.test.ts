@@ -124,3 +124,18 @@ test(
     expect(await server.instance()).toMatchObject({ version, data: { power_state: 'power on' } });
   }),
 );
+
+test(
+  'BMCs that hang do not stop the sync of the others',
+  withSync(async (site) => {
+    const hanging = await Promise.all(Array.from({ length: 150 }, () => site.server()));
+    const healthy = await synced(site);
+    for (const { bmc } of hanging) for (let reads = 0; reads < 5; reads++) bmc.hold('any');
+    for (const power of ['On', 'Off', 'On'] as const) {
+      await site.service.sleep(5000);
+      healthy.bmc.setPower(power);
+      await site.service.sleep(5000);
+      expect((await healthy.show()).power_state).toBe(`power ${power.toLowerCase()}`);
+    }
+  }),
+);

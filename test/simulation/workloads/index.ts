@@ -1,6 +1,7 @@
 import { jobs } from './jobs.js';
 import { leases } from './leases.js';
 import { nodes } from './nodes.js';
+import { orders } from './orders.js';
 import { relays } from './relays.js';
 import { withSubscribers } from './subscribers.js';
 import type { Stage, Workload } from './workload.js';
@@ -11,6 +12,7 @@ export const WORKLOADS = {
   subscribers: (stage) => withSubscribers(stage, 'lease', leases(stage)),
   relays: (stage) => relays(stage, { wide: false }),
   'fan-out': (stage) => relays(stage, { wide: true }),
+  orders,
   nodes,
   jobs,
 } satisfies Record<string, (stage: Stage) => Workload>;
@@ -19,7 +21,8 @@ export type WorkloadName = keyof typeof WORKLOADS;
 
 /** How often each is a seed's. The costly ones are rarer. */
 export const SHARES: Record<WorkloadName, number> = {
-  leases: 35,
+  leases: 28,
+  orders: 20,
   names: 14,
   subscribers: 12,
   relays: 18,

@@ -18,7 +18,13 @@ type LeaseStep = Step<any, any>;
 const noteToken = (step: LeaseStep): void => step.note(step.payload.token);
 
 /** A user's machine: it opens a lock in two fenced steps, then holds it for as long as heartbeats come. */
-export function leaseMachine(version: 1 | 2, outbound: Outbound, origin: string, holdMs: number): Machine {
+export function leaseMachine(
+  version: 1 | 2,
+  outbound: Outbound,
+  origin: string,
+  holdMs: number,
+  abortable: boolean,
+): Machine {
   const held = HELD[version - 1]!;
 
   async function unlock(hook: HookContext<any>): Promise<HookOutcome> {
@@ -88,6 +94,6 @@ export function leaseMachine(version: 1 | 2, outbound: Outbound, origin: string,
         step.update({ password: step.payload.password });
       },
     },
-    hooks: { unlock: { run: unlock, retry: { attempts: 3 } } },
+    hooks: { unlock: { run: unlock, retry: { attempts: 3 }, abortable } },
   });
 }

@@ -34,6 +34,7 @@ export function leases(stage: Stage, { overNames = false } = {}): Workload {
   const holdMs = random.chance(0.25) ? 20 * MINUTE : 30 * SECOND;
   if (holdMs > MINUTE) world.favour('an alarm is lost', 0.4);
   if (overNames) world.favour('a store call is slow', 0.12);
+  const abortable = random.chance(0.5);
   const longestPause = random.pick([300, 3 * SECOND, 25 * SECOND]);
 
   const origin = network.add('lock', {
@@ -149,7 +150,7 @@ export function leases(stage: Stage, { overNames = false } = {}): Workload {
   return {
     machines: () =>
       (world.strikes('a worker lacks a definition') ? ([1] as const) : ([1, 2] as const)).map((version) =>
-        leaseMachine(version, network, origin, holdMs),
+        leaseMachine(version, network, origin, holdMs, abortable),
       ),
     async drive() {
       await Promise.all(ids.map(create));

@@ -19,13 +19,14 @@ function relayMachine(): Machine {
     transitions: [],
     commands: {
       pass(step: Step<any, any>) {
-        const { token, to, receipt } = step.payload;
+        const { token, to, receipt, size } = step.payload;
+        const pad = 'x'.repeat(size);
         const { known = [] } = step.data;
         step.note(token);
         step.update({ known: [...new Set([...known, ...to])] });
         for (const id of to) {
-          if (!known.includes(id)) step.spawn(relay(id));
-          step.send(relay(id), 'letter', { token, sender: receipt && step.id });
+          if (!known.includes(id)) step.spawn(relay(id), {}, { child: false });
+          step.send(relay(id), 'letter', { token, sender: receipt && step.id, pad });
         }
       },
       letter(step: Step<any, any>) {
@@ -45,10 +46,13 @@ export function relays(stage: Stage, { wide }: { wide: boolean }): Workload {
   const ledger = new Ledger(stage);
   const senders = wide ? ['s0'] : ['s0', 's1'];
   const receivers = range(wide ? WIDE : 3).map((number) => `r${number}`);
+  // Two large letters fill a chunk, so a short queue is enough to be spilled.
+  const size = !wide && random.chance(0.3) ? 17_000 : 0;
+  if (size > 0) world.favour('a store call fails before it takes effect', 0.25);
   const passes = new Map<string, { to: string[]; receipt: boolean }>();
 
   async function pass(sender: string, to: string[]): Promise<void> {
-    const data = { to, receipt: !wide && random.chance(0.3) };
+    const data = { to, receipt: !wide && random.chance(0.3), size };
     passes.set((await ledger.send(`${INSTANCES}/${sender}`, 'pass', data)).token, data);
   }
 
@@ -68,7 +72,7 @@ export function relays(stage: Stage, { wide }: { wide: boolean }): Workload {
     async drive() {
       const writers = senders.map(async (sender) => {
         if (wide) await pass(sender, receivers);
-        for (const _ of range(random.between(3, 6))) {
+        for (const _ of range(random.between(3, size > 0 ? 12 : 6))) {
           await pass(
             sender,
             range(random.between(1, 2)).map(() => random.pick(receivers)),

@@ -1,6 +1,6 @@
 import type { Machine } from '../../../src/core/index.js';
 import type { Client } from '../client.js';
-import type { Entities } from '../engine/entities.js';
+import type { Commit, Entities } from '../engine/entities.js';
 import type { MemoryStore } from '../memory-store.js';
 import type { Network } from '../network.js';
 import type { World } from '../world.js';
@@ -25,6 +25,8 @@ export interface Workload {
   drive(): Promise<void>;
   /** False while something that was set going has yet to end. */
   isDone?(): boolean;
+  /** Sees each batch that an entity commits. */
+  observe?(commit: Commit): void;
   /** When all has settled. */
   verify(): Promise<void>;
 }
