@@ -19,7 +19,10 @@ export function guardHooks(machine: Machine, log: Logger): Machine {
       const domain = loadDomains().create();
       return new Promise((resolve, reject) => {
         domain.on('error', (error: unknown) => {
-          const cause = error instanceof Error ? error.name : typeof error;
+          const cause =
+            error instanceof Error
+              ? `${error.name} ${/^\s+(at .*)/m.exec(error.stack ?? '')?.[1] ?? ''}`
+              : typeof error;
           // The message may hold a secret. The call's own failure has it, masked.
           log.error('A hook threw outside its promise', {
             machine: machine.name,

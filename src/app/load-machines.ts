@@ -16,7 +16,13 @@ export async function defineFromFile(
     earlier: new Map(),
     outbound,
   });
-  const { machine, tightened } = await machines.defineFromFile(reading.machine.name, reading.file);
+  const { machine, outcome, tightened } = await machines.defineFromFile(reading.machine.name, reading.file);
+  if (outcome === 'changed')
+    log.info('The file has changed. Live instances keep their version until you migrate them', {
+      file,
+      machine: machine.name,
+      version: machine.version,
+    });
   if (tightened.length === 0) return;
   log.warn(
     'In new instances these events may only add fields. List those that they may change under "accepts"',

@@ -26,6 +26,7 @@ export async function openServices(
   const services: Services = {
     env,
     settings,
+    startedAt: Date.now(),
     store,
     outbound,
     engine: new EngineClient(),

@@ -24,6 +24,11 @@ export function parseUnrounded(text: string): unknown {
   return marked === text ? value : JSON.parse(marked);
 }
 
+/** As it was written. */
+export function firstInexactNumber(text: string): string | undefined {
+  return text.match(STRING_OR_NUMBER)?.find((token) => token[0] !== '"' && !isExact(token));
+}
+
 /** The first value that JSON would lose or turn into null. Its `message` names it, such as "NaN" or "a Map". */
 export function findUnstorable(given: unknown, depth = 0): Fault | undefined {
   const found = (message: string): Fault => ({ path: [], message });

@@ -85,11 +85,11 @@ function refusedWithChoices(
   return new Refused(code, `${quote(event.name)} ${what}. The state ${quote(name)} allows ${choices}.`);
 }
 
-/** An outside caller is told of a field that the schema would leave out. */
-export function parseData(schema: z.ZodType, data: unknown, subject: string, external = false): unknown {
+/** With `strict`, a field that the schema would leave out is a fault. */
+export function parseData(schema: z.ZodType, data: unknown, subject: string, strict = false): unknown {
   const parsed = schema.safeParse(data === undefined ? {} : data);
   const faults = parsed.success
-    ? (external ? unlistedFields(schema, data, parsed.data) : []).map(
+    ? (strict ? unlistedFields(schema, data, parsed.data) : []).map(
         (path) => `${path}: there is no such field`,
       )
     : faultsOf(parsed.error).map(formatFault);

@@ -46,23 +46,36 @@ export function settleLateAnswer(
     const why = `Failed after it was superseded: ${outcome.error}`;
     return drop(machine, snapshot, { name: 'hook-answered', by: senderOf(hook) }, why, now);
   }
-  return offerAnswer(
+  return offerAnswer(machine, snapshot, hook, { event: outcome.event, data: outcome.data, late: true }, now, {
+    failure,
+  });
+}
+
+/** A superseded call is not made again, so if the service stopped during it, only the outside system knows. */
+export function settleUnknownAnswer(
+  machine: Machine,
+  snapshot: Snapshot,
+  hook: string,
+  now: number,
+): Accepted {
+  const cause = `The service restarted while a superseded call of ${quote(hook)} may have been open, so its answer is not known. See whether it took effect`;
+  return keep(
     machine,
     snapshot,
-    hook,
-    { event: outcome.event, data: outcome.data, late: true },
+    { name: 'hook-unanswered', by: senderOf(hook) },
+    { kind: 'answer', cause, since: now, hook },
     now,
-    failure,
   );
 }
 
+/** `refusal` is why the answer's own event was refused. */
 export function offerAnswer(
   machine: Machine,
   snapshot: Snapshot,
   hook: string,
   answer: UntakenAnswer,
   now: number,
-  failure?: string,
+  { failure, refusal }: { failure?: string; refusal?: string } = {},
 ): Accepted {
   const { onAnswer, abortable } = machine.hooks.get(hook) ?? {};
   const fields = typeof answer.data === 'object' ? Object.keys(answer.data ?? {}) : [];
@@ -91,7 +104,8 @@ export function offerAnswer(
     (kept) => kept.kind === 'answer' && kept.hook === hook && isSameData(kept.answer, answer),
   );
   if (isKept && !answer.late) return unchanged(snapshot);
-  const why = failure ?? (result ? result.message : 'The hook has no onAnswer action to take it.');
+  const why =
+    failure ?? (result ? result.message : (refusal ?? 'The hook has no onAnswer action to take it.'));
   return keep(
     machine,
     snapshot,

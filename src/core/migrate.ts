@@ -37,7 +37,17 @@ export function migrate(
     const old = from.states.get(snapshot.state);
     const stranded = whyStranded(old, node, snapshot, to);
     if (stranded) throw strand(stranded);
-    if (to !== from) draft.replaceData(migratedData(from, to, snapshot.data, migration.drop));
+    const { data, erased } =
+      to === from
+        ? { data: snapshot.data, erased: [] }
+        : migratedData(from, to, snapshot.data, migration.drop);
+    draft.replaceData(data);
+    // As for a hook at work, the new state's own takes the place of one that is gone.
+    draft.problems = draft.problems.map((problem) =>
+      problem.kind === 'hook' && !to.hooks.has(problem.hook.name) && node.hook !== undefined
+        ? { ...problem, hook: { ...problem.hook, name: node.hook } }
+        : problem,
+    );
 
     const target = snapshot.target === null ? undefined : to.states.get(rename(snapshot.target));
     draft.state = node.name;
@@ -46,37 +56,60 @@ export function migrate(
     else if (old && !old.timeout) draft.renewTimeout();
     if (node.hook !== undefined && needsHook(old, node, snapshot, to)) draft.runHook(node.hook);
     draft.note(`From version ${from.version} to ${to.version}`);
+    if (erased.length > 0) draft.note(`erased ${erased.join(', ')}`);
     draft.finishEvent(snapshot.state, false);
   });
 }
 
-/** Refuses if the new schema would erase or rewrite a value that nobody said it may. */
-function migratedData(from: Machine, to: Machine, stored: unknown, drop: readonly string[] = []): unknown {
+/** Refuses if a value would be erased or rewritten, and nobody said that it may. */
+function migratedData(
+  from: Machine,
+  to: Machine,
+  stored: unknown,
+  drop: readonly string[] = [],
+): { data: unknown; erased: string[] } {
   const convert = to.version > from.version ? to.convert : undefined;
-  const data = convert ? convert(stored) : stored;
-  if (convert && (typeof data !== 'object' || data === null))
-    throw new Error('convert has to return the new data');
-  if (!to.dataSchema) return data;
-  const parsed = parseData(to.dataSchema, data, `For version ${to.version}, the data`);
+  const { data, overlooked } = convert ? converted(convert, stored) : { data: stored, overlooked: [] };
+  const parsed = to.dataSchema ? parseData(to.dataSchema, data, `For version ${to.version}, the data`) : data;
   const found = differences(data, parsed);
-  const erased = new Set(
-    found.flatMap(({ path, isGone }) => (isGone ? path.replace(/\.\d+(?=\.)/g, '') : [])),
-  );
-  const unasked = [...erased].filter((path) => !drop.includes(path));
+  const stripped = found.flatMap(({ path, isGone }) => (isGone ? path.replace(/\.\d+(?=\.)/g, '') : []));
+  const erased = [...new Set([...overlooked, ...stripped])];
+  const unasked = erased.filter((path) => !drop.includes(path));
   if (unasked.length > 0) {
-    const advice = 'Add it to the schema, move it with "convert", or say that it may go with "drop" (--drop)';
+    const advice = 'Keep it in the schema and in "convert", or say that it may go with "drop" (--drop)';
     throw new Refused(
       'refused',
       `Version ${to.version} would erase ${unasked.map(quote).join(', ')}. ${advice}.`,
     );
   }
   const changed = convert ? undefined : found.find(({ isGone }) => !isGone);
-  if (!changed) return parsed;
+  if (!changed) return { data: parsed, erased };
   const advice = 'Give that version a "convert" that returns what its schema takes';
   throw new Refused(
     'refused',
     `The schema of version ${to.version} would change ${quote(changed.path)}. ${advice}.`,
   );
+}
+
+/** A field that `convert` read may have been renamed. One that it neither read nor returned was overlooked. */
+function converted(
+  convert: (data: unknown) => unknown,
+  stored: unknown,
+): { data: object; overlooked: string[] } {
+  const unread = new Set<string | symbol>(Object.keys(Object(stored)));
+  const watched = new Proxy(
+    { ...Object(stored) },
+    {
+      get(fields, name): unknown {
+        unread.delete(name);
+        return fields[name];
+      },
+    },
+  );
+  const result = convert(watched);
+  if (typeof result !== 'object' || result === null) throw new Error('convert has to return the new data');
+  const data = { ...result };
+  return { data, overlooked: [...unread].map(String).filter((name) => !Object.hasOwn(data, name)) };
 }
 
 /** The new state's hook starts if it replaces one that is gone, or if the old state had none. */

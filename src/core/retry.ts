@@ -1,10 +1,11 @@
 import { transact } from './dispatch.js';
-import { Draft } from './draft.js';
+import { Draft, senderOf } from './draft.js';
 import { offerAnswer } from './leftovers.js';
 import type { Machine } from './machine.js';
 import { andThen, findProblem, problemsOf, replaceProblem, unchanged } from './problems.js';
 import { callAgain } from './settle.js';
-import type { Accepted, KeptProblem, Snapshot, StepResult } from './snapshot.js';
+import type { Accepted, KeptProblem, Snapshot, StepResult, UntakenAnswer } from './snapshot.js';
+import { step } from './step.js';
 import { expire } from './timeouts.js';
 
 /** A call that is due this soon may have left already, by another worker's clock. */
@@ -49,19 +50,35 @@ function retryOne(
     case 'hook': {
       // It keeps its run, and so its id, in case an earlier call did arrive. It waits its turn behind a hook at work.
       const failure = { cause: problem.cause, since: problem.since };
-      return snapshot.hook
+      return snapshot.hook || !machine.hooks.has(problem.hook.name)
         ? undefined
         : callAgain(without, { ...problem.hook, failure, attempt: 1, notBefore: now });
     }
     case 'timeout':
       return expire(machine, replaceProblem(snapshot, problem, { ...problem, tries: 0, nextTry: now }), now);
     case 'answer':
-      return offerAnswer(machine, without, problem.hook, problem.answer, now);
+      return problem.answer && retryAnswer(machine, without, problem.hook, problem.answer, now);
     case 'message':
       return { ...unchanged(without), effects: [problem.message] };
     case 'parked':
       return undefined;
   }
+}
+
+/** An answer that came in time gets its event again, since the code that refused it may have been mended. */
+function retryAnswer(
+  machine: Machine,
+  snapshot: Snapshot,
+  hook: string,
+  answer: UntakenAnswer,
+  now: number,
+): Accepted {
+  const { event: name, data, late } = answer;
+  const result =
+    name === undefined || late ? undefined : step(machine, snapshot, { name, data, by: senderOf(hook) }, now);
+  return result?.ok
+    ? result
+    : offerAnswer(machine, snapshot, hook, answer, now, { refusal: result?.message });
 }
 
 /** Gives up the work of the oldest problem, and says so in the history. */

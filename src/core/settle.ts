@@ -52,7 +52,10 @@ export function refuseAnswer(
   const { hook } = snapshot;
   if (!hook) return unchanged(snapshot);
   const error = `The answer of the hook ${quote(hook.name)} was refused: ${why}`;
-  const kept = offerAnswer(machine, snapshot, hook.name, { event, data, late: false }, now, failure);
+  const kept = offerAnswer(machine, snapshot, hook.name, { event, data, late: false }, now, {
+    failure,
+    refusal: why,
+  });
   return andThen(kept, (next) => (next.hook === hook ? fail(machine, next, hook, error, now) : undefined));
 }
 

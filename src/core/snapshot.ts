@@ -63,7 +63,7 @@ export interface UntakenAnswer {
 export type KeptProblem = { readonly cause: string; readonly since: number } & (
   | { readonly kind: 'hook'; readonly hook: HookRun }
   | { readonly kind: 'timeout'; readonly tries: number; readonly nextTry: number }
-  | { readonly kind: 'answer'; readonly hook: string; readonly answer: UntakenAnswer }
+  | { readonly kind: 'answer'; readonly hook: string; readonly answer?: UntakenAnswer }
   | { readonly kind: 'message'; readonly message: MessageEffect }
   | { readonly kind: 'parked'; readonly waiting: number; readonly nextTry: number }
 );

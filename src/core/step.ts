@@ -23,8 +23,8 @@ export interface StartOptions<State extends string = string> {
   readonly data?: unknown;
   readonly parent?: Address | null;
   readonly by?: string;
-  /** It comes from an outside caller, so a field that the schema would leave out is refused. */
-  readonly external?: boolean;
+  /** Refuse a field that the schema would leave out. */
+  readonly strict?: boolean;
 }
 
 /** Makes the first snapshot. Refuses a terminal or unknown state, and data that fails the schema. */
@@ -52,7 +52,7 @@ export function start<State extends string, Event extends string, Data>(
     if (node.terminal)
       throw new Refused('invalid', `${quote(state)} is terminal, so an instance cannot start there`);
     if (machine.dataSchema)
-      draft.replaceData(parseData(machine.dataSchema, data, 'The starting data', options.external));
+      draft.replaceData(parseData(machine.dataSchema, data, 'The starting data', options.strict));
     if (target) draft.setTarget(target);
     machine.onCreate?.(draft);
 

@@ -10,6 +10,7 @@ import {
   isUnfinishedBackup,
   KEY_FILE,
   readKeyFile,
+  refuseUnfinishedBackup,
   UNFINISHED_FILE,
   writeKeyFile,
 } from './data-folder.js';
@@ -30,6 +31,7 @@ export function backUp(options: { data: string; to: string; key: boolean }): Bac
   const source = resolve(options.data, DATA_FILE);
   const sourceKey = resolve(options.data, KEY_FILE);
   const folder = resolve(options.to);
+  refuseUnfinishedBackup(resolve(options.data));
   if (!existsSync(source))
     throw new Error(`There is no ${source}. Name the service's data folder with --data.`);
   const isUsed = existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0);

@@ -97,7 +97,7 @@ export function unmaskEndpoint(
   ]);
   return {
     url,
-    secret: restore(['secret'], given.secret, earlier?.secret, 'if there is one'),
+    secret: restore(['secret'], given.secret, earlier?.secret, 'if there is one, and its key is not lost'),
     headers: Object.fromEntries(headers),
   };
 }

@@ -45,7 +45,7 @@ const problemSchema = z.discriminatedUnion('kind', [
     ...since,
     kind: z.literal('answer'),
     hook: z.string(),
-    answer: z.object({ late: z.boolean() }),
+    answer: z.object({ late: z.boolean() }).optional(),
   }),
   z.object({ ...since, kind: z.literal('message'), message: messageSchema }),
   z.object({ ...since, kind: z.literal('parked'), waiting: z.number(), nextTry: z.number() }),

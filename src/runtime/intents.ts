@@ -34,7 +34,7 @@ export function createIntent(
   const fault = idFault(id);
   if (fault) throw new Problem(400, 'invalid', `${fault}.`);
   // A trial run keeps bad data, and any secret in it, out of the queue.
-  const trial = start(machine, { id, state, data, external }, now);
+  const trial = start(machine, { id, state, data, strict: external }, now);
   if (!trial.ok) throw refusalProblem(trial);
   const sealed = secrets.sealFields(data, machine.options.secrets);
   return { kind: 'create', state, data: sealed, machineVersion: machine.version };

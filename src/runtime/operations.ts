@@ -109,6 +109,8 @@ export const hookResultSchema = z.object({
   cause: z.string().optional(),
   /** The activity itself failed, as it does when its process ends. */
   crashed: z.boolean().optional(),
+  /** When the reporting process started. An earlier one may have made a call that was due before that. */
+  startedAt: z.number().optional(),
   at: z.number().optional(),
 });
 export type HookResult = z.output<typeof hookResultSchema>;

@@ -28,6 +28,8 @@ export interface TelemetryEvents {
 /** What the entity, the activity and the client share within one process. */
 export interface Runtime {
   readonly settings: { readonly verdictWaitMs: number };
+  /** When this process began to serve. */
+  readonly startedAt: number;
   readonly store: Store;
   readonly engine: EngineClient;
   readonly machines: MachineSource;

@@ -129,8 +129,8 @@ const MUTANTS: readonly Mutant[] = [
   {
     without: "recording a superseded call's answer",
     file: 'runtime/entity/results.js',
-    find: 'late && result.outcome',
-    replace: 'false',
+    find: 'else if (late &&',
+    replace: 'else if (false &&',
     workload: 'orders',
     breaks: [8],
   },

@@ -73,3 +73,18 @@ export async function eventually<T>(check: () => T | Promise<T>): Promise<T> {
     }
   }
 }
+
+/** As `eventually`, for work that takes minutes on Microsoft's engine. It gives up after a minute with no change. */
+export async function eventuallyWhileBusy<T>(
+  get: (path: string) => Promise<any>,
+  check: () => Promise<T>,
+): Promise<T> {
+  for (;;) {
+    const { cursor } = await get('/api/feed?cursor=now');
+    try {
+      return await eventually(check);
+    } catch (error) {
+      if ((await get(`/api/feed?cursor=${cursor}&limit=1`)).items.length === 0) throw error;
+    }
+  }
+}

@@ -4,7 +4,7 @@ import { inexactNumberIn } from '../../base/json.js';
 import { readTextFile } from '../../base/text-file.js';
 import { parseJson } from '../../client/errors.js';
 import { CliError } from '../../kit/cli/output.js';
-import { type EncodingFlag, pair, refuseEncoding, withEncodingFlag } from './flags.js';
+import { type EncodingFlag, pair, recordOf, refuseEncoding, withEncodingFlag } from './flags.js';
 
 export interface DataFlags extends EncodingFlag {
   readonly data?: string;
@@ -32,6 +32,7 @@ export async function dataOf({ data, set, encoding }: DataFlags): Promise<object
     const hint = 'If your shell drops the quotes, use --set field=value or --data @file.';
     throw new CliError(`--data must be a JSON object, such as {"amount": 120}. ${hint}`, EXIT.invalid);
   }
+  recordOf('--set', set);
   const fields = {
     ...given,
     ...Object.fromEntries((set ?? []).map(([field, value]) => [field, typed(value)])),

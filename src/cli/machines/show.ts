@@ -36,7 +36,7 @@ function describeProblem({ cause, since, nextTry, others }: NonNullable<Instance
 export async function showInstance(
   machine: MachineClient,
   found: InstanceOf & { reply?: unknown },
-  flags: JsonFlag & WaitFlags,
+  flags: JsonFlag & WaitFlags & { idempotencyKey?: string },
 ): Promise<void> {
   const { wait, timeout } = flags;
   const instance = wait ? { ...found, ...(await machine.waitFor(found.id, wait, { timeout })) } : found;
@@ -55,6 +55,10 @@ export async function showInstance(
       allowed: allowedEvents.join(', ') || 'no events',
       data,
       reply,
+      note:
+        flags.idempotencyKey && data === null
+          ? 'This answer is from the first use of the key. That instance has been deleted since.'
+          : null,
     });
     return table(
       [],

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { charsetOf, decodeText } from '../../base/decode.js';
 import { messageOf } from '../../base/errors.js';
 import { faultsOf, formatFault } from '../../base/faults.js';
-import { parseUnrounded } from '../../base/json.js';
+import { firstInexactNumber, INEXACT_NUMBER, parseUnrounded } from '../../base/json.js';
 import { maskSealed } from '../../base/secrets.js';
 import { checkStorable } from '../../base/storable.js';
 import { done, failed, type HookContext, type HookOutcome, retry, working } from '../../core/index.js';
@@ -92,7 +92,12 @@ function outcomeOf(
     if (status === 202 && pause !== undefined) return working(pause, { event, ...report });
     return { ...done(event ?? (status === 202 ? undefined : onSuccess)), ...report };
   } catch (error) {
-    return failed(`${webhook} gave an answer that is not valid: ${messageOf(error)}`);
+    const cause = messageOf(error);
+    // The outside work is done, and this may be the only record of its id.
+    const number = cause.includes(INEXACT_NUMBER)
+      ? ` It was ${firstInexactNumber(response.text)?.slice(0, 60)}`
+      : '';
+    return failed(`${webhook} gave an answer that is not valid: ${cause}${number}`);
   }
 }
 

@@ -117,7 +117,10 @@ async function subscriptionIn(c: ApiContext, services: Services): Promise<Instan
 }
 
 function viewOf({ id, state, hook, data }: Instance<State, Subscription>): SubscriptionView {
-  const { shown, filter, cursor, delivered, lastDeliveredAt, failures, lastError } = data;
+  const { shown, filter, cursor, delivered, lastDeliveredAt } = data;
+  // A round that the service could not even begin, as with a missing key, is counted on its hook.
+  const failures = data.failures + (hook?.failure?.interruptions ?? 0);
+  const lastError = hook?.failure?.cause ?? data.lastError;
   const iso = (time: number | null | undefined): string | null =>
     time == null ? null : new Date(time).toISOString();
   return {

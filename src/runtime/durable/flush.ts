@@ -14,7 +14,7 @@ import {
   withReleased,
   withSent,
 } from '../entity/outbox.js';
-import { firstChunkOf, queueLength, withSpilled } from '../entity/queue.js';
+import { firstChunkOf, withSpilled } from '../entity/queue.js';
 import type { Cleanup, EntityState } from '../entity/state.js';
 import { hookOrchestrationId, type Operation } from '../operations.js';
 import type { Runtime } from '../runtime.js';
@@ -75,7 +75,7 @@ export async function flush(
     state = await spill(context, state, committed);
     state = await answerLookups(runtime, forgetDelivered(state, now));
     const isTimeoutStuck = ((state.instance && timeoutDueAt(state.instance)) ?? Infinity) <= now;
-    if (queueLength(state) === 0 && !isTimeoutStuck) state.setback = null;
+    if (state.parked.length === 0 && !state.spill && !isTimeoutStuck) state.setback = null;
   } catch (error) {
     retryLater(error);
   }

@@ -65,7 +65,7 @@ export async function runHookActivity(
     const isBusy = error instanceof NoSlotError;
     if (!isBusy && !(error instanceof Superseded))
       runtime.log.warn('A hook could not be called and will be retried', { ...call.address, error: cause });
-    return { result: report({ cause }), isBusy };
+    return { result: report({ cause, startedAt: runtime.startedAt }), isBusy };
   } finally {
     watch?.stop();
   }

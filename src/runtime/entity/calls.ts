@@ -38,7 +38,9 @@ export function noteSuperseded(
   const { name, notBefore } = before.hook;
   const { timeout = MAX_HOOK_TIMEOUT_MS, abortable } = machine.hooks.get(name) ?? {};
   if (!abortable)
-    state.unanswered = [...(state.unanswered ?? []), { ...call, hook: name }].slice(-KEPT_UNANSWERED);
+    state.unanswered = [...(state.unanswered ?? []), { ...call, hook: name, dueAt: notBefore }].slice(
+      -KEPT_UNANSWERED,
+    );
   if (notBefore <= now + ABOUT_TO_LEAVE_MS)
     state.awaited = { ...call, until: now + timeout + REPORT_MARGIN_MS };
 }

@@ -55,7 +55,10 @@ export function* stepFor(turn: Turn, request: Request): WithLookups<Stepped> {
       const { name, to, target, external } = intent;
       // Callers' secrets were sealed before they were queued. An action has no key, so a message's are sealed here.
       const data = request.fromInstance ? sealedData(machine, intent, turn.secrets) : intent.data;
-      return { machine, result: step(machine, instance, { name, data, to, target, external, by }, now) };
+      return {
+        machine,
+        result: step(machine, instance, { name, data, to, target, external, by }, now),
+      };
     }
     case 'delete':
       return { machine, result: remove(machine, instance, by, now) };
@@ -87,7 +90,14 @@ function* creation(turn: Turn, request: Request, intent: IntentOf<'create'>): Wi
   const data = secrets.sealFields(intent.data, machine.options.secrets);
   const result = start(
     machine,
-    { id: state.address.id, state: intent.state, data, parent, by: request.by },
+    {
+      id: state.address.id,
+      state: intent.state,
+      data,
+      parent,
+      by: request.by,
+      strict: request.sender !== undefined,
+    },
     now,
   );
   const facts = { reusesId: reusesId || undefined, parentIncarnation: parent && request.sender?.incarnation };

@@ -1,11 +1,12 @@
 import { expire, type HookOutcome, type Machine, settleHook, settleLateAnswer } from '../../core/index.js';
+import { settleUnknownAnswer } from '../../core/leftovers.js';
 import { MAX_CHAIN } from '../../core/limits.js';
 import { interruptHook, refuseAnswer, stopHook } from '../../core/settle.js';
 import { failTimeout } from '../../core/timeouts.js';
 import type { Instance } from '../instance.js';
 import type { HookResult } from '../operations.js';
 import { applyStep, tryStep } from './apply-step.js';
-import { currentCall, forgetUnanswered, isSameCall } from './calls.js';
+import { type CallRef, currentCall, forgetUnanswered, isSameCall } from './calls.js';
 import { runnableMachineOf, type WithLookups } from './lookups.js';
 import { instanceOf } from './state.js';
 import type { Turn } from './turn.js';
@@ -18,11 +19,19 @@ export function* handleHookResult(turn: Turn, result: HookResult): WithLookups<v
   const { state } = turn;
   const late = state.unanswered?.find((call) => isSameCall(call, result));
   if (isSameCall(result, currentCall(state))) yield* settleCurrent({ ...turn, answered: result }, result);
-  else if (late && result.outcome) {
+  else if (late && (result.outcome || mayHaveBeenCutOff(turn, late, result))) {
     yield* settleLate(turn, late, result.outcome);
     forgetUnanswered(state, result);
   }
   if (isSameCall(state.awaited, result)) state.awaited = undefined;
+}
+
+function mayHaveBeenCutOff(
+  { state }: Turn,
+  call: CallRef & { dueAt: number },
+  { crashed, startedAt = 0 }: HookResult,
+): boolean {
+  return isSameCall(state.awaited, call) && (crashed === true || startedAt > call.dueAt);
 }
 
 function* settleCurrent(turn: Turn, { step, outcome, cause, crashed }: HookResult): WithLookups<void> {
@@ -51,14 +60,18 @@ function* settleCurrent(turn: Turn, { step, outcome, cause, crashed }: HookResul
 function* settleLate(
   turn: Turn,
   { hook, incarnation }: { hook: string; incarnation: string },
-  outcome: HookOutcome,
+  outcome: HookOutcome | undefined,
 ): WithLookups<void> {
   const instance = (): Instance => instanceOf(turn.state) as Instance;
   if (turn.state.instance?.incarnation !== incarnation) {
-    turn.reports.push({ kind: 'orphaned-answer', hook, outcome: outcome.kind });
+    turn.reports.push({ kind: 'orphaned-answer', hook, outcome: outcome?.kind ?? 'unknown' });
     return;
   }
   const machine = yield* runnableMachineOf(instance());
+  if (!outcome) {
+    yield* applyStep(turn, machine, settleUnknownAnswer(machine, instance(), hook, turn.now));
+    return;
+  }
   const refusal = yield* tryStep(
     turn,
     machine,

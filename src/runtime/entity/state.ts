@@ -71,7 +71,7 @@ const entityStateSchema = z.object({
   /** A superseded call that may still be open. No other starts until it has reported, or until `until`. */
   awaited: callSchema.extend({ until: z.number() }).optional(),
   /** The last superseded calls that may yet answer. */
-  unanswered: z.array(callSchema.extend({ hook: z.string() })).optional(),
+  unanswered: z.array(callSchema.extend({ hook: z.string(), dueAt: z.number() })).optional(),
   /** When the running alarms fire, earliest first. */
   alarms: z.array(z.number()),
   /** The orchestration of each distant alarm, by its time. */

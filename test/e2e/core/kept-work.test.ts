@@ -182,3 +182,17 @@ test('work for a state that the code has lost is kept, until a migration names i
   );
   expect((await lost.show()).data).toEqual({ heard: 120 });
 });
+
+test('a superseded call that a crash cuts off is a problem, since nobody knows its answer', async () => {
+  const charge = bench.endpoints.add(() => new Promise(() => {}));
+  const one = await made((await bench.define(order(charge.url, bench.endpoints.add().url))).name, 'one');
+  await one.send('pay');
+  await eventually(() => expect(charge.calls).toHaveLength(1));
+  await one.send('cancel');
+  await bench.service.kill();
+  await bench.service.restart();
+  await one.until((shown) =>
+    expect(shown).toMatchObject({ state: 'refunded', problem: { kind: 'answer', hook: 'charge' } }),
+  );
+  expect([(await one.post('retry')).body.problem.kind, charge.calls.length]).toEqual(['answer', 1]);
+});

@@ -63,7 +63,11 @@ describe.concurrent('the answer', () => {
     [{ drop: true }, 3, /connection/],
     [{ status: 402, body: `card\n declined for ${SECRET}` }, 1, /answered 402: card declined for \*{6}$/],
     [{ status: 400, body: 'x'.repeat(5000) }, 1, /answered 400: x{300}…$/],
-    [{ body: '{"data": {"id": 9007199254740993}}' }, 1, /data\.id: this number cannot be kept exactly/],
+    [
+      { body: '{"data": {"id": 9007199254740993}}' },
+      1,
+      /data\.id: this number cannot be kept exactly.* It was 9007199254740993/,
+    ],
     [{ body: '{"event": "acc' }, 1, /starts as JSON/],
     [{ body: { event: 5 } }, 1, /not valid: event/],
     [{ body: { event: 'accept', data: 'text' } }, 1, /data: must be an object/],

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { instanceOn, order } from '../../support/core/orders.js';
+import { SECRET } from '../../support/machines/endpoint.js';
 import { idsUpTo } from '../../support/machines/samples.js';
 import { eventually } from '../../support/service.js';
 import { fsm } from '../build.js';
@@ -93,6 +94,7 @@ scenario("a failing store neither uses up a hook's attempts nor starts them afre
 scenario('a hook whose key is missing waits for it', async (service) => {
   const x = await orderOn(service, undefined, { retry: { attempts: 1 } });
   await x.create();
+  await service.put('/api/subscriptions/audit', { url: 'https://shop.invalid', secret: SECRET });
   const key = process.env.STATEHOUSE_ENCRYPTION_KEY!;
   service.restart({ STATEHOUSE_ENCRYPTION_KEY: randomBytes(32).toString('base64') });
   const refusal = await service.get('/health');
@@ -105,6 +107,10 @@ scenario('a hook whose key is missing waits for it', async (service) => {
   expect(await x.show()).toMatchObject({
     hook: { attempt: 1 },
     problem: { cause: expect.stringContaining('does not hold') },
+  });
+  expect((await service.get('/api/subscriptions/audit')).body.status).toMatchObject({
+    state: 'failing',
+    lastError: expect.stringContaining('does not hold'),
   });
   service.restart({ STATEHOUSE_ENCRYPTION_KEY: key });
   await x.post('retry');

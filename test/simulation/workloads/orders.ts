@@ -106,7 +106,7 @@ export function orders(stage: Stage): Workload {
 
     if (has('hook-answered')) world.count('a superseded call answered');
     world.expect(
-      !charged.has(id) || data.charged,
+      !charged.has(id) || data.charged || shows('answer'),
       8,
       () => `The answer of ${id}'s charge is recorded nowhere`,
     );

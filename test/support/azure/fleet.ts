@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { EmulatedBmc, Emulator } from '../../../src/products/ironic/redfish/emulator/index.js';
-import { type Answer, eventually, httpClient } from '../service.js';
+import { type Answer, eventually, eventuallyWhileBusy, httpClient } from '../service.js';
 
 export const IMAGE = 'http://images.example/os.iso';
 const NODES = '/api/machines/ironic-node/instances';
@@ -32,11 +32,14 @@ export function fleet(emulator: Emulator, url: () => string) {
 
   async function waitFor({ uuid }: FleetNode, state: string): Promise<void> {
     const ends = encodeURIComponent([...new Set([state, 'deploy failed'])].join(','));
-    const reached = await eventually(async () => {
-      const node = await call('GET', `${NODES}/${uuid}?wait=${ends}&timeout=10`);
-      if (![state, 'deploy failed'].includes(node.state)) throw new Error(`${uuid} is still ${node.state}`);
-      return node;
-    });
+    const reached = await eventuallyWhileBusy(
+      (path) => call('GET', path),
+      async () => {
+        const node = await call('GET', `${NODES}/${uuid}?wait=${ends}&timeout=10`);
+        if (![state, 'deploy failed'].includes(node.state)) throw new Error(`${uuid} is still ${node.state}`);
+        return node;
+      },
+    );
     if (reached.state !== state) throw new Error(`${uuid} failed: ${reached.data.last_error}`);
   }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import type { EngineOptions } from '../engine.js';
 import { CLI, cleanEnvironment, temporaryFolder } from '../host/process.js';
-import { eventually, httpClient, type Service, startService } from '../service.js';
+import { eventually, eventuallyWhileBusy, httpClient, type Service, startService } from '../service.js';
 
 export const APPS = '/ws/v1/cluster/apps';
 export const JOBS = '/ws/v1/mapreduce/jobs';
@@ -59,18 +59,13 @@ export function clusterOn(service: Pick<Service, 'url'>, token?: string) {
   const instanceUrl = (machine: string, id: string) => `/api/machines/yarn-${machine}/instances/${id}`;
   const instance = async (machine: string, id: string) => (await http.get(instanceUrl(machine, id))).body;
 
-  /** A job takes minutes on Microsoft's engine, so this gives up only after a minute in which nothing changed. */
-  async function reaches(machine: string, id: string, ...states: string[]) {
-    for (;;) {
-      const { cursor } = (await http.get('/api/feed?cursor=now')).body;
-      const body = await eventually(async () => {
-        const { body } = await http.get(`${instanceUrl(machine, id)}?wait=${states}&timeout=5`);
-        const { items } = (await http.get(`/api/feed?cursor=${cursor}&limit=1`)).body;
-        if (items.length === 0) expect(states, `${id} is ${body.state}`).toContain(body.state);
-        return body;
-      });
-      if (states.includes(body.state)) return body;
-    }
+  function reaches(machine: string, id: string, ...states: string[]) {
+    const get = async (path: string) => (await http.get(path)).body;
+    return eventuallyWhileBusy(get, async () => {
+      const body = await get(`${instanceUrl(machine, id)}?wait=${states}&timeout=5`);
+      expect(states, `${id} is ${body.state}`).toContain(body.state);
+      return body;
+    });
   }
 
   async function accepted(path: string, body: object) {

@@ -49,6 +49,8 @@ describe('data', () => {
     const events = { go: { data: z.object({ to: z.object({ city: z.string() }) }) } };
     const machines = testMachine(machineWith({ data, events, commands: { go() {} } }));
     await expect(machines.create({ data: { stok: 5 } })).rejects.toThrow('stok: there is no such field');
+    const spawning = run((step) => step.spawn({ machine: 'm', id: 'child' }, { stok: 5 }), { data });
+    await expect(spawning).rejects.toThrow('stok: there is no such field');
     const instance = await machines.create();
     await expect(instance.send('go', { data: { to: { city: 'Oslo', zip: 1 } } })).rejects.toThrow('to.zip');
   });
@@ -69,8 +71,22 @@ describe('a migration', () => {
     const data = z.looseObject({ name: z.string().transform((name) => `Dr ${name}`) });
     await expect(instance.migrate(second({ data }))).rejects.toThrow('would change "name"');
     const convert = ({ name }) => ({ names: name.split(' ') });
-    const moved = await instance.migrate(second({ data: z.object({ names: z.array(z.string()) }), convert }));
-    expect(moved.data).toEqual({ names: ['Kim', 'Lee'] });
+    const next = second({ data: z.object({ names: z.array(z.string()) }), convert });
+    await expect(instance.migrate(next)).rejects.toThrow('would erase "note"');
+    const moved = await instance.migrate(next, {}, { drop: ['note'] });
+    expect([moved.data, moved.history.at(-1)!.note]).toEqual([
+      { names: ['Kim', 'Lee'] },
+      expect.stringContaining('erased note'),
+    ]);
+  });
+
+  test("gives a failed hook that was renamed to the state's new one", async () => {
+    const withHook = (name: string, version: number) =>
+      machineWith({ version, states: { a: { hook: name } }, hooks: { [name]: () => done() } });
+    const instance = await testMachine(withHook('charge', 1)).create();
+    await instance.answerHook(failed('declined'));
+    await (await instance.migrate(withHook('capture', 2))).retry();
+    expect(instance.hook).toBe('capture');
   });
 
   test('seals a field that has become a secret', async () => {
@@ -196,6 +212,33 @@ describe("a hook's data that no event takes", () => {
     const instance = await charging({ onAnswer });
     await instance.answerHook(done('misspelt', { receipt: 'r' }));
     expect([instance.data, instance.problem?.kind]).toEqual([{ receipt: 'r', late: false }, 'hook']);
+  });
+
+  test('gets its event again on a retry, once the action can take it', async () => {
+    const machine = machineWith({
+      states: { a: { hook: 'charge' }, b: { stable: true } },
+      transitions: [
+        {
+          from: 'a',
+          event: 'paid',
+          to: 'b',
+          action: (step) => step.update({ ...step.payload, size: step.data.cart.length }),
+        },
+      ],
+      commands: { edit: (step) => step.update(step.payload) },
+      hooks: { charge: () => done() },
+    });
+    const instance = await testMachine(machine).create();
+    await instance.answerHook(done('paid', { receipt: 'r' }));
+    expect(instance.problem!.cause).toContain('An action for "paid" failed');
+    await instance.send('edit', { data: { cart: [] } });
+    await instance.retry();
+    expect([instance.state, instance.data.receipt, instance.problem, instance.hook]).toEqual([
+      'b',
+      'r',
+      null,
+      null,
+    ]);
   });
 
   test('and a late failure is in the history', async () => {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Step } from '../../../index.js';
 import { at, attemptId, nmAppId, SCHEDULER } from '../ids.js';
-import { needsSchema, specSchema } from '../spec.js';
+import { jobRulesSchema, needsSchema, specSchema } from '../spec.js';
 import { count, type FinalStatus, finalStatusSchema, isBlameless, outcomeSchema, shorten } from '../work.js';
 import {
   including,
@@ -103,7 +103,7 @@ export function startAttempt(step: On, avoid?: string | null): void {
   const { spec, needs } = step.data;
   const number = step.data.attempts + 1;
   step.update({ attempts: number });
-  const job = spec.kind === 'job' ? spec : null;
+  const job = spec.kind === 'job' ? jobRulesSchema.parse(spec) : null;
   step.spawn(at('attempt', attemptId(step.id, number)), { app: step.id, number, needs, job, avoid });
 }
 
