@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { dirname, join } from 'node:path';
 import { createLogger } from '../base/log.js';
 import { Secrets } from '../base/secrets.js';
 import { Catalog } from '../definitions/catalog.js';
@@ -8,6 +9,8 @@ import { EngineClient } from '../runtime/durable/engine-client.js';
 import { HookSlots } from '../runtime/hook-slots.js';
 import { Instances } from '../runtime/instances.js';
 import { Waiters } from '../runtime/waiters.js';
+import { filesInBlobs } from '../store/files/blobs.js';
+import { filesInFolder } from '../store/files/folder.js';
 import type { Store } from '../store/store.js';
 import type { Settings } from './settings.js';
 
@@ -29,6 +32,10 @@ export async function openServices(
     startedAt: Date.now(),
     store,
     outbound,
+    files:
+      settings.sqliteFile === undefined
+        ? filesInBlobs(env)
+        : filesInFolder(join(dirname(settings.sqliteFile), 'files')),
     engine: new EngineClient(),
     machines: new Catalog(store, { outbound, secrets, env }),
     secrets,

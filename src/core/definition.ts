@@ -50,6 +50,8 @@ export interface Step<
   /** Adds text to this event's history row. */
   note(text: string): void;
   noteError(text: string): void;
+  /** Shows a `problem` that an operator has to put right, in place of the last one. Null ends it. */
+  setProblem(cause: string | null): void;
   /** Leaves no history row, unless the state changes or something is noted. For heartbeats. */
   quiet(): void;
   /** Gives the sender a JSON value. */

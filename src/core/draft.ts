@@ -168,6 +168,14 @@ export class Draft implements Step {
     this.pending.error = text;
   }
 
+  setProblem(cause: string | null): void {
+    const earlier = this.problems.find(({ kind }) => kind === 'reported');
+    const others = this.problems.filter((problem) => problem !== earlier);
+    const since = earlier?.since ?? this.now;
+    this.problems =
+      cause === null ? others : [...others, { kind: 'reported', cause: truncate(cause), since }];
+  }
+
   quiet(): void {
     this.pending.quiet = true;
   }
@@ -192,9 +200,10 @@ export class Draft implements Step {
 
   /** Saves what actions can change, and returns a function that restores it. */
   checkpoint(): () => void {
-    const { data, deleted, replyValue } = this;
+    const { data, deleted, replyValue, problems } = this;
     const saved = {
       data,
+      problems,
       deleted,
       replyValue,
       pending: { ...this.pending },

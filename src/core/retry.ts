@@ -19,8 +19,9 @@ export function retryProblems(
   now: number,
 ): StepResult {
   const noted = transact(new Draft(machine, snapshot, { name: 'retry', by }, now), (draft) => {
-    if (problemsOf(snapshot).length === 0)
-      draft.refuse('The instance has no problem, so there is nothing to retry.');
+    const [first, second] = problemsOf(snapshot);
+    if (!first) draft.refuse('The instance has no problem, so there is nothing to retry.');
+    if (first?.kind === 'reported' && !second) draft.refuse(`There is no work to retry. ${first.cause}`);
     draft.finishEvent(snapshot.state, false);
   });
   if (!noted.ok) return noted;
@@ -60,6 +61,7 @@ function retryOne(
       return problem.answer && retryAnswer(machine, without, problem.hook, problem.answer, now);
     case 'message':
       return { ...unchanged(without), effects: [problem.message] };
+    case 'reported':
     case 'parked':
       return undefined;
   }

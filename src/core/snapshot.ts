@@ -65,6 +65,7 @@ export type KeptProblem = { readonly cause: string; readonly since: number } & (
   | { readonly kind: 'timeout'; readonly tries: number; readonly nextTry: number }
   | { readonly kind: 'answer'; readonly hook: string; readonly answer?: UntakenAnswer }
   | { readonly kind: 'message'; readonly message: MessageEffect }
+  | { readonly kind: 'reported' }
   | { readonly kind: 'parked'; readonly waiting: number; readonly nextTry: number }
 );
 

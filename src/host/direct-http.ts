@@ -81,6 +81,8 @@ function plainAnswer({
   const named: Record<string, string> = {};
   for (const [name, value] of Object.entries(headers)) named[name.toLowerCase()] = value;
   if (body instanceof ArrayBuffer) return { status, headers: named, body: new Uint8Array(body) };
+  if (body instanceof ReadableStream && named['content-length'])
+    return { status, headers: named, body: NO_BYTES, stream: body };
   if (body instanceof Uint8Array) return { status, headers: named, body };
   if (typeof body === 'string' && named['content-type'])
     return { status, headers: named, body: Buffer.from(body) };

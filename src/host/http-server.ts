@@ -7,6 +7,7 @@ import {
   STATUS_CODES,
 } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
+import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../base/errors.js';
 import { MAX_BODY_BYTES, MAX_WAITING_REQUESTS } from '../base/limits.js';
 import type { Logger } from '../base/log.js';
@@ -33,6 +34,7 @@ export const MAX_BUFFERED_BYTES = 64 * MAX_BODY_BYTES;
 const MAX_CONNECTIONS = 16_384;
 /** What an upload counts as before its first byte, which bounds how many there are. */
 const UPLOAD_OVERHEAD_BYTES = 16 * 1024;
+const STALLED_DOWNLOAD_MS = 10 * 60_000;
 
 /** A Request cannot be built with these. */
 const FORBIDDEN_METHODS = new Set(['TRACE', 'TRACK']);
@@ -70,12 +72,14 @@ export async function serveHttp({ port, host, handle, log }: HttpServerOptions):
   }
 
   /** An answer stays in memory until its client has read it. */
-  function answer(response: ServerResponse, content: HttpAnswer): void {
+  function answer(response: ServerResponse, content: HttpAnswer): Promise<void> | undefined {
+    if (content.stream) return sendStream(response, content, content.stream);
     send(response, content, server.listening);
-    if (response.destroyed || response.writableLength === 0) return;
+    if (response.destroyed || response.writableLength === 0) return undefined;
     const holding: Holding = { bytes: 0, evict: () => response.destroy() };
     response.once('close', () => answers.release(holding));
     answers.add(holding, content.body.length);
+    return undefined;
   }
 
   // Idle connections outlast those of common proxies, which otherwise reuse one just as it is closed.
@@ -130,9 +134,14 @@ function urlOf({ url = '', headers: { host = 'localhost' } }: IncomingMessage): 
   return url.startsWith('/') && /^[\w.:[\]-]+$/.test(host) && URL.canParse(whole) ? whole : undefined;
 }
 
-function headersOf({ headers }: IncomingMessage): Record<string, string> {
+function headersOf({ headers, socket }: IncomingMessage): Record<string, string> {
   // Node joins every repeated header but this one, which means nothing in a request.
   delete headers['set-cookie'];
+  // As Azure's front end does, so that on both hosts the last entry is one that no caller can forge.
+  headers['x-forwarded-for'] = `${headers['x-forwarded-for'] ?? ''},${socket.remoteAddress}`.replace(
+    /^,/,
+    '',
+  );
   return headers as Record<string, string>;
 }
 
@@ -177,6 +186,18 @@ function send(response: ServerResponse, { status, headers, body }: HttpAnswer, k
   if (hasBody) headers['content-length'] = String(body.length);
   if (!keepAlive) headers.connection = 'close';
   response.writeHead(status, headers).end(hasBody ? body : undefined);
+}
+
+async function sendStream(
+  response: ServerResponse,
+  { status, headers }: HttpAnswer,
+  stream: AsyncIterable<Uint8Array>,
+): Promise<void> {
+  response.writeHead(status, headers).setTimeout(STALLED_DOWNLOAD_MS);
+  await pipeline(stream, response).catch((error: NodeJS.ErrnoException) => {
+    // A client may hang up once it has the part that it wanted.
+    if (error.code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error;
+  });
 }
 
 export function problem(status: number, detail: string): HttpAnswer {

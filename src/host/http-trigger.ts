@@ -14,6 +14,8 @@ export interface HttpAnswer {
   status: number;
   headers: Record<string, string>;
   body: Uint8Array;
+  /** In place of `body`, for an answer that is too large to hold. `headers` give its length. */
+  stream?: AsyncIterable<Uint8Array>;
 }
 
 export type HttpHandler = (call: HttpCall) => Promise<HttpAnswer>;

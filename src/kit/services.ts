@@ -2,6 +2,7 @@ import type { Catalog } from '../definitions/catalog.js';
 import type { Outbound } from '../net/index.js';
 import type { Instances } from '../runtime/instances.js';
 import type { Runtime } from '../runtime/runtime.js';
+import type { Files } from '../store/files/files.js';
 
 /** The service's settings that a feature may need. */
 export interface ServiceSettings {
@@ -25,5 +26,6 @@ export interface Services extends Runtime {
   readonly machines: Catalog;
   /** The only way to call an address that a user supplied. */
   readonly outbound: Outbound;
+  readonly files: Files;
   instances<State extends string = string, Data = unknown>(machine: string): Instances<State, Data>;
 }

@@ -2,13 +2,13 @@ import { X509Certificate } from 'node:crypto';
 import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
-import type { ConnectionOptions } from 'node:tls';
+import type { ConnectionOptions, TLSSocket } from 'node:tls';
 import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
-import { type buildConnector, Client, type Dispatcher } from 'undici';
+import { buildConnector, Client, type Dispatcher } from 'undici';
 import { charsetOf } from '../base/decode.js';
 import type { AddressRule } from './address-rule.js';
-import { OutboundError } from './errors.js';
-import type { OutboundResponse, TlsOptions } from './types.js';
+import { explainFailure, OutboundError } from './errors.js';
+import type { OutboundRequest, OutboundResponse, TlsOptions } from './types.js';
 
 /** One request on one fresh connection. */
 export interface Exchange {
@@ -19,6 +19,7 @@ export interface Exchange {
   tls: TlsOptions;
   maxBytes: number;
   signal: AbortSignal;
+  receive: OutboundRequest['receive'];
 }
 
 const bareHost = (url: URL): string => url.hostname.replace(/^\[|\]$/g, '');
@@ -26,18 +27,24 @@ const bareHost = (url: URL): string => url.hostname.replace(/^\[|\]$/g, '');
 export async function exchange(request: Exchange, rule: AddressRule): Promise<OutboundResponse> {
   const { url, method, headers, body, signal } = request;
   signal.throwIfAborted();
-  const connect = { ...tlsSettings(request.tls), lookup: checkedLookup(rule), timeout: 0, signal };
   const client = new Client(url.origin, {
-    connect: connect as buildConnector.BuildOptions,
-    autoSelectFamily: true,
+    connect: connector(request, rule),
     headersTimeout: 0,
     bodyTimeout: 0,
   });
   try {
     const path = url.pathname + url.search;
-    const answer = await client.request({ path, method, headers, body, signal, reset: true });
-    const bytes = await readBody(answer, request);
+    const answer = await client
+      .request({ path, method, headers, body, signal, reset: true })
+      .catch((error: unknown) => Promise.reject(explainFailure(error, url)));
     const answerHeaders = flatten(answer.headers);
+    const receive = answer.statusCode < 300 ? request.receive : undefined;
+    // A body that is left unread fails when its connection is closed.
+    answer.body.on('error', () => {});
+    await receive?.(answerHeaders, chunksOf(answer, request));
+    const chunks: Buffer[] = [];
+    if (!receive) for await (const chunk of chunksOf(answer, request)) chunks.push(chunk);
+    const bytes = Buffer.concat(chunks);
     return {
       status: answer.statusCode,
       headers: answerHeaders,
@@ -52,6 +59,31 @@ export async function exchange(request: Exchange, rule: AddressRule): Promise<Ou
   } finally {
     await client.destroy();
   }
+}
+
+/** A pinned certificate is compared here, and not by TLS, which would also hold a wrong clock against it. */
+function connector({ tls, signal }: Exchange, rule: AddressRule): buildConnector.connector {
+  const options = {
+    ...tlsSettings(tls),
+    lookup: checkedLookup(rule),
+    autoSelectFamily: true,
+    timeout: 0,
+    signal,
+  };
+  const connect = buildConnector(options as buildConnector.BuildOptions);
+  if (tls.pinned === undefined) return connect;
+  const { fingerprint256 } = parseCertificate(tls.pinned);
+  return (target, done) =>
+    connect(target, (error, socket) => {
+      if (error) return done(error, null);
+      if (
+        target.protocol !== 'https:' ||
+        (socket as TLSSocket).getPeerCertificate().fingerprint256 === fingerprint256
+      )
+        return done(null, socket);
+      socket.destroy();
+      done(Object.assign(new Error('not pinned'), { code: 'CERT_NOT_PINNED' }), null);
+    });
 }
 
 /** The socket connects to exactly what this returns, so a name cannot change between check and use. */
@@ -78,17 +110,7 @@ export function checkLiteral(url: URL, rule: AddressRule): void {
 
 function tlsSettings({ ca, pinned, insecure, minVersion, ciphers }: TlsOptions): ConnectionOptions {
   const base = { ...(minVersion && { minVersion }), ...(ciphers && { ciphers }) };
-  if (pinned !== undefined) {
-    const { fingerprint256 } = parseCertificate(pinned);
-    const notPinned = Object.assign(new Error('not pinned'), { code: 'CERT_NOT_PINNED' });
-    return {
-      ...base,
-      ca: pinned,
-      rejectUnauthorized: true,
-      checkServerIdentity: (_, peer) => (peer.fingerprint256 === fingerprint256 ? undefined : notPinned),
-    };
-  }
-  if (insecure) return { ...base, rejectUnauthorized: false };
+  if (insecure || pinned !== undefined) return { ...base, rejectUnauthorized: false };
   if (ca !== undefined) parseCertificate(ca);
   // A BMC's own certificate, or the intermediate that signed it, is often all that an operator has.
   const trust = ca === undefined ? {} : { ca, allowPartialTrustChain: true };
@@ -103,17 +125,21 @@ function parseCertificate(pem: string): X509Certificate {
   }
 }
 
-async function readBody(answer: Dispatcher.ResponseData, { url, maxBytes }: Exchange): Promise<Buffer> {
-  const chunks: Buffer[] = [];
+async function* chunksOf(
+  answer: Dispatcher.ResponseData,
+  { url, maxBytes }: Exchange,
+): AsyncIterable<Buffer> {
   let size = 0;
-  for await (const chunk of answer.body as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > maxBytes) {
-      throw new OutboundError('too-large', `the answer from ${url.origin} is over ${maxBytes} bytes`);
+  try {
+    for await (const chunk of answer.body as AsyncIterable<Buffer>) {
+      size += chunk.length;
+      if (size > maxBytes)
+        throw new OutboundError('too-large', `the answer from ${url.origin} is over ${maxBytes} bytes`);
+      yield chunk;
     }
-    chunks.push(chunk);
+  } catch (error) {
+    throw explainFailure(error, url);
   }
-  return Buffer.concat(chunks);
 }
 
 function flatten(headers: Dispatcher.ResponseData['headers']): Record<string, string | undefined> {

@@ -1,6 +1,6 @@
 import { unescape as decodeLeniently } from 'node:querystring';
 import { type AddressRule, type AddressRuleOptions, createAddressRule } from './address-rule.js';
-import { explainFailure, OutboundError } from './errors.js';
+import { OutboundError } from './errors.js';
 import { checkLiteral, type Exchange, exchange } from './exchange.js';
 import type { Outbound, OutboundRequest, OutboundResponse } from './types.js';
 
@@ -38,10 +38,11 @@ async function send(request: OutboundRequest, rule: AddressRule): Promise<Outbou
     tls: request.tls ?? {},
     maxBytes: request.maxBytes ?? 1024 * 1024,
     signal: stop.signal,
+    receive: request.receive,
   };
   const fail = (error: unknown): never => {
     request.signal?.throwIfAborted();
-    if (!stop.signal.aborted) throw explainFailure(error, hop.url);
+    if (!stop.signal.aborted) throw error;
     throw new OutboundError('timeout', `${hop.url.origin} did not answer within ${timeoutMs / 1000} s`);
   };
 

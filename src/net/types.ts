@@ -3,7 +3,7 @@ import type { SecureVersion } from 'node:tls';
 export interface TlsOptions {
   /** PEM certificates to trust in place of the system's. The host name must still match. */
   ca?: string;
-  /** Trust exactly this PEM certificate, whatever name it carries. */
+  /** Trust exactly this PEM certificate, whatever name and dates it carries. */
   pinned?: string;
   /** Skip verification, for this request only. */
   insecure?: boolean;
@@ -29,6 +29,8 @@ export interface OutboundRequest {
   maxRedirects?: number;
   /** Awaited before the request and before each redirect of it. What it throws reaches the caller as is. */
   beforeSend?: () => void | Promise<void>;
+  /** Takes the body of a 2xx as it arrives, so that it is never held whole. It need not read to the end. */
+  receive?: (headers: OutboundResponse['headers'], body: AsyncIterable<Buffer>) => Promise<void>;
 }
 
 export interface OutboundResponse {

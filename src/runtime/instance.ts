@@ -48,6 +48,7 @@ const problemSchema = z.discriminatedUnion('kind', [
     answer: z.object({ late: z.boolean() }).optional(),
   }),
   z.object({ ...since, kind: z.literal('message'), message: messageSchema }),
+  z.object({ ...since, kind: z.literal('reported') }),
   z.object({ ...since, kind: z.literal('parked'), waiting: z.number(), nextTry: z.number() }),
 ]);
 

@@ -95,7 +95,10 @@ async function startWorker(
     await own.at(-1)!.end('SIGKILL');
   }
 
-  const url = await launch('0');
+  // Engines that start together can both choose the extension's default port.
+  const url = await launch('0').catch((error) =>
+    /SocketConnectionListener\.Bind/.test(error.message) ? launch('0') : Promise.reject(error),
+  );
   return {
     url,
     kill,

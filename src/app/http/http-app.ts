@@ -3,7 +3,7 @@ import { Hono } from 'hono';
 import { MAX_BODY_BYTES } from '../../base/limits.js';
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
-import type { ApiContext, ApiEnv } from '../../kit/http/context.js';
+import { type ApiContext, type ApiEnv, loggedPath } from '../../kit/http/context.js';
 import { type ErrorFormat, renderError } from '../../kit/http/errors.js';
 import type { AccessRule } from '../../kit/roles.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -38,7 +38,7 @@ export function createHttpApp({ store, log, telemetry }: Runtime, parts: HttpPar
     log.debug('Request', {
       requestId,
       method,
-      path: c.req.path,
+      path: loggedPath(c),
       status,
       ms: Math.round(ms),
       by: c.get('principal')?.name,

@@ -22,7 +22,15 @@ export function refuseToServe(cause: string): Promise<HttpResponseInit> {
 }
 
 async function toInit(response: Response): Promise<HttpResponseInit> {
-  const body =
-    response instanceof TextAnswer ? response.content : response.body && (await response.arrayBuffer());
-  return { status: response.status, headers: Object.fromEntries(response.headers), body };
+  return {
+    status: response.status,
+    headers: Object.fromEntries(response.headers),
+    body: await bodyOf(response),
+  };
+}
+
+/** An answer that states its own length stays a stream, which the embedded host sends as it is read. */
+async function bodyOf(response: Response): Promise<HttpResponseInit['body']> {
+  if (response instanceof TextAnswer) return response.content;
+  return response.body && !response.headers.has('content-length') ? response.arrayBuffer() : response.body;
 }

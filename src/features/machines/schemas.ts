@@ -65,7 +65,7 @@ const time = z.iso.datetime();
 
 const problemViewSchema = z
   .object({
-    kind: z.enum(['hook', 'timeout', 'answer', 'message', 'parked', 'present']),
+    kind: z.enum(['hook', 'timeout', 'answer', 'message', 'reported', 'parked', 'present']),
     cause: z.string(),
     since: time,
     nextTry: time.nullable().describe('Null if it waits for a retry.'),

@@ -1,4 +1,5 @@
 import type { Context } from 'hono';
+import { MASK } from '../../base/secrets.js';
 import type { RequestOptions } from '../../runtime/request-sender.js';
 import type { Principal } from '../roles.js';
 
@@ -21,4 +22,9 @@ export type ApiContext = Context<ApiEnv>;
 /** Who is asking, for a write to an instance. */
 export function callerOf(c: ApiContext): RequestOptions {
   return { by: c.get('principal')?.name ?? 'anonymous', trace: c.get('requestId') };
+}
+
+/** The path for a log. A folder that looks like a 256-bit key may be all that guards what is under it. */
+export function loggedPath(c: ApiContext): string {
+  return c.req.path.replace(/\/[\w-]{43}(?=\/)/g, `/${MASK}`);
 }
