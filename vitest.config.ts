@@ -23,7 +23,8 @@ const env = { NODE_EXTRA_CA_CERTS: '' };
 const HEAVY = [
   'test/e2e/core/{formats,kept-work,own-orchestrations}.test.ts',
   'test/e2e/yarn/cluster.test.ts',
-  'test/embedded/provisioning/agent.test.ts',
+  'test/e2e/provisioning/boot-media.test.ts',
+  'test/embedded/provisioning/{agent,erasing}.test.ts',
   'test/unit/redfish/quirks.test.ts',
 ];
 
@@ -46,7 +47,7 @@ export default defineConfig({
         env: { ...env, STATEHOUSE_TEST_SIZE: 'full' },
       }),
       project('microsoft', ['e2e', 'microsoft'], 10),
-      ...['reference', 'browser', 'clients', 'package'].map((name) => project(name, [name], 10)),
+      ...['reference', 'browser', 'clients', 'package', 'qemu'].map((name) => project(name, [name], 10)),
     ],
   },
 });

@@ -10,6 +10,9 @@ export interface Usage {
 }
 
 export interface MeasuredService {
+  url: string;
+  /** Its data folder. */
+  data: string;
   /** Gives the parsed answer. Throws unless the status is 200 or 201. */
   call<Answer>(method: 'GET' | 'PUT' | 'POST', path: string, body?: unknown): Promise<Answer>;
   /** Of the service's process, by its own account. */
@@ -23,11 +26,16 @@ const REPORT_USAGE = `process.on('message', () => {
 });`;
 
 /** `statehouse serve` with its default settings, on an empty folder. */
-export async function startMeasuredService(): Promise<MeasuredService> {
+export async function startMeasuredService(
+  settings?: (url: string) => Record<string, string>,
+): Promise<MeasuredService> {
   const probe = `data:text/javascript,${encodeURIComponent(REPORT_USAGE)}`;
   const engine = await startEngine({ command: ['--import', probe, CLI, 'serve'] });
+  if (settings) await engine.restart(settings(engine.url));
   const pool = new Pool(engine.url);
   return {
+    url: engine.url,
+    data: engine.data,
     async call(method, path, body) {
       const headers = { 'content-type': 'application/json' };
       const answer = await pool.request({ method, path, headers, body: JSON.stringify(body) });

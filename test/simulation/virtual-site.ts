@@ -9,7 +9,9 @@ export type VirtualSite = ReturnType<typeof siteOn> & { service: VirtualService 
 /** A test's body, run on the virtual clock with emulated servers. They have installers, but no agents. */
 export const onVirtualSite =
   (env: Record<string, string>, test: (site: VirtualSite) => Promise<void>) => () =>
-    onVirtualClock(env, (service) => test({ ...siteOn(service, labOn(service)), service }));
+    onVirtualClock({ STATEHOUSE_PUBLIC_URL: 'https://statehouse.invalid', ...env }, (service) =>
+      test({ ...siteOn(service, labOn(service)), service }),
+    );
 
 function labOn({ network }: VirtualService) {
   let count = 0;

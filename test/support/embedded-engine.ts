@@ -47,8 +47,12 @@ export async function startEngine(options: EmbeddedOptions = {}): Promise<Embedd
     stop,
     logs: () => processes.map((each) => each.output()).join(''),
     async storedBytes() {
-      const files = await readdir(data);
-      return Buffer.concat(await Promise.all(files.map((file) => readFile(join(data, file)))));
+      const files = (await readdir(data, { recursive: true, withFileTypes: true })).filter((entry) =>
+        entry.isFile(),
+      );
+      return Buffer.concat(
+        await Promise.all(files.map(({ parentPath, name }) => readFile(join(parentPath, name)))),
+      );
     },
     async kill() {
       await latest().end('SIGKILL');

@@ -4,7 +4,7 @@ import { inexactNumberIn, parseUnrounded } from '../../src/base/json.js';
 import { dataOf } from '../../src/cli/machines/data.js';
 import { createClient } from '../../src/client/index.js';
 import { readDocument } from '../../src/products/ironic/cli/import/sources/document.js';
-import { packConfigdrive } from '../../src/products/ironic/configdrive/index.js';
+import { packConfigdrive } from '../../src/products/ironic/iso/configdrive.js';
 
 const faultIn = (text: string) => inexactNumberIn(parseUnrounded(text));
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { readStored, type Services, scanRecords } from '../../kit/index.js';
 import { nodesIn } from './node/instances.js';
+import { putRecord } from './put-record.js';
 
 const COLLECTION = 'ironic-inventory';
 
@@ -16,14 +17,8 @@ export async function readInventory({ store }: Services, uuid: string): Promise<
   return { inventory, plugin_data };
 }
 
-export async function saveInventory({ store }: Services, uuid: string, found: NodeInventory): Promise<void> {
-  const value = { format: 1, ...found };
-  for (let saved = false; !saved; ) {
-    const earlier = await store.getRecord(COLLECTION, uuid);
-    saved = await (earlier
-      ? store.replaceRecord(COLLECTION, uuid, value, earlier.etag)
-      : store.insertRecord(COLLECTION, uuid, value));
-  }
+export function saveInventory({ store }: Services, uuid: string, found: NodeInventory): Promise<void> {
+  return putRecord(store, COLLECTION, uuid, { format: 1, ...found });
 }
 
 export async function deleteInventory({ store }: Services, uuid: string): Promise<void> {

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import type { OutgoingEvent, RequestOptions, Services } from '../../kit/index.js';
-import { Problem } from '../../kit/index.js';
+import { type OutgoingEvent, Problem, type RequestOptions, type Services } from '../../kit/index.js';
 import { isFake } from './drivers/options.js';
 import type { NodeData } from './node/data.js';
 import { type NodeInstance, nodesIn } from './node/instances.js';
 import { type Bmc, BmcError, type BootDevice, type Indicator, withBmc } from './redfish/index.js';
+import { assertOwnServer } from './servers/identity.js';
 import { opened } from './work/context.js';
 
 // The calls that Ironic answers from the BMC while the caller waits.
@@ -25,7 +25,10 @@ export function readBmc<Result>(
   read: (bmc: Bmc) => Promise<Result>,
 ): Promise<Result> {
   const driverInfo = opened(node.driver_info, (sealed) => secrets.open(sealed));
-  return withBmc({ outbound, driverInfo, signal }, read);
+  return withBmc(
+    { outbound, driverInfo, signal, checkServer: (found) => assertOwnServer(node, found) },
+    read,
+  );
 }
 
 async function ask<Result>(

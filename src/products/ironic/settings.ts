@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { durationText, readEnv } from '../../kit/index.js';
+import { type AgentSettings, readAgentSettings } from './boot/settings.js';
 import type { WaitState } from './node/states.js';
 
-export interface ProvisioningSettings {
+export interface ProvisioningSettings extends AgentSettings {
   /** Milliseconds of silence allowed in each wait state. 0 is no limit. */
   readonly silence: Readonly<Record<WaitState, number>>;
   /** Milliseconds that one wait may last, whatever is heard. 0 is no limit. */
@@ -45,6 +46,7 @@ export function readProvisioningSettings(env: NodeJS.ProcessEnv): ProvisioningSe
     STATEHOUSE_ALLOW_HTTP_AGENTS: flag.default(false),
   });
   return {
+    ...readAgentSettings(env),
     silence: {
       'wait call-back': given.STATEHOUSE_DEPLOY_CALLBACK_TIMEOUT,
       'clean wait': given.STATEHOUSE_CLEAN_CALLBACK_TIMEOUT,

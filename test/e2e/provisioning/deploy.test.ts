@@ -39,7 +39,7 @@ test.concurrent('a ramdisk deploy boots the ISO every time, and undeploying ejec
   expect([server.bmc.power, server.bmc.image, node.instance_info]).toEqual(['Off', undefined, {}]);
   expect(node.driver_internal_info.last_cleaning).toMatchObject({
     result: 'skipped',
-    reason: expect.stringContaining('deploy_iso'),
+    reason: 'automated cleaning is turned off',
   });
 });
 

@@ -40,6 +40,7 @@ beforeAll(async () => {
   const env = {
     STATEHOUSE_CREDENTIALS: `admin:operator:${credential}`,
     STATEHOUSE_ALLOWED_ADDRESSES: '127.0.0.0/8',
+    STATEHOUSE_PROVISIONING_NETWORKS: '127.0.0.0/8',
     STATEHOUSE_LOG_LEVEL: 'debug',
   };
   [site, endpoints] = await Promise.all([startSite(env, headers), startEndpoints()]);

@@ -163,7 +163,7 @@ test.concurrent('cleaning that was asked for, with no agent to do it, fails by n
   const server = await site.server({ fields: { automated_clean: true } });
   await server.take('manage', 'manageable');
   expect((await server.take('provide', 'clean failed')).last_error).toContain(
-    'driver_info.deploy_iso is not set',
+    'neither deploy_kernel nor deploy_iso is set',
   );
   await server.take('manage', 'manageable');
   const node = await server.take('clean', 'clean failed', { clean_steps: [named('erase_devices')] });

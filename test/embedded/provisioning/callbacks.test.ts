@@ -4,7 +4,11 @@ import { type ServerOptions, useSite } from '../../support/provisioning/site.js'
 
 const SECRET = 'an-operators-long-secret';
 const site = useSite(
-  { STATEHOUSE_CREDENTIALS: `ada:operator:${SECRET}`, STATEHOUSE_ALLOWED_ADDRESSES: '127.0.0.1/32' },
+  {
+    STATEHOUSE_CREDENTIALS: `ada:operator:${SECRET}`,
+    STATEHOUSE_ALLOWED_ADDRESSES: '127.0.0.1/32',
+    STATEHOUSE_PROVISIONING_NETWORKS: '127.0.0.1',
+  },
   { authorization: `Bearer ${SECRET}` },
 );
 

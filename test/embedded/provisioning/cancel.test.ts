@@ -90,11 +90,12 @@ test.concurrent('an aborted installer is powered off, though a second deploy is 
   expect([server.bmc.power, server.bmc.image]).toEqual(['Off', undefined]);
 });
 
-test.concurrent('a dead BMC can be corrected in the middle of a deploy', async () => {
+test.concurrent('a BMC that has moved can be followed in the middle of a deploy', async () => {
   const server = await site.server({ deploy: 'ramdisk' });
   const stuck = server.bmc.hold('insert');
   await Promise.all([server.verb('active'), stuck.reached]);
-  const right = site.lab.add();
+  const { UUID: uuid, SerialNumber: serial } = server.bmc.documents.get('/redfish/v1/Systems/1')!;
+  const right = site.lab.add({ identity: { uuid, serial }, macs: server.bmc.macs });
   await server.set('/driver_info/redfish_address', right.address);
   await server.reach('active');
   expect(right.boots).toMatchObject([{ device: 'cdrom' }]);

@@ -1,9 +1,7 @@
-import { resolve } from 'node:path';
 import { afterEach, expect, test } from 'vitest';
 import type { Quirk } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { useSite } from '../../support/provisioning/site.js';
-
-const MOCKUPS = resolve(import.meta.dirname, '../../../../shared/redfish/mockups');
+import { MOCKUPS } from '../redfish/mockups.js';
 
 const site = useSite();
 
@@ -18,7 +16,7 @@ async function inspected(name: string, driverInfo = {}) {
   const server = await site.server({
     state: 'enroll',
     driverInfo,
-    bmc: { mockup: resolve(MOCKUPS, name), quirks },
+    bmc: { mockup: MOCKUPS[name], quirks },
   });
   await server.take('manage', 'manageable');
   expect((await server.take('inspect', 'manageable')).properties.cpus).toBeGreaterThan(0);
@@ -26,7 +24,7 @@ async function inspected(name: string, driverInfo = {}) {
   return server;
 }
 
-test.for(['dell-idrac9', 'dmtf-rackmount1', 'lenovo-xcc', 'supermicro'])(
+test.for(['dell-idrac9', 'dmtf-rackmount1', 'hpe-ilo5', 'lenovo-xcc', 'supermicro'])(
   'a node on the capture %s is inspected, installed and undeployed',
   async (name) => {
     const server = await inspected(name);
@@ -43,4 +41,12 @@ test('a node on the capture with no media slot fails its deploy untouched, and c
   expect((await server.take('active', 'deploy failed')).last_error).toMatch(/virtual media/i);
   expect(server.writes()).toEqual([]);
   await server.take('deleted', 'available');
+});
+
+test('the capture with no MACs says so at inspection, and is installed through a port that was added by hand', async () => {
+  const server = await inspected('nvidia-gh200-openbmc', { redfish_system_id: 'System_0' });
+  expect((await server.history()).map(({ note }) => note).join()).toContain('reports no MAC address');
+  server.installsItself();
+  await server.take('active', 'active');
+  expect(server.boots()).toEqual(['cdrom', 'disk']);
 });

@@ -1,11 +1,8 @@
-import { readdirSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { Quirk } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { checkBmc } from '../../../src/products/ironic/redfish/index.js';
 import { BOOTED_ONCE, bench, eject, outbound, powerOff, powerOn } from '../../support/redfish/bench.js';
-
-const MOCKUPS = resolve(import.meta.dirname, '../../../../shared/redfish/mockups');
+import { MOCKUPS } from './mockups.js';
 
 // A capture holds no write behaviour, so each is served with the quirks reported for its vendor.
 const CAPTURES: {
@@ -31,6 +28,13 @@ const CAPTURES: {
     slot: 'Systems/437XR1138R2/VirtualMedia/CD1',
   },
   {
+    name: 'hpe-ilo5',
+    quirks: ['etag-weak', 'identity-refused', 'boot-locked-in-post'],
+    found: { cpus: 256, memory_mb: 1_048_576, vendor: 'HPE' },
+    nics: 7,
+    slot: 'Managers/1/VirtualMedia/2',
+  },
+  {
     name: 'lenovo-xcc',
     quirks: ['etag-required', 'ext-slots-only', 'first-power-on-ignored'],
     found: { cpus: 128, memory_mb: 1_048_576, vendor: 'Lenovo' },
@@ -45,6 +49,15 @@ const CAPTURES: {
     nics: 5,
   },
   {
+    name: 'nvidia-gh200-openbmc',
+    quirks: [],
+    system: 'System_0',
+    // It names no maker, and no instruction set.
+    found: { cpus: 144, memory_mb: 983_040, cpu_arch: undefined },
+    nics: 0,
+    slot: 'Managers/BMC_0/VirtualMedia/USB2',
+  },
+  {
     name: 'supermicro',
     quirks: ['usb-cd', 'boot-omitted-fields-reset', 'insert-image-only', 'plain-image-urls'],
     found: { cpus: 128, memory_mb: 2_097_152, vendor: 'Supermicro' },
@@ -54,11 +67,11 @@ const CAPTURES: {
 ];
 
 test('every capture is covered', () => {
-  expect(readdirSync(MOCKUPS).sort()).toEqual(CAPTURES.map(({ name }) => name));
+  expect(Object.keys(MOCKUPS).sort()).toEqual(CAPTURES.map(({ name }) => name));
 });
 
 describe.each(CAPTURES)('$name', ({ name, quirks, system, found, nics, slot }) => {
-  const serve = () => bench({ mockup: resolve(MOCKUPS, name), quirks }, { redfish_system_id: system });
+  const serve = () => bench({ mockup: MOCKUPS[name], quirks }, { redfish_system_id: system });
 
   test('powers off, and on from the network', async () => {
     const { server, run } = await serve();
@@ -73,7 +86,7 @@ describe.each(CAPTURES)('$name', ({ name, quirks, system, found, nics, slot }) =
     const { call } = await serve();
     const { properties, macs } = await call((bmc) => bmc.inspect());
     // No capture includes its storage, so local_gb is rightly unknown.
-    expect(properties).toEqual({ ...found, cpu_arch: 'x86_64' });
+    expect(properties).toEqual({ cpu_arch: 'x86_64', ...found });
     expect(macs.filter((mac) => /^([\da-f]{2}:){5}[\da-f]{2}$/.test(mac))).toHaveLength(nics);
   });
 
@@ -94,6 +107,6 @@ describe.each(CAPTURES)('$name', ({ name, quirks, system, found, nics, slot }) =
 });
 
 test('the DGX needs its system named', async () => {
-  const { deploy } = await bench({ mockup: resolve(MOCKUPS, 'nvidia-dgx-ami') });
+  const { deploy } = await bench({ mockup: MOCKUPS['nvidia-dgx-ami'] });
   await expect(deploy()).rejects.toThrow(/has 2 systems.*Systems\/DGX/);
 });

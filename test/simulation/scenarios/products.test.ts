@@ -4,7 +4,7 @@ import { bodyOf } from '../../support/ironic-api/api.js';
 import { ticket } from '../../support/machines/samples.js';
 import { onVirtualClock } from '../virtual-service.js';
 
-const IRONIC_SCHEDULES = ['ironic-power-sync', 'ironic-orphans'];
+const IRONIC_SCHEDULES = ['ironic-power-sync', 'ironic-audit', 'ironic-files', 'ironic-orphans'];
 
 test.each([
   ['', 200, 200],

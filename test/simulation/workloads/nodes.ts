@@ -5,6 +5,7 @@ import type { SiteRequest } from '../network.js';
 import { range, type Stage, type Workload } from './workload.js';
 
 const MACHINE = 'ironic-node';
+const NETWORK = '192.0.2.0/24';
 const CALLBACK_TIMEOUT_SECONDS = 120;
 
 /** Servers are deployed by an installer and then rebooted. With two, they share one slot of the fleet limit. */
@@ -12,7 +13,11 @@ export function nodes(stage: Stage): Workload {
   const { world, store } = stage;
   const servers = range(world.random.pick([1, 1, 1, 2])).map((number) => new Server(stage, number));
   return {
-    env: servers.length > 1 ? { STATEHOUSE_MAX_CONCURRENT_DEPLOYS: '1' } : {},
+    env: {
+      STATEHOUSE_PROVISIONING_NETWORKS: NETWORK,
+      STATEHOUSE_AUTOMATED_CLEAN: 'false',
+      ...(servers.length > 1 && { STATEHOUSE_MAX_CONCURRENT_DEPLOYS: '1' }),
+    },
     async prepare() {
       for (const server of servers) await server.enrol();
     },
@@ -31,6 +36,7 @@ export function nodes(stage: Stage): Workload {
 /** An emulated BMC, the installer that it boots, and the operator of its node. */
 class Server {
   readonly #uuid: string;
+  readonly #mac: string;
   readonly #bmc: EmulatedBmc;
   /** By step, the activity that first reached the BMC. */
   readonly #callers = new Map<number, unknown>();
@@ -44,12 +50,15 @@ class Server {
     const { world, network } = stage;
     const { random } = world;
     this.#uuid = random.uuid();
+    this.#mac = `52:54:00:00:00:0${number}`;
     const address = network.add(`bmc${number}`, {
       countFailuresAs: 'a BMC failed',
       serve: (request) => this.#serve(request),
     });
     this.#bmc = new EmulatedBmc(address, {
       name: `server${number}`,
+      macs: [this.#mac],
+      identity: { uuid: this.#uuid, serial: `SERVER${number}` },
       password: world.plant(`planted-bmc-password-${number}`),
       power: random.pick(['On', 'Off']),
       powerDelayMs: random.pick([0, 0, 1500]),
@@ -72,6 +81,7 @@ class Server {
       { op: 'add', path: '/deploy_interface', value: 'installer' },
       { op: 'add', path: '/instance_info/boot_iso', value: 'https://images.invalid/linux.iso' },
     ]);
+    await client.must('POST', '/v1/ports', { uuid: this.#uuid, node_uuid: this.#uuid, address: this.#mac });
   }
 
   async use(): Promise<void> {
@@ -155,6 +165,7 @@ class Server {
     if (!(await isRunning()) || random.chance(0.25)) return;
     const found = await client.insist('GET', `/v1/lookup?node_uuid=${this.#uuid}`, undefined, {
       confidential: true,
+      headers: { 'x-forwarded-for': '192.0.2.7' },
     });
     // A token is given once. If that answer was lost, the deploy times out.
     if (found.status !== 200 || found.body.config.agent_token === '******') return;

@@ -4,8 +4,9 @@ import { readProvisioningSettings } from '../../../src/products/ironic/settings.
 
 /** The node's machine without a service around it. The test plays its hook. */
 export const machineWith = (env: Record<string, string>) =>
-  nodeMachine({ settings: readProvisioningSettings(env), addresses: { refusal: () => undefined } }, () =>
-    done(),
+  nodeMachine(
+    { settings: readProvisioningSettings(env), addresses: { refusal: () => undefined }, localUse: true },
+    () => done(),
   );
 
 export const machine = machineWith({});

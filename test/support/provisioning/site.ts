@@ -10,13 +10,14 @@ import {
   EmulatedAgent,
   EmulatedInstaller,
   type EmulatedStep,
+  readBootMedia,
 } from '../../../src/products/ironic/agent/emulator/index.js';
 import {
   type EmulatedBmcOptions,
   type Emulator,
   startEmulator,
 } from '../../../src/products/ironic/redfish/emulator/index.js';
-import { add, bodyOf, ironicApi } from '../ironic-api/api.js';
+import { add, bodyOf, ironicApi, randomMac } from '../ironic-api/api.js';
 import { eventually, type Service, startService } from '../service.js';
 
 export const BOOT_ISO = 'http://images.example/linux.iso';
@@ -29,7 +30,7 @@ export const OLD_DATA = Buffer.alloc(512 * 1024, 'old tenant ');
 const PATIENT = { redfish_request_timeout: 230, power_state_change_timeout: 3600 };
 
 export interface ServerOptions {
-  /** Default `installer`. With `direct` or `custom-agent`, an agent starts whenever its ISO is booted. */
+  /** Default `installer`. With `direct` or `custom-agent`, an agent starts whenever its ISO is booted. The others are never cleaned. */
   deploy?: string;
   /** Default `available`, which creating the node at API 1.1 gives without touching the BMC. */
   state?: 'enroll' | 'available';
@@ -122,6 +123,7 @@ export function siteOn(
     const { deploy = 'installer', state = 'available' } = options;
     const hasAgent = deploy === 'direct' || deploy === 'custom-agent';
     const bmc = lab.add(options.bmc);
+    const macs = bmc.macs.length > 0 ? bmc.macs : [randomMac()];
     const body = {
       driver: 'redfish',
       driver_info: {
@@ -134,7 +136,11 @@ export function siteOn(
     };
     const version = { 'X-OpenStack-Ironic-API-Version': state === 'available' ? '1.1' : 'latest' };
     const { uuid } = bodyOf(await api.post('nodes', body, version), 201);
-    const fields = Object.entries({ deploy_interface: deploy, ...options.fields });
+    const fields = Object.entries({
+      deploy_interface: deploy,
+      ...(!hasAgent && { automated_clean: false }),
+      ...options.fields,
+    });
     await Promise.all([
       api
         .patch(
@@ -142,17 +148,23 @@ export function siteOn(
           fields.map(([name, value]) => add(`/${name}`, value)),
         )
         .then(bodyOf),
-      api.create('ports', { node_uuid: uuid, address: bmc.macs[0] }),
+      api.create('ports', { node_uuid: uuid, address: macs[0] }),
     ]);
 
     const disk = join(disks, uuid);
     if (hasAgent) writeFileSync(disk, OLD_DATA);
-    const caller = { api: service.url, macs: bmc.macs };
+    const caller = { api: service.url, macs };
     const onShutDown = () => bmc.setPower('Off');
     const agent = new EmulatedAgent({ ...caller, disk, steps: options.steps, heartbeatMs: 1000, onShutDown });
     guests.push(agent);
-    bmc.onBoot = ({ image: booted }) =>
-      void ((booted === DEPLOY_ISO || booted === RESCUE_ISO) && agent.boot());
+    bmc.onBoot = ({ image: booted = '' }) => {
+      if (booted === DEPLOY_ISO || booted === RESCUE_ISO) agent.boot();
+      else
+        readBootMedia(booted).then(
+          (told) => told && agent.boot(told),
+          () => {},
+        );
+    };
     bmc.onPowerOff = () => agent.powerOff();
 
     function installer() {

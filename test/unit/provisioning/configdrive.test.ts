@@ -1,6 +1,6 @@
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { packConfigdrive } from '../../../src/products/ironic/configdrive/index.js';
+import { packConfigdrive } from '../../../src/products/ironic/iso/configdrive.js';
 
 const node = { uuid: 'the-uuid', name: 'web-1' };
 

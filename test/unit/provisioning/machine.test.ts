@@ -15,13 +15,14 @@ import {
 } from '../../../src/core/index.js';
 import { slotsMachine } from '../../../src/products/ironic/fleet/slots.js';
 import type { NodeData } from '../../../src/products/ironic/node/data.js';
+import { isBraked } from '../../../src/products/ironic/node/maintenance.js';
 import { currentTask } from '../../../src/products/ironic/node/proceed.js';
 import { NODE_STATES, phaseOf } from '../../../src/products/ironic/node/states.js';
 import { readProvisioningSettings } from '../../../src/products/ironic/settings.js';
 import { machineWith } from '../../support/provisioning/machine.js';
 
 const LIMITS = { STATEHOUSE_MAX_CONCURRENT_DEPLOYS: '2', STATEHOUSE_MAX_CONCURRENT_CLEANS: '2' };
-const machine = machineWith(LIMITS);
+const machine = machineWith({ ...LIMITS, STATEHOUSE_PUBLIC_URL: 'https://statehouse.example' });
 const steps = ['erase_devices', 'hold', 'flash'].map((name) => ({
   interface: 'deploy',
   step: name,
@@ -50,6 +51,8 @@ class Play {
   node: Snapshot<string, NodeData>;
   readonly slots = new Set<number>();
   #now = 0;
+  /** What the disks really hold, by what the test has seen happen. */
+  #isDirty = false;
 
   constructor(deploy_interface: string, state: string) {
     const iso = 'http://images.example/a.iso';
@@ -64,7 +67,14 @@ class Play {
     if (result?.ok === false) assert.notEqual(result.code, 'action-failed', result.message);
     if (!result?.ok) return;
     this.node = JSON.parse(JSON.stringify(result.snapshot));
+    if (this.node.state === 'active') this.#isDirty = true;
     for (const effect of result.effects) {
+      if (
+        effect.kind === 'record' &&
+        /Done: deploy.erase_devices/.test(effect.change.note ?? '') &&
+        this.node.state.startsWith('clean')
+      )
+        this.#isDirty = false;
       if (effect.kind === 'record') assert.doesNotMatch(effect.change.error ?? '', /Dropped|was refused/);
       if (effect.kind === 'send')
         this.slots[effect.event === 'acquire' ? 'add' : 'delete']((effect.data as any).operation);
@@ -114,6 +124,7 @@ class Play {
     else if (hook && task?.do === 'agent_step' && task.polledAt === undefined)
       this.answer(done('step_running', { beats: data.agent?.beats }));
     else if (hook) this.answer(done('step', { offered }));
+    else if (isBraked(data)) this.send('set_maintenance', { maintenance: false });
     else if (data.operation?.slot === 'queued')
       this.send('slot_granted', { node: 'n', operation: data.operation.id });
     else if (phaseOf(state) === 'wait') this.beat('end');
@@ -139,13 +150,15 @@ class Play {
   check() {
     const { state, hook, data, deadline } = this.node;
     const phase = phaseOf(state);
-    const hasWork = data.requests.length > 0 || (phase === 'busy' && data.operation?.slot !== 'queued');
+    const hasWork =
+      data.requests.length > 0 || (phase === 'busy' && data.operation?.slot !== 'queued' && !isBraked(data));
     assert.equal(data.operation === null, phase === 'rest', state);
     assert.deepEqual([...this.slots], data.operation?.slot ? [data.operation.id] : []);
     if (hasWork) assert.notEqual(hook, null, state);
     if (phase === 'wait') assert.equal(deadline === null, data.maintenance);
     if (phase === 'rest') assert.equal(data.agent, null);
-    if (state === 'available') assert.equal(data.eraseOwed, false);
+    if (isBraked(data) && data.requests.length === 0) assert.notEqual(hook?.name, 'work');
+    if (state === 'available') assert.deepEqual([data.eraseOwed, this.#isDirty], [false, false]);
   }
 }
 

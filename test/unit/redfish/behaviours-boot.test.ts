@@ -172,10 +172,10 @@ test('boot devices are listed, and one that is not offered is refused', async ()
     device: undefined,
     persistent: false,
     mode: 'uefi',
-    supported: ['pxe', 'disk', 'cdrom', 'bios'],
+    supported: ['pxe', 'disk', 'cdrom', 'bios', 'uefihttp'],
     canPersist: true,
   });
-  await expect(run(boot({ device: 'uefihttp' }))).rejects.toThrow(/does not offer UefiHttp/);
+  await expect(run(boot({ device: 'floppy' }))).rejects.toThrow(/does not offer Floppy/);
   expect(server.writes).toEqual([]);
 });
 

@@ -88,3 +88,38 @@ describe('29. incomplete inventories', () => {
     await expect(call((bmc) => bmc.inspect())).rejects.toBeInstanceOf(BmcError);
   });
 });
+
+test("MACs are found on the chassis's adapters, unless other servers share that chassis", async () => {
+  const { call, server } = await bench({ macs, quirks: ['macs-on-adapters'] });
+  expect((await call((bmc) => bmc.inspect())).inventory.interfaces).toEqual([
+    { name: 'Slot1/1', mac_address: macs[0], has_carrier: true, speed_mbps: null },
+    { name: 'Slot1/2', mac_address: macs[1], has_carrier: null, speed_mbps: null },
+  ]);
+  const ComputerSystems = [SYSTEM, '/redfish/v1/Systems/2'].map((path) => ({ '@odata.id': path }));
+  server.documents.get('/redfish/v1/Chassis/1')!.Links = { ComputerSystems };
+  expect((await call((bmc) => bmc.inspect())).macs).toEqual([]);
+});
+
+test('a value that we do not know is unknown', async () => {
+  const { call, server } = await bench();
+  Object.assign(server.documents.get(`${SYSTEM}/Processors/CPU1`)!, {
+    TotalThreads: null,
+    InstructionSet: null,
+    ProcessorArchitecture: 'ARM',
+  });
+  server.documents.get(`${SYSTEM}/Storage/1/Drives/Disk0`)!.MediaType = 'Optane';
+  const { properties, inventory } = await call((bmc) => bmc.inspect());
+  expect([properties.cpus, properties.cpu_arch, inventory.disks[0]!.rotational]).toEqual([
+    undefined,
+    undefined,
+    null,
+  ]);
+});
+
+test.each(['/login.html', '/api/v2'])('an address with the path %s is blamed', async (path) => {
+  const { server } = await bench();
+  server.documents.set('/api/v2', { version: 2 });
+  const driverInfo = { ...server.driverInfo, redfish_address: server.address + path };
+  const { findings } = await checkBmc({ outbound, driverInfo });
+  expect(findings[0]!.detail).toMatch(/no Redfish service at .*check redfish_address/);
+});

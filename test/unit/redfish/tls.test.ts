@@ -94,6 +94,13 @@ test('a pinned certificate is trusted under any name, and one that it signed is 
   await expect(request(selfSigned)).rejects.toMatchObject({ kind: 'certificate' });
 });
 
+test('a pinned certificate is trusted whatever its dates, as from an agent whose clock is off', async () => {
+  const tls = await createCertificate({ expired: true });
+  const url = `${(await bench({}, {}, { tls })).server.address}/redfish/v1`;
+  expect((await outbound.request({ url, tls: { pinned: tls.cert } })).status).toBe(200);
+  await expect(outbound.request({ url, tls: { ca: tls.cert } })).rejects.toThrow(/has expired/);
+});
+
 test('a redirect may go up to HTTPS, but not down to HTTP', async () => {
   const secure = (await bench({}, {}, { tls: selfSigned })).server;
   const plain = (await bench()).server;

@@ -1,20 +1,34 @@
-import { createHash, randomBytes, X509Certificate } from 'node:crypto';
+import { X509Certificate } from 'node:crypto';
 import { Hono } from 'hono';
 import { z } from 'zod';
-import type { AccessRule, ApiContext, ApiEnv, Services } from '../../../kit/index.js';
-import { MASK, Problem, type RequestOptions, readBody, readQuery, StillPending } from '../../../kit/index.js';
+import {
+  type AccessRule,
+  type ApiContext,
+  type ApiEnv,
+  MASK,
+  Problem,
+  type RequestOptions,
+  readBody,
+  readQuery,
+  type Services,
+  StillPending,
+} from '../../../kit/index.js';
 import { answer } from '../api/answers.js';
 import { requireVersion, VERSION_HEADER } from '../api/negotiation.js';
 import { portsOf } from '../api/records/ports.js';
+import { isLoopback } from '../boot/faults.js';
+import { hasFakeDeploy } from '../drivers/options.js';
 import { type Heartbeat, NOT_EXPECTED, tokenFault } from '../node/callbacks.js';
 import { type NodeInstance, nodesIn } from '../node/instances.js';
 import { isAgentTask } from '../node/operation.js';
 import type { WaitState } from '../node/states.js';
 import { patience } from '../node/timeouts.js';
 import type { ProvisioningSettings } from '../settings.js';
-import { publicView } from './node-view.js';
+import { siteOf } from '../site.js';
+import { publicView, trustedView } from './node-view.js';
+import { hashOf, lookupRefusal, newToken } from './token.js';
 
-/** A booting server has no credentials. The token from lookup is what it proves itself with. */
+/** A booting server has no credentials. Its token is what it proves itself with. */
 export const AGENT_ACCESS: readonly AccessRule[] = [
   { method: 'GET', path: /^\/v1\/lookup$/, needs: 'anyone' },
   { method: 'POST', path: /^\/v1\/heartbeat\/[^/]+$/, needs: 'anyone' },
@@ -74,8 +88,10 @@ export function agentRoutes(services: Services, settings: ProvisioningSettings):
       heartbeat_timeout: heartbeatSeconds(settings, node),
       agent_token,
       agent_token_required: true,
+      agent_md5_checksum_enable: true,
     };
-    const response = answer(c, 200, { node: publicView(node.id, node.data), config });
+    const view = agent_token === MASK ? publicView : trustedView;
+    const response = answer(c, 200, { node: view(node.id, node.data), config });
     response.headers.set('Cache-Control', 'no-store');
     return response;
   });
@@ -110,7 +126,6 @@ function checkVersion(c: ApiContext): void {
 }
 
 const asAgent = (c: ApiContext): RequestOptions => ({ by: 'agent', trace: c.get('requestId') });
-const hashOf = (token: string): string => createHash('sha256').update(token).digest('base64url');
 
 function ifPending<Value>(value: Value): (error: unknown) => Value {
   return (error) => {
@@ -140,7 +155,14 @@ async function findExpectantNode(
 
 async function issueToken(services: Services, c: ApiContext, node: NodeInstance): Promise<string> {
   if (node.data.agent?.tokenHash !== undefined) return MASK;
-  const token = randomBytes(32).toString('base64url');
+  // A rehearsal's token opens nothing.
+  const refusal =
+    !hasFakeDeploy(node.data) && lookupRefusal(siteOf(services), c.req.header('x-forwarded-for'));
+  if (refusal) {
+    services.log.warn(refusal, { node: node.id });
+    throw new Problem(403, 'forbidden', refusal);
+  }
+  const token = newToken();
   const event = { name: 'lookup', data: { token, tokenHash: hashOf(token) } };
   // A queued lookup will still claim the token, and the agent would get no second chance at it.
   const isFirst = await nodesIn(services).call(node.id, event, asAgent(c)).catch(ifPending(true));
@@ -162,9 +184,7 @@ function urlFault(
   if (url === undefined || !data.operation?.tasks.some(isAgentTask)) return undefined;
   if (!/^https?:\/\/[^?#@]+$/i.test(url) || !URL.canParse(url))
     return 'The callback_url must be a plain http(s) URL.';
-  const { protocol, hostname } = new URL(url);
-  const isLoopback = /^(127(\.\d+){3}|\[::1\]|localhost)$/.test(hostname);
-  if (protocol === 'http:' && !allowHttpAgents && !isLoopback)
+  if (new URL(url).protocol === 'http:' && !allowHttpAgents && !isLoopback(url))
     return 'The callback_url must use HTTPS, unless STATEHOUSE_ALLOW_HTTP_AGENTS is true.';
   const refusal = outbound.refusal(url);
   return refusal && `The callback_url is not allowed: ${refusal}.`;

@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import type { ApiEnv, Feature, Services } from '../../../kit/index.js';
+import { addLogRoutes, LOGS_ACCESS } from '../agent/logs.js';
 import { addImportRoutes } from '../import/routes.js';
 import { dropOrphanedInventories } from '../inventory.js';
 import { allocationMachine } from './allocations/machine.js';
@@ -28,7 +29,7 @@ export const ironicApiFeature: Feature = {
   machines: (services) => [...RECORD_KINDS.map(recordMachine), allocationMachine(services)],
   routes,
   // Clients and the agent read these before they send credentials.
-  access: [{ method: 'GET', path: /^\/(v1)?$/, needs: 'anyone' }],
+  access: [{ method: 'GET', path: /^\/(v1)?$/, needs: 'anyone' }, LOGS_ACCESS],
   errorFormat: ironicErrors,
   schedules: [
     {
@@ -55,6 +56,7 @@ function routes(services: Services): Hono<ApiEnv> {
   addAttachmentRoutes(app, services);
   addHistoryRoutes(app, services);
   addHardwareRoutes(app, services);
+  addLogRoutes(app, services);
   addDriverRoutes(app, services);
   addConductorRoutes(app, services);
   addImportRoutes(app, services);

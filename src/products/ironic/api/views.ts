@@ -1,6 +1,13 @@
 import { z } from 'zod';
-import type { ApiContext, Instance, Services } from '../../../kit/index.js';
-import { quote, readEnv, readQuery } from '../../../kit/index.js';
+import {
+  type ApiContext,
+  type Instance,
+  quote,
+  readEnv,
+  readQuery,
+  type Services,
+} from '../../../kit/index.js';
+import { baseUrl } from '../boot/settings.js';
 import { invalid } from './answers.js';
 import { requireKnown, requireVersion, versionOf } from './negotiation.js';
 import { commaList, type Json } from './values.js';
@@ -16,12 +23,11 @@ export interface Viewer {
 export type Getter<Item> = (item: Item, viewer: Viewer) => unknown;
 
 const publicUrls = new WeakMap<Services, string | undefined>();
-const publicUrl = z.url({ protocol: /^https?$/ }).transform((url) => url.replace(/\/+$/, ''));
 
 /** Throws if the setting is bad. */
 export function publicUrlOf(services: Services): string | undefined {
   if (!publicUrls.has(services)) {
-    const settings = readEnv(services.env, { STATEHOUSE_PUBLIC_URL: publicUrl.optional() });
+    const settings = readEnv(services.env, { STATEHOUSE_PUBLIC_URL: baseUrl.optional() });
     publicUrls.set(services, settings.STATEHOUSE_PUBLIC_URL);
   }
   return publicUrls.get(services);

@@ -64,7 +64,7 @@ export const DRIVERS: ReadonlyMap<string, Driver> = new Map<string, Driver>([
     {
       interfaces: {
         bios: ['no-bios'],
-        boot: ['redfish-virtual-media'],
+        boot: ['redfish-virtual-media', 'redfish-https'],
         console: ['no-console'],
         deploy: ['direct', 'custom-agent', 'installer', 'ramdisk'],
         inspect: ['redfish', 'no-inspect'],
@@ -87,8 +87,20 @@ export const DRIVERS: ReadonlyMap<string, Driver> = new Map<string, Driver>([
         redfish_connection_attempts: 'Tries of one step while the BMC does not answer. Optional; default 5.',
         power_state_change_timeout: 'Seconds allowed for a power change. Optional; default 60.',
         soft_power_off_timeout: 'Seconds allowed for a soft power-off. Optional; default 600.',
-        deploy_iso: "The URL of the agent's ISO. Required for direct deploys, cleaning and servicing.",
-        rescue_iso: "The URL of the rescue agent's ISO. Required for rescue.",
+        deploy_kernel:
+          "The URL of the agent's kernel. With deploy_ramdisk, it serves direct deploys, cleaning and servicing.",
+        deploy_ramdisk: "The URL of the agent's initramfs.",
+        deploy_iso: 'The URL of a prebuilt ISO of the agent, in place of those two.',
+        rescue_kernel: "The URL of the rescue agent's kernel. With rescue_ramdisk, it serves rescue.",
+        rescue_ramdisk: "The URL of the rescue agent's initramfs.",
+        rescue_iso: 'The URL of a prebuilt ISO of the rescue agent, in place of those two.',
+        bootloader: 'The URL of an EFI system partition image with GRUB. Required to boot a kernel by UEFI.',
+        isolinux_bin: 'The URL of isolinux.bin. Required to boot a kernel by BIOS.',
+        ldlinux_c32: 'The URL of ldlinux.c32. Required to boot a kernel by BIOS.',
+        kernel_append_params: "Arguments for the agent's kernel. Optional.",
+        clean_step_priorities:
+          'Priorities for automated cleaning, such as "deploy.erase_devices:0". Optional.',
+        accept_server: "The UUID or serial of a server that may take the place of this node's. Optional.",
         power_off_after_deploy_failure: 'False leaves the server running when a deploy fails. Optional.',
         force_power_state_during_sync: 'True undoes power changes that were made elsewhere. Optional.',
         ...waitProperties,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { NodeFields } from '../node/data.js';
 import { type Medium, OPERATION_KINDS } from '../node/operation.js';
 import type { BootMode } from '../redfish/index.js';
+import { ERASE_OPTIONS, type EraseOptions, stepPriorities } from './agent-options.js';
 import { FAKE_HARDWARE } from './catalogue.js';
 
 // Forms, spreadsheets and `--driver-info key=value` give numbers and flags as text, with stray spaces.
@@ -34,6 +35,8 @@ const OPTIONS = {
   redfish_connection_attempts: z.coerce.number(ATTEMPTS).int(ATTEMPTS).min(1, ATTEMPTS).max(100, ATTEMPTS),
   power_off_after_deploy_failure: flag,
   force_power_state_during_sync: flag,
+  ...ERASE_OPTIONS,
+  clean_step_priorities: stepPriorities,
   fake_delay: seconds,
   fake_fail: operations,
   fake_wait: operations,
@@ -59,6 +62,17 @@ export function optionFaults(node: WithDriverInfo): string[] {
   });
 }
 
+export function eraseOptionsOf(node: WithDriverInfo, defaults: EraseOptions): EraseOptions {
+  const names = Object.keys(defaults) as (keyof EraseOptions)[];
+  return Object.fromEntries(
+    names.map((name) => [name, option(node, name) ?? defaults[name]]),
+  ) as EraseOptions;
+}
+
+export function bootsByHttp(node: Pick<NodeFields, 'boot_interface'>): boolean {
+  return node.boot_interface === 'redfish-https';
+}
+
 export function isFake(node: Pick<NodeFields, 'driver'>): boolean {
   return node.driver === FAKE_HARDWARE;
 }
@@ -69,11 +83,6 @@ export function hasFakeDeploy(node: Pick<NodeFields, 'deploy_interface'>): boole
 
 export function keyOf(medium: Medium): string {
   return `${medium === 'boot_iso' ? 'instance_info' : 'driver_info'}.${medium}`;
-}
-
-/** Perhaps sealed. */
-export function urlOf(node: NodeFields, medium: Medium): string | undefined {
-  return textOf((medium === 'boot_iso' ? node.instance_info : node.driver_info)[medium]);
 }
 
 /** Ironic takes capabilities as an object, as its JSON, or as `name:value,name:value`. */
@@ -97,6 +106,6 @@ export function wantsSecureBoot(node: NodeFields): boolean {
 
 /** Undefined leaves the server in the mode that it has. */
 export function wantedBootMode(node: NodeFields): BootMode | undefined {
-  const asked = wantsSecureBoot(node) ? 'uefi' : askedBootMode(node);
+  const asked = wantsSecureBoot(node) || bootsByHttp(node) ? 'uefi' : askedBootMode(node);
   return asked === 'uefi' || asked === 'bios' ? asked : undefined;
 }

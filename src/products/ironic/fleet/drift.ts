@@ -5,6 +5,7 @@ import { clearFault, raiseFault } from '../node/maintenance.js';
 import { proceed } from '../node/proceed.js';
 import { addRequest } from '../node/requests.js';
 import { POWER_OFF, POWER_ON } from '../node/sequences.js';
+import { serverIdentity } from '../servers/identity.js';
 import type { ProvisioningSettings } from '../settings.js';
 
 // A node's side of the power sync.
@@ -16,6 +17,8 @@ const FAILURES_BEFORE_FAULT = 3;
 export const observationPayload = z.object({
   power: z.enum(['power on', 'power off']).optional(),
   error: z.string().optional(),
+  /** For a node that has recorded none, as after an import. */
+  server: serverIdentity.optional(),
 });
 export type Observation = z.output<typeof observationPayload>;
 
@@ -24,9 +27,10 @@ export function shareOf(id: string): number {
 }
 
 /** False for the usual read, which finds what is already known and so costs no write. */
-export function isNews(node: NodeData, { power, error }: Observation): boolean {
+export function isNews(node: NodeData, { power, error, server }: Observation): boolean {
   if (error !== undefined) return !node.maintenance;
   return (
+    server !== undefined ||
     (power ?? node.power_state) !== node.power_state ||
     node.syncFailures > 0 ||
     node.fault === 'power failure'
@@ -34,14 +38,14 @@ export function isNews(node: NodeData, { power, error }: Observation): boolean {
 }
 
 export function observePower(step: NodeStep<Observation>, settings: ProvisioningSettings): void {
-  const { power, error } = step.payload;
+  const { power, error, server } = step.payload;
   const { power_state: recorded, maintenance } = step.data;
   step.quiet();
   if (error !== undefined) {
     countFailure(step, error);
     return;
   }
-  step.update({ syncFailures: 0 });
+  step.update({ syncFailures: 0, ...(server && { server }) });
   clearFault(step, 'power failure');
   if (power === undefined || power === recorded) return;
 

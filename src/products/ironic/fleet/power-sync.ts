@@ -12,7 +12,8 @@ import { readBmc } from '../management.js';
 import type { NodeData } from '../node/data.js';
 import { type NodeInstance, nodesIn } from '../node/instances.js';
 import { RESTING_STATES } from '../node/states.js';
-import { readProvisioningSettings } from '../settings.js';
+import { serverKey } from '../servers/identity.js';
+import { siteOf } from '../site.js';
 import { isNews, type Observation, SYNC_SHARES } from './drift.js';
 
 const TICK_MS = 10_000;
@@ -43,7 +44,7 @@ export function powerSyncSchedule(): Schedule {
     cron: '*/10 * * * * *',
     setting: 'STATEHOUSE_POWER_SYNC_SCHEDULE',
     async run(services: Services): Promise<void> {
-      const { syncInterval } = readProvisioningSettings(services.env);
+      const { syncInterval } = siteOf(services).settings;
       const now = Date.now();
       const shares = syncInterval > 0 ? sharesDue(lastRun ?? now - TICK_MS, now, syncInterval) : [];
       lastRun = now;
@@ -127,8 +128,11 @@ function lacksPassword({ driver_info }: NodeData): boolean {
 async function observe(services: Services, { data }: NodeInstance): Promise<Observation> {
   const signal = AbortSignal.timeout(LONGEST_READ_MS);
   try {
-    const { power } = await readBmc(services, data, signal, (bmc) => bmc.readState());
-    return { power: power && `power ${power}` };
+    const { power, identity } = await readBmc(services, data, signal, (bmc) => bmc.readState());
+    return {
+      power: power && `power ${power}`,
+      ...(!data.server && serverKey(identity) && { server: identity }),
+    };
   } catch (error) {
     // It is no fault of the BMC, and three of those would put the node in maintenance.
     if (error instanceof MissingKeyError) throw error;

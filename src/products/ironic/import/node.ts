@@ -1,9 +1,8 @@
-import type { Services } from '../../../kit/index.js';
-import { type ApiContext, callerOf, isSealed, parseInput } from '../../../kit/index.js';
+import { type ApiContext, callerOf, isSealed, parseInput, type Services } from '../../../kit/index.js';
 import { allocationsOf } from '../api/allocations/machine.js';
 import { conflict, invalid } from '../api/answers.js';
 import { explainDuplicate } from '../api/identity.js';
-import { checkBmcAddress, checkChassis, createNode, vetNewNode } from '../api/nodes/create.js';
+import { checkBmcAddress, checkChassis, checkDebt, createNode, vetNewNode } from '../api/nodes/create.js';
 import type { Node } from '../api/nodes/lookup.js';
 import type { RecordKind } from '../api/records/kind.js';
 import { portgroupKind } from '../api/records/portgroups.js';
@@ -12,7 +11,11 @@ import { connectorKind, targetKind } from '../api/records/volume.js';
 import { sealWithin } from '../api/sealing.js';
 import { type Json, stringify } from '../api/values.js';
 import { NEWEST } from '../api/versions.js';
+import { nodeData } from '../node/data.js';
+import { isDeployedState } from '../node/erasing.js';
 import { nodesIn } from '../node/instances.js';
+import { eraseObstacle } from '../node/plans.js';
+import { siteOf } from '../site.js';
 import type { Outcome } from './outcome.js';
 import { findExisting, ownUuid } from './recognition.js';
 import { type Prepared, prepareRecord } from './records.js';
@@ -50,7 +53,7 @@ export async function importNode(
     uuid: nodeUuid,
     notes: existing
       ? [...missing.map(({ title }) => `gains ${title}`), ...differences(services, existing, given)]
-      : [],
+      : eraseNotes(services, given),
     driver_info_keys: Object.keys({ ...existing?.data.driver_info, ...given.driver_info }),
   };
 }
@@ -84,11 +87,26 @@ async function prepareNode(
   };
   vetNewNode(c, services, node);
   await checkChassis(services, node.chassis_uuid);
+  await checkDebt(services, node, state);
   const holder = instance && (await nodesIn(services).findUnique('instance_uuid', instance));
   if (holder) throw conflict(`The instance_uuid ${instance} belongs to another node, ${holder.id}.`);
   // Starting in a stored state runs none of its actions, so the server is left alone.
   const create = (): Promise<Node> => createNode(c, services, node, state === 'enroll' ? undefined : state);
   return [{ id, title: 'node', exists: false, create }];
+}
+
+function eraseNotes(services: Services, given: Imported): string[] {
+  if (!isDeployedState(given.provision_state)) return [];
+  const { driver_info, network_data, automated_clean, boot_interface } = given;
+  const node = nodeData.parse({
+    driver: given.driver ?? 'redfish',
+    driver_info,
+    network_data,
+    automated_clean,
+    boot_interface,
+  });
+  const obstacle = eraseObstacle(node, siteOf(services));
+  return obstacle ? [`owes an erase, and cannot be undeployed yet: ${obstacle}`] : [];
 }
 
 /** The keys of `driver_info` that the node lacks, such as a password that Ironic masked. */

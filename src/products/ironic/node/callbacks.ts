@@ -36,7 +36,7 @@ export function lookup(step: NodeStep<z.output<typeof lookupPayload>>): void {
 /** Why a heartbeat with this token is refused. Undefined if it is welcome. */
 export function tokenFault({ agent, spentTokenHash }: NodeData, tokenHash: string): string | undefined {
   if (tokenHash === agent?.tokenHash || tokenHash === spentTokenHash) return undefined;
-  return 'The agent token is not valid for this node. A token comes from lookup, and ends with its boot.';
+  return 'The agent token is not valid for this node. A token comes from the boot media or from lookup, and ends with its boot.';
 }
 
 export function heartbeat(step: NodeStep<Heartbeat>, settings: ProvisioningSettings): void {

@@ -6,7 +6,7 @@ import { type TableEvent, VERB_EVENTS } from './event-names.js';
 import { setMaintenance } from './maintenance.js';
 import type { BmcRequest, Operation, Task } from './operation.js';
 import type { maintenancePayload, provisionPayload } from './payloads.js';
-import { finishTask, isUninterruptible, proceed, raiseCancel } from './proceed.js';
+import { applyBrake, finishTask, isUninterruptible, proceed, raiseCancel } from './proceed.js';
 import type { Report, runningPayload } from './report.js';
 import { dropRequests, failRequest } from './requests.js';
 import { phaseOf } from './states.js';
@@ -47,6 +47,7 @@ export const operatorCommands = {
     const { maintenance, reason } = step.payload;
     setMaintenance(step, maintenance, reason ?? null);
     step.note(maintenance ? `Maintenance began${reason ? `: ${reason}` : ''}` : 'Maintenance ended');
+    applyBrake(step);
   },
 };
 

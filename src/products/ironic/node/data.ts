@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Step } from '../../../index.js';
 import { INTERFACE_KINDS, type Interfaces, resolveInterfaces } from '../drivers/catalogue.js';
-import type { BootDevice, Indicator } from '../redfish/index.js';
+import type { BootDevice, Indicator, ServerIdentity } from '../redfish/index.js';
 import type { TableEvent } from './event-names.js';
 import type { AgentSession, BmcRequest, Medium, Operation, OperationKind } from './operation.js';
 import type { NodeState } from './states.js';
@@ -62,7 +62,7 @@ const nodeFields = z.object({
 });
 export type NodeFields = z.output<typeof nodeFields> & Interfaces;
 
-/** What the machine keeps for itself. None of it can be given at creation. */
+/** What the machine keeps for itself. None of it can be given at creation. A node of 0.1.0 lacks what is optional. */
 interface Workings {
   operation: Operation | null;
   requests: readonly BmcRequest[];
@@ -87,6 +87,16 @@ interface Workings {
   } | null;
   /** An erase failed, and none has succeeded since. */
   eraseOwed: boolean;
+  /** The server was deployed, adopted or imported as running, and not erased since. See `holdsTenantData`. */
+  holdsData?: boolean;
+  /** The debts of the server's earlier nodes that `holdsData` has taken over. */
+  takenDebts?: readonly string[];
+  /** Who the server was when its BMC last showed it. */
+  server?: ServerIdentity | null;
+  /** The work for which the server was last checked. */
+  checked?: string | null;
+  /** An operator has set the maintenance, whatever `fault` says. */
+  byOperator?: boolean;
   /** Which share of each power sync reads this node. */
   syncShare: number;
   syncFailures: number;
@@ -111,6 +121,11 @@ export const AT_REST: Workings = {
   indicator: null,
   cleaning: null,
   eraseOwed: false,
+  holdsData: false,
+  takenDebts: [],
+  server: null,
+  checked: null,
+  byOperator: false,
   syncShare: 0,
   syncFailures: 0,
 };

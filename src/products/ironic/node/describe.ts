@@ -27,6 +27,8 @@ const FIXED = {
   stop_agent: 'shut the agent down',
   await_agent: 'wait for the agent to call back',
   await_installer: 'wait for the installer to finish',
+  build_media: 'build the boot media',
+  collect_logs: "collect the agent's logs",
   hold: 'hold',
   fail: 'check the request',
 };
@@ -37,7 +39,7 @@ export function describe(task: Task): string {
     case 'power':
       return task.target === 'soft off' ? 'soft power off' : `power ${task.target}`;
     case 'insert_media':
-      return `attach ${keyOf(task.medium)}`;
+      return task.built ? 'attach the boot media' : `attach ${keyOf(task.medium)}`;
     case 'set_boot':
       if (!task.device) return `set the boot mode to ${task.mode}`;
       return `set ${task.persistent ? 'every boot' : 'the next boot'} to ${task.device}`;

@@ -1,5 +1,6 @@
 import { planAgentSteps } from './agent-plans.js';
-import type { NodeStep } from './data.js';
+import type { NodeData, NodeStep } from './data.js';
+import { erasesDisks } from './erasing.js';
 import { runFakeStep } from './local-steps.js';
 import type { AgentSession, Operation, Task } from './operation.js';
 import { skipCleaning } from './plans.js';
@@ -7,7 +8,10 @@ import type { Report } from './report.js';
 
 // How starting and finishing a task change what we know of a node.
 
-const NEW_SESSION: AgentSession = { beats: 0, stepsRun: 0 };
+function newSession({ data }: NodeStep): AgentSession {
+  const media = data.operation?.media;
+  return { beats: 0, stepsRun: 0, ...(media && { token: media.token, tokenHash: media.tokenHash }) };
+}
 
 export function updateOperation(step: NodeStep, changes: Partial<Operation>): void {
   const { operation } = step.data;
@@ -26,16 +30,18 @@ export function updateAgent(step: NodeStep, changes: Partial<AgentSession>): voi
 export function prepareFor(step: NodeStep, task: Task): void {
   if (task.do === 'insert_media') step.update({ medium: task.medium });
   if (task.do === 'power') updateOperation(step, { touched: true });
+  if (task.do === 'power' && task.target === 'on' && step.data.operation?.kind === 'deploy')
+    step.update({ holdsData: true });
   if (task.do === 'agent_step' && step.data.agent?.url) updateOperation(step, { inStep: true });
   const expectsCall = task.do === 'await_agent' || (task.do === 'power' && task.callsBack);
-  if (expectsCall && !step.data.agent) step.update({ agent: NEW_SESSION });
+  if (expectsCall && !step.data.agent) step.update({ agent: newSession(step) });
 }
 
 /** Call it after the task has been taken off its list. */
 export function absorb(step: NodeStep, task: Task, report: Report): void {
   const { data } = step;
   if (report.power) step.update({ power_state: `power ${report.power}`, syncFailures: 0 });
-  if (report.system) updateOperation(step, { system: report.system });
+  if (report.media) updateOperation(step, { media: report.media });
   if (report.bootMode) step.update({ boot_mode: report.bootMode });
   if (report.secureBoot !== undefined) step.update({ secure_boot: report.secureBoot });
   if (report.properties) step.update({ properties: { ...data.properties, ...report.properties } });
@@ -47,7 +53,8 @@ export function absorb(step: NodeStep, task: Task, report: Report): void {
       if (task.target !== 'on') step.update({ agent: null });
       break;
     case 'eject_media':
-      step.update({ medium: null, bootDevice: data.bootDevice?.device === 'cdrom' ? null : data.bootDevice });
+      step.update({ medium: null, bootDevice: bootsIso(data) ? null : data.bootDevice });
+      updateOperation(step, { media: undefined });
       break;
     case 'set_boot':
       if (task.device)
@@ -66,7 +73,7 @@ export function absorb(step: NodeStep, task: Task, report: Report): void {
       break;
     case 'agent_step':
       updateAgent(step, { stepsRun: (data.agent?.stepsRun ?? 0) + 1 });
-      updateOperation(step, { inStep: false });
+      updateOperation(step, { inStep: false, ...(erasesDisks(task.step) && { erased: true }) });
       break;
     case 'fake_step':
       runFakeStep(step, task.step);
@@ -77,17 +84,25 @@ export function absorb(step: NodeStep, task: Task, report: Report): void {
 function adoptSteps(step: NodeStep, offered: NonNullable<Report['offered']>): void {
   const { operation } = step.data;
   if (!operation) return;
-  const isIdle = operation.kind === 'clean' && !operation.steps && offered.every(({ priority }) => !priority);
-  updateOperation(step, {
-    tasks: planAgentSteps(step.data, operation, offered),
-    ...(isIdle && skipCleaning(step.data, 'the agent has no clean step enabled')),
-  });
+  updateOperation(step, { tasks: planAgentSteps(step.data, operation, offered) });
+  const enabled = offered.filter(({ priority }) => priority);
+  if (operation.kind !== 'clean' || operation.steps || enabled.some(erasesDisks)) return;
+  const change = skipCleaning(
+    step,
+    `the agent has no ${enabled.length > 0 ? 'disk-erasing' : 'clean'} step enabled`,
+  );
+  // Steps that erase nothing still count as cleaning, where no erase is owed.
+  if (change.tasks || enabled.length === 0) updateOperation(step, change);
+}
+
+function bootsIso({ bootDevice }: NodeData): boolean {
+  return bootDevice?.device === 'cdrom' || bootDevice?.device === 'uefihttp';
 }
 
 /** The operator power-cycled a server that we are waiting on: expect its agent anew, and repeat its step. */
 export function expectAgentAgain(step: NodeStep, earlier: AgentSession): void {
   const tasks = step.data.operation?.tasks ?? [];
-  step.update({ agent: { ...NEW_SESSION, managers: earlier.managers, ended: earlier.ended } });
+  step.update({ agent: { ...newSession(step), managers: earlier.managers, ended: earlier.ended } });
   updateOperation(step, {
     inStep: false,
     tasks: tasks.map((task) => (task.do === 'agent_step' ? { ...task, polledAt: undefined } : task)),

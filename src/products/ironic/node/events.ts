@@ -3,6 +3,7 @@ import { editEvents } from '../api/nodes/edits.js';
 import { sealSteps } from '../api/sealing.js';
 import { observationPayload } from '../fleet/drift.js';
 import { ticketPayload } from '../fleet/slots.js';
+import { serverEvents } from '../servers/commands.js';
 import { heartbeatPayload, lookupPayload } from './callbacks.js';
 import { VERB_EVENTS } from './event-names.js';
 import { failPayload } from './outcomes.js';
@@ -40,6 +41,7 @@ export const NODE_EVENTS = {
   slot_deferred: { internal: true, data: ticketPayload },
   slot_wanted: { internal: true },
   ...editEvents,
+  ...serverEvents,
 } as const satisfies EventDefinitions;
 
 export type NodeEvents = typeof NODE_EVENTS;

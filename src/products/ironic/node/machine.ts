@@ -12,9 +12,13 @@ import { editCommands } from '../api/nodes/edits.js';
 import { isFake } from '../drivers/options.js';
 import { observePower, shareOf } from '../fleet/drift.js';
 import { queueingCommands, releaseSlot } from '../fleet/queueing.js';
+import { serverCommands } from '../servers/commands.js';
+import { serverLabels } from '../servers/duplicates.js';
+import type { Site } from '../site.js';
 import { heartbeat, lookup } from './callbacks.js';
 import { hookCommands, operatorCommands } from './commands.js';
 import { NODE_MACHINE, type NodeData, type NodeStep, nodeData } from './data.js';
+import { isDeployedState } from './erasing.js';
 import type { TableEvent, WorkEvent } from './event-names.js';
 import { NODE_EVENTS, type NodeEvents } from './events.js';
 import { presentNode } from './present.js';
@@ -23,13 +27,13 @@ import { requestCommands } from './requests.js';
 import { isStable, isWaitState, NODE_STATES, type NodeState, TARGETS } from './states.js';
 import { transitions } from './table.js';
 import { patience } from './timeouts.js';
-import { type NodeContext, refuseIfProtected } from './verbs.js';
+import { refuseIfProtected } from './verbs.js';
 
 type NodeMachine = Machine<NodeState, keyof NodeEvents, NodeData, NodeEvents>;
 
 /** Ironic's provisioning machine. `work` does the current task of a node's operation. */
-export function nodeMachine(context: NodeContext, work: HookFunction<NodeData, WorkEvent>): NodeMachine {
-  const { settings, addresses } = context;
+export function nodeMachine(context: Site, work: HookFunction<NodeData, WorkEvent>): NodeMachine {
+  const { settings } = context;
   return defineMachine({
     name: NODE_MACHINE,
     description: "A bare-metal server's life, in Ironic's provisioning states",
@@ -40,10 +44,11 @@ export function nodeMachine(context: NodeContext, work: HookFunction<NodeData, W
     transitions: transitions(context),
     commands: {
       ...operatorCommands,
-      ...requestCommands(addresses),
+      ...requestCommands(context),
       ...hookCommands,
       ...queueingCommands,
       ...editCommands,
+      ...serverCommands,
       lookup,
       heartbeat: (step) => heartbeat(step, settings),
       power_sync: (step) => observePower(step, settings),
@@ -62,7 +67,11 @@ export function nodeMachine(context: NodeContext, work: HookFunction<NodeData, W
     },
     // An imported node does not say which clean step failed, so its disks may hold a tenant's data.
     onCreate: (step) =>
-      step.update({ syncShare: shareOf(step.id), eraseOwed: step.state === 'clean failed' }),
+      step.update({
+        syncShare: shareOf(step.id),
+        eraseOwed: step.state === 'clean failed',
+        holdsData: isDeployedState(step.state),
+      }),
     onDelete,
     onUndelivered: ignoreIfGone,
     managedBy: '/v1/nodes',
@@ -72,10 +81,7 @@ export function nodeMachine(context: NodeContext, work: HookFunction<NodeData, W
   });
 }
 
-function defineState(
-  state: NodeState,
-  { settings }: NodeContext,
-): StateDefinition<NodeData, NodeState, TableEvent> {
+function defineState(state: NodeState, { settings }: Site): StateDefinition<NodeData, NodeState, TableEvent> {
   const place = isStable(state) ? { stable: true } : { target: TARGETS[state] };
   if (!isWaitState(state)) return { ...place, enter };
   const override = (node: NodeData): number | null => patience(settings, node, state);
@@ -116,6 +122,7 @@ function labels(node: NodeData): Record<string, string | null> {
     maintenance: String(node.maintenance),
     retired: String(node.retired),
     associated: String(node.instance_uuid !== null),
+    ...serverLabels(node),
     sync_share: isFake(node) ? null : String(node.syncShare),
   };
 }

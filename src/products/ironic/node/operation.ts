@@ -1,3 +1,4 @@
+import type { BootMedia } from '../boot/stored-media.js';
 import type { BootMode, BootRequest, Indicator, PowerTarget } from '../redfish/index.js';
 
 export const OPERATION_KINDS = [
@@ -33,7 +34,7 @@ export type Medium = 'boot_iso' | 'deploy_iso' | 'rescue_iso';
 export type BmcTask =
   | { readonly do: 'read_state' }
   | { readonly do: 'inspect' }
-  | { readonly do: 'check_bmc'; readonly mode?: BootMode }
+  | { readonly do: 'check_bmc'; readonly mode?: BootMode; readonly callsBack?: boolean }
   | {
       readonly do: 'power';
       readonly target: PowerTarget;
@@ -41,7 +42,8 @@ export type BmcTask =
       /** This boot starts an agent or an installer, which may then look the node up. */
       readonly callsBack?: boolean;
     }
-  | { readonly do: 'insert_media'; readonly medium: Medium }
+  /** `built`: the operation's own media stands in for the ISO. */
+  | { readonly do: 'insert_media'; readonly medium: Medium; readonly built?: boolean }
   | { readonly do: 'eject_media' }
   | ({ readonly do: 'set_boot' } & BootRequest)
   | { readonly do: 'set_secure_boot'; readonly enabled: boolean }
@@ -63,9 +65,17 @@ export type AgentTask =
   | { readonly do: 'finalize_rescue' }
   | { readonly do: 'stop_agent' };
 
+/** It carries what it needs of the session, which ends with the operation that failed. */
+export interface CollectLogsTask {
+  readonly do: 'collect_logs';
+  readonly agent: Pick<AgentSession, 'url' | 'token' | 'certificate'>;
+}
+
 export type Task =
   | BmcTask
   | AgentTask
+  | CollectLogsTask
+  | { readonly do: 'build_media'; readonly medium: Medium }
   | { readonly do: 'await_agent' }
   | { readonly do: 'await_installer' }
   | { readonly do: 'hold' }
@@ -113,6 +123,10 @@ export interface Operation {
   readonly touched?: boolean;
   /** The system's path on the BMC at this address, which saves each later task from finding it. */
   readonly system?: { readonly address: string; readonly path: string };
+  /** The ISO that was built for it. Its address and its token end with it. */
+  readonly media?: BootMedia;
+  /** A step that erases the disks has succeeded. */
+  readonly erased?: boolean;
   /** Why cleaning does nothing. */
   readonly skipped?: string;
   /** Its place under the fleet limit, if there is one. `deferred`: even the queue was full. */
@@ -132,14 +146,14 @@ export interface BmcRequest {
   readonly id: number;
   /** What was asked, for errors and the history. */
   readonly name: string;
-  readonly tasks: readonly BmcTask[];
+  readonly tasks: readonly (BmcTask | CollectLogsTask)[];
   /** It clears up after a failure, whose error it must not replace. */
   readonly tidying?: boolean;
 }
 
 /** One boot of an agent or an installer. */
 export interface AgentSession {
-  /** Sealed. Set by the first lookup. */
+  /** Sealed. It is the built media's, or else is set by the first lookup. */
   readonly token?: string;
   readonly tokenHash?: string;
   readonly url?: string;

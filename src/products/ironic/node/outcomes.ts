@@ -1,11 +1,12 @@
 import { z } from 'zod';
-import { option } from '../drivers/options.js';
+import { isFake, option } from '../drivers/options.js';
 import { askForSlot, releaseSlot } from '../fleet/queueing.js';
 import type { ProvisioningSettings } from '../settings.js';
 import { type NodeData, type NodeStep, takeId } from './data.js';
 import { describe, OPERATION_NAMES } from './describe.js';
+import { erasesDisks, TURNED_OFF } from './erasing.js';
 import { clearFault, raiseFault } from './maintenance.js';
-import type { Operation } from './operation.js';
+import type { AgentSession, Operation } from './operation.js';
 import { type Plan, rehearsal } from './plans.js';
 import { addRequest } from './requests.js';
 import { SHUT_DOWN } from './sequences.js';
@@ -39,6 +40,8 @@ export function succeed(step: NodeStep): void {
   const { operation } = step.data;
   if (!operation) return;
   end(step, operation, 'done');
+  // Even fake-hardware records it, since its driver can be changed for a real one.
+  if (operation.kind === 'deploy') step.update({ holdsData: true });
   if (operation.kind === 'inspect')
     step.update({ inspection_started_at: null, inspection_finished_at: timeOf(step) });
   if (operation.kind === 'service') clearFault(step, 'service failure');
@@ -48,11 +51,18 @@ export function succeed(step: NodeStep): void {
   step.update({ cleaning: { result: skipped ? 'skipped' : 'done', at: timeOf(step), reason: skipped } });
   if (skipped) step.note(`Cleaning was skipped and nothing was erased: ${skipped}`);
   else clearFault(step, 'clean failure');
-  if (erases(operation)) step.update({ eraseOwed: false });
+  if (operation.erased || (isFake(step.data) && setsOutToErase(operation)))
+    step.update({ eraseOwed: false, holdsData: false });
+  if (skipped === TURNED_OFF) step.update({ holdsData: false });
 }
 
-function erases({ kind, skipped, steps }: Operation): boolean {
-  return kind === 'clean' && !skipped && (steps?.some(({ step }) => step.startsWith('erase')) ?? true);
+function setsOutToErase({ kind, skipped, steps }: Operation): boolean {
+  return kind === 'clean' && !skipped && (steps?.some(erasesDisks) ?? true);
+}
+
+/** A cleaning that ended before the server was touched has left the disks as they were. */
+function mayHaveBegunErasing(operation: Operation, node: NodeData): boolean {
+  return setsOutToErase(operation) && (operation.touched === true || isFake(node));
 }
 
 /** For `fail`, whether a task, a timer or a cancel sent it. */
@@ -66,11 +76,13 @@ export function fail(step: NodeStep<z.output<typeof failPayload>>): void {
   }
   const { harmless = false } = step.payload;
   const error = `${OPERATION_NAMES[operation.kind]} failed${placeOf(operation)}: ${cause}`;
+  const { agent } = step.data;
   giveUp(step, operation, 'failed', error);
+  if (!harmless) collectLogs(step, agent);
   if (operation.kind === 'clean' || operation.kind === 'service') {
     // The agent may be halfway through a firmware update, so the server stays on until someone has looked.
     if (!harmless) raiseFault(step, `${operation.kind} failure`, error);
-    if (!harmless && erases(operation)) step.update({ eraseOwed: true });
+    if (!harmless && mayHaveBegunErasing(operation, step.data)) step.update({ eraseOwed: true });
     if (!harmless) return;
   }
   tidyUp(step, operation);
@@ -86,7 +98,7 @@ export function abort(step: NodeStep): void {
     'cancelled',
     `${OPERATION_NAMES[operation.kind]} was aborted by ${by}${placeOf(operation, 'before finishing')}`,
   );
-  if (erases(operation)) step.update({ eraseOwed: true });
+  if (mayHaveBegunErasing(operation, step.data)) step.update({ eraseOwed: true });
   tidyUp(step, operation);
 }
 
@@ -103,6 +115,17 @@ function giveUp(step: NodeStep, operation: Operation, result: 'failed' | 'cancel
   if (operation.kind === 'inspect') step.update({ inspection_started_at: null });
   if (operation.kind === 'clean')
     step.update({ cleaning: { result: 'failed', at: timeOf(step), reason: error } });
+}
+
+/** It goes ahead of the power-off, which would lose them. */
+function collectLogs(step: NodeStep, session: AgentSession | null): void {
+  if (!session?.url || isFake(step.data)) return;
+  const { url, token, certificate } = session;
+  addRequest(step, {
+    name: "collect the agent's logs",
+    tasks: [{ do: 'collect_logs', agent: { url, token, certificate } }],
+    tidying: true,
+  });
 }
 
 /** An installer or agent that is left running would go on writing to disks after its operation has ended. */

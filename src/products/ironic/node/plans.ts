@@ -1,7 +1,10 @@
-import { hasFakeDeploy, isFake, option, urlOf } from '../drivers/options.js';
-import { mediumFaults, usesAgent } from '../drivers/validate.js';
-import type { NodeData } from './data.js';
+import { bootSourceOf } from '../boot/source.js';
+import { hasFakeDeploy, isFake, option } from '../drivers/options.js';
+import { agentFaults, usesAgent } from '../drivers/validate.js';
+import type { Site } from '../site.js';
+import type { NodeData, NodeStep } from './data.js';
 import { nameOf } from './describe.js';
+import { holdsTenantData, TURNED_OFF } from './erasing.js';
 import { allOrNothing, localTask } from './local-steps.js';
 import type { NamedStep, Operation, OperationKind, Task } from './operation.js';
 import { attach, bootAgent, bootInstance, bootOnce, reject, SHUT_DOWN, secureBoot } from './sequences.js';
@@ -13,15 +16,22 @@ export type Plan = Pick<
   'kind' | 'tasks' | 'steps' | 'endsManageable' | 'skipped' | 'rescuePassword'
 >;
 
-export function planDeploy(node: NodeData, steps: readonly NamedStep[]): Plan {
-  return { kind: 'deploy', steps, tasks: deployTasks(node, steps) };
+export function planDeploy(node: NodeData, steps: readonly NamedStep[], { settings }: Site): Plan {
+  const tasks: readonly Task[] = usesAgent(node)
+    ? [...bootAgent(node, settings.boot), { do: 'get_steps' }]
+    : tasksWithoutAgent(node, steps);
+  return { kind: 'deploy', steps, tasks };
 }
 
-function deployTasks(node: NodeData, steps: readonly NamedStep[]): readonly Task[] {
-  if (usesAgent(node)) return [...bootAgent(node), { do: 'get_steps' }];
+function tasksWithoutAgent(node: NodeData, steps: readonly NamedStep[]): readonly Task[] {
   if (node.deploy_interface === 'ramdisk') return bootInstance(node);
   if (node.deploy_interface === 'installer')
-    return [...attach(node, 'boot_iso'), ...bootOnce(node), { do: 'await_installer' }, ...bootInstance(node)];
+    return [
+      ...attach(node, 'boot_iso', true),
+      ...bootOnce(node),
+      { do: 'await_installer' },
+      ...bootInstance(node),
+    ];
   const chosen = steps.filter(({ priority }) => priority !== 0).sort(byPriority);
   return allOrNothing(chosen.flatMap((step) => localTask(node, step) ?? []));
 }
@@ -34,24 +44,48 @@ export function planUndeploy(node: NodeData): Plan {
   return { kind: 'undeploy', tasks: hasFakeDeploy(node) ? [] : [...SHUT_DOWN, ...secureBoot(node, false)] };
 }
 
-export function planAutomatedClean(node: NodeData, byDefault: boolean): Plan {
-  const plan = { kind: 'clean', endsManageable: node.retired } as const;
-  const lacksAgent = !hasFakeDeploy(node) && urlOf(node, 'deploy_iso') === undefined;
-  const noAgent = 'driver_info.deploy_iso is not set, so there is no agent to erase the disks';
-  if (node.automated_clean && lacksAgent)
-    return { ...plan, tasks: [reject(`automated_clean is on, but ${noAgent}`)] };
+const NO_AGENT = 'neither deploy_kernel nor deploy_iso is set, so there is no agent to erase the disks';
+const KEEP_DATA = 'To hand the server on with its data, set automated_clean to false';
 
-  const isOff = !(node.automated_clean ?? byDefault);
-  const skipped = isOff ? 'automated cleaning is turned off' : lacksAgent ? noAgent : undefined;
-  if (skipped === undefined)
-    return { ...plan, tasks: hasFakeDeploy(node) ? [] : [...bootAgent(node), { do: 'get_steps' }] };
-  return { ...plan, tasks: [], ...skipCleaning(node, skipped) };
+const isCleaningOff = (node: NodeData, { settings }: Site): boolean =>
+  !(node.automated_clean ?? settings.automatedClean);
+
+function lacksAgent(node: NodeData, { settings }: Site): boolean {
+  return !hasFakeDeploy(node) && bootSourceOf(node, 'deploy_iso', settings.boot) === undefined;
 }
 
-/** The change to a plan that skips cleaning, or that fails it if an erase is owed. */
-export function skipCleaning(node: NodeData, reason: string): Partial<Pick<Plan, 'skipped' | 'tasks'>> {
-  if (!node.eraseOwed) return { skipped: reason };
-  return { tasks: [reject(`The last erase failed, so this one cannot be skipped, yet ${reason}`)] };
+/** Why a tenant's data could not be erased, with the ways out. Undefined if it can be, or need not be. */
+export function eraseObstacle(node: NodeData, site: Site): string | undefined {
+  if (isFake(node) || isCleaningOff(node, site)) return undefined;
+  const faults = lacksAgent(node, site) ? [NO_AGENT] : agentFaults(node, 'deploy_iso', site);
+  return faults.length > 0 ? `${faults.join('; ')}. ${KEEP_DATA}` : undefined;
+}
+
+export function planAutomatedClean(step: NodeStep, site: Site): Plan {
+  const { data: node } = step;
+  const plan = { kind: 'clean', endsManageable: node.retired, tasks: [] } as const;
+  if (isCleaningOff(node, site)) return { ...plan, ...skipCleaning(step, TURNED_OFF) };
+  if (hasFakeDeploy(node)) return plan;
+  if (lacksAgent(node, site))
+    return node.automated_clean
+      ? { ...plan, tasks: [reject(`automated_clean is on, but ${NO_AGENT}`)] }
+      : { ...plan, ...skipCleaning(step, NO_AGENT) };
+  const faults = agentFaults(node, 'deploy_iso', site);
+  return {
+    ...plan,
+    tasks:
+      faults.length > 0
+        ? [reject(faults.join('; '))]
+        : [...bootAgent(node, site.settings.boot), { do: 'get_steps' }],
+  };
+}
+
+/** The change to a plan that skips the erase, or that fails it if one is owed. */
+export function skipCleaning(step: NodeStep, reason: string): Partial<Pick<Plan, 'skipped' | 'tasks'>> {
+  if (step.data.eraseOwed)
+    return { tasks: [reject(`The last erase failed, so this one cannot be skipped, yet ${reason}`)] };
+  if (reason === TURNED_OFF || !holdsTenantData(step)) return { skipped: reason };
+  return { tasks: [reject(`The disks hold the last tenant's data, yet ${reason}. ${KEEP_DATA}`)] };
 }
 
 /** Manual cleaning and servicing: the given steps, in the given order. */
@@ -60,26 +94,28 @@ export function planSteps(
   kind: 'clean' | 'service',
   steps: readonly NamedStep[],
   withoutAgent: boolean,
+  site: Site,
 ): Plan {
   const plan = { kind, steps, endsManageable: kind === 'clean' };
   const obstacle = hasFakeDeploy(node)
     ? 'this node does not support it'
     : withoutAgent
       ? 'it needs the agent, and disable_ramdisk is set'
-      : mediumFaults(node, 'deploy_iso').map((fault) => `it needs the agent, and ${fault}`)[0];
-  if (obstacle === undefined) return { ...plan, tasks: [...bootAgent(node), { do: 'get_steps' }] };
+      : agentFaults(node, 'deploy_iso', site).map((fault) => `it needs the agent, and ${fault}`)[0];
+  if (obstacle === undefined)
+    return { ...plan, tasks: [...bootAgent(node, site.settings.boot), { do: 'get_steps' }] };
   const tasks = steps.map(
     (step) => localTask(node, step) ?? reject(`Cannot run the ${kind} step ${nameOf(step)}: ${obstacle}`),
   );
   return { ...plan, tasks: allOrNothing(tasks) };
 }
 
-export function planRescue(node: NodeData, rescuePassword: string): Plan {
+export function planRescue(node: NodeData, rescuePassword: string, { settings }: Site): Plan {
   if (node.rescue_interface === 'fake') return { kind: 'rescue', tasks: [] };
   return {
     kind: 'rescue',
     rescuePassword,
-    tasks: [...bootAgent(node, 'rescue_iso'), { do: 'finalize_rescue' }],
+    tasks: [...bootAgent(node, settings.boot, 'rescue_iso'), { do: 'finalize_rescue' }],
   };
 }
 

@@ -1,5 +1,7 @@
+import { isFake } from '../drivers/options.js';
 import { AT_REST, type NodeData, type NodeFields } from './data.js';
 import { describe } from './describe.js';
+import { isBraked } from './maintenance.js';
 import type { NamedStep, StepKind } from './operation.js';
 import { currentTask } from './proceed.js';
 
@@ -31,7 +33,7 @@ export function presentNode(node: NodeData): PresentedNode {
 function targetPowerState(node: NodeData): PresentedNode['target_power_state'] {
   const pending = [currentTask(node), ...node.requests.flatMap(({ tasks }) => tasks)];
   const last = pending.findLast((task) => task?.do === 'power');
-  if (!last || isQueued(node)) return null;
+  if (!last || isQueued(node) || (node.requests.length === 0 && isBraked(node))) return null;
   return last.target === 'soft off' ? 'soft power off' : `power ${last.target}`;
 }
 
@@ -47,20 +49,28 @@ function stepOf(node: NodeData, kind: StepKind): ShownStep {
   return operation.cancelledBy === undefined ? task.step : { ...task.step, abort_after: true };
 }
 
+function currentStep(node: NodeData): string | undefined {
+  const task = currentTask(node);
+  if (isQueued(node)) return 'wait for a turn under the fleet limit';
+  const isHeld = node.requests.length === 0 && isBraked(node);
+  return task && `${isHeld ? 'wait for maintenance to end, then ' : ''}${describe(task)}`;
+}
+
 function internalInfo(node: NodeData): Record<string, unknown> {
   const { operation, agent, cleaning } = node;
-  const task = currentTask(node);
   const info = {
     operation: operation?.kind,
     requested_by: operation?.requestedBy,
     queued: isQueued(node) || undefined,
-    current_step: isQueued(node) ? 'wait for a turn under the fleet limit' : task && describe(task),
+    current_step: currentStep(node),
     steps_left: operation?.tasks.length,
     cancel_requested_by: operation?.cancelledBy,
     agent_url: agent?.url,
     agent_version: agent?.version,
     agent_last_heartbeat: agent?.lastBeatAt && new Date(agent.lastBeatAt).toISOString(),
     last_cleaning: cleaning ?? undefined,
+    erase_owed: (!isFake(node) && (node.holdsData || node.eraseOwed)) || undefined,
+    server: node.server ?? undefined,
   };
   return Object.fromEntries(Object.entries(info).filter(([, value]) => value !== undefined));
 }

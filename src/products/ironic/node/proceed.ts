@@ -3,6 +3,7 @@ import type { NodeData, NodeStep } from './data.js';
 import { describe } from './describe.js';
 import { absorb, expectAgentAgain, prepareFor, updateOperation } from './effects.js';
 import type { TableEvent } from './event-names.js';
+import { isBraked } from './maintenance.js';
 import { isAgentTask, isBmcTask, type Operation, type Task } from './operation.js';
 import type { Report } from './report.js';
 import { type Phase, phaseOf } from './states.js';
@@ -27,8 +28,20 @@ export function proceed(step: NodeStep): void {
 export function restartWork(step: NodeStep): void {
   const task = currentTask(step.data);
   // An interrupt cannot be read back, so it would be sent twice.
-  if (step.hook !== WORK || !task || !isBmcTask(task) || task.do === 'inject_nmi') return;
+  if (
+    step.hook !== WORK ||
+    !task ||
+    !(isBmcTask(task) || task.do === 'build_media') ||
+    task.do === 'inject_nmi'
+  )
+    return;
   step.cancelHook();
+  proceed(step);
+}
+
+/** Call it when maintenance has begun or ended. A task that is cut short reads first when it starts again. */
+export function applyBrake(step: NodeStep): void {
+  if (step.hook === WORK && step.data.requests.length === 0 && isBraked(step.data)) step.cancelHook();
   proceed(step);
 }
 
@@ -68,6 +81,8 @@ function serveOperation(step: NodeStep): boolean {
     return false;
   }
   if (operation.cancelledBy !== undefined && !isUninterruptible(operation)) return raiseCancel(step);
+
+  if (isBraked(step.data)) return false;
 
   const [task] = operation.tasks;
   if (task) prepareFor(step, task);

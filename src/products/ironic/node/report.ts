@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { bootMedia } from '../boot/stored-media.js';
 
 export const offeredStep = z.object({
   interface: z.string().max(100),
@@ -15,8 +16,8 @@ export const reportPayload = z.object({
   bootMode: z.enum(['uefi', 'bios']).optional(),
   secureBoot: z.boolean().optional(),
   properties: z.record(z.string(), z.unknown()).optional(),
-  system: z.object({ address: z.string(), path: z.string() }).optional(),
   offered: z.array(offeredStep).optional(),
+  media: bootMedia.optional(),
   managers: z.unknown().optional(),
 });
 export type Report = z.output<typeof reportPayload>;

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { isFake } from '../drivers/options.js';
-import { type AddressRule, faultOf } from '../drivers/validate.js';
+import { faultOf } from '../drivers/validate.js';
+import type { Site } from '../site.js';
 import { type NodeData, type NodeStep, takeId } from './data.js';
 import type { BmcRequest, BmcTask } from './operation.js';
 import type {
@@ -67,11 +68,11 @@ interface RequestCommands {
   readonly inject_nmi: (step: NodeStep) => void;
 }
 
-export function requestCommands(addresses: AddressRule): RequestCommands {
+export function requestCommands(site: Site): RequestCommands {
   function admit(step: NodeStep, name: string): void {
     if (phaseOf(step.state) === 'busy')
       step.refuse(`Cannot ${name} while node ${step.id} is ${step.state}. Wait for that, or abort it.`, 409);
-    const fault = faultOf(step.data, ['power'], addresses);
+    const fault = faultOf(step.data, ['power'], site);
     if (fault) step.refuse(`Cannot ${name}: ${fault}`, 400);
   }
 

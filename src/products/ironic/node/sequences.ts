@@ -1,4 +1,6 @@
-import { wantedBootMode, wantsSecureBoot } from '../drivers/options.js';
+import { type BootDefaults, bootSourceOf } from '../boot/source.js';
+import { bootsByHttp, isFake, wantedBootMode, wantsSecureBoot } from '../drivers/options.js';
+import type { BootDevice } from '../redfish/index.js';
 import type { NodeFields } from './data.js';
 import type { BmcTask, Medium, Task } from './operation.js';
 
@@ -12,21 +14,34 @@ export function secureBoot(node: NodeFields, enabled: boolean): BmcTask[] {
   return wantsSecureBoot(node) ? [{ do: 'set_secure_boot', enabled }] : [];
 }
 
+const isoDevice = (node: NodeFields): BootDevice => (bootsByHttp(node) ? 'uefihttp' : 'cdrom');
+
 /** The check comes first, so that a server is not powered off for a boot that cannot work. */
-export function attach(node: NodeFields, medium: Medium): BmcTask[] {
-  return [{ do: 'check_bmc', mode: wantedBootMode(node) }, POWER_OFF, { do: 'insert_media', medium }];
+export function attach(node: NodeFields, medium: Medium, callsBack?: true): [BmcTask, BmcTask, BmcTask] {
+  return [
+    { do: 'check_bmc', mode: wantedBootMode(node), callsBack },
+    POWER_OFF,
+    { do: 'insert_media', medium },
+  ];
 }
 
 /** Boots the attached ISO once, and expects to hear from it. */
 export function bootOnce(node: NodeFields): BmcTask[] {
   return [
-    { do: 'set_boot', device: 'cdrom', mode: wantedBootMode(node) },
+    { do: 'set_boot', device: isoDevice(node), mode: wantedBootMode(node) },
     { do: 'power', target: 'on', callsBack: true },
   ];
 }
 
-export function bootAgent(node: NodeFields, medium: Medium = 'deploy_iso'): Task[] {
-  return [...attach(node, medium), ...bootOnce(node), { do: 'await_agent' }];
+export function bootAgent(node: NodeFields, defaults: BootDefaults, medium: Medium = 'deploy_iso'): Task[] {
+  const [check, ...prebuilt] = attach(node, medium, true);
+  const isBuilt = !isFake(node) && bootSourceOf(node, medium, defaults)?.parts !== undefined;
+  const built: Task[] = [
+    { do: 'build_media', medium },
+    POWER_OFF,
+    { do: 'insert_media', medium, built: true },
+  ];
+  return [check, ...(isBuilt ? built : prebuilt), ...bootOnce(node), { do: 'await_agent' }];
 }
 
 export function rebootAgent(node: NodeFields): Task[] {
@@ -38,7 +53,12 @@ export function bootInstance(node: NodeFields): BmcTask[] {
   const fromIso = node.deploy_interface === 'ramdisk';
   return [
     ...(fromIso ? attach(node, 'boot_iso') : SHUT_DOWN),
-    { do: 'set_boot', device: fromIso ? 'cdrom' : 'disk', persistent: true, mode: wantedBootMode(node) },
+    {
+      do: 'set_boot',
+      device: fromIso ? isoDevice(node) : 'disk',
+      persistent: true,
+      mode: wantedBootMode(node),
+    },
     ...secureBoot(node, true),
     POWER_ON,
   ];

@@ -1,5 +1,6 @@
 import type { PayloadOf, TransitionOf } from '../../../index.js';
 import { releaseInstance } from '../api/nodes/allocation.js';
+import type { Site } from '../site.js';
 import type { NodeData, NodeStep } from './data.js';
 import type { TableEvent } from './event-names.js';
 import type { NodeEvents } from './events.js';
@@ -8,7 +9,7 @@ import { planAutomatedClean } from './plans.js';
 import type { NodeState } from './states.js';
 import * as verbs from './verbs.js';
 
-type Action<Payload = unknown> = (step: NodeStep<Payload>, context: verbs.NodeContext) => void;
+type Action<Payload = unknown> = (step: NodeStep<Payload>, context: Site) => void;
 
 /** Each event's action gets that event's payload. */
 type Row<Event extends TableEvent = TableEvent> = {
@@ -30,11 +31,11 @@ function ownMove(action: Action): Action {
   };
 }
 
-const cleanAfterUndeploy: Action = (step, { settings }) => {
+const cleanAfterUndeploy: Action = (step, context) => {
   succeed(step);
   releaseInstance(step);
-  step.update({ instance_info: {} });
-  begin(step, planAutomatedClean(step.data, settings.automatedClean), settings);
+  step.update({ instance_info: {}, holdsData: step.data.holdsData ?? true });
+  begin(step, planAutomatedClean(step, context), context.settings);
 };
 
 // biome-ignore format: one row a line
@@ -104,7 +105,7 @@ const ROWS: readonly Row[] = [
   ['service failed', 'abort', 'active', verbs.abandonService],
 ];
 
-export function transitions(context: verbs.NodeContext): Transition[] {
+export function transitions(context: Site): Transition[] {
   function transitionOf<Event extends TableEvent>([from, event, to, action]: Row<Event>): Transition<Event> {
     return { from, event, to, action: action && ((step): void => action(step, context)) };
   }

@@ -1,15 +1,17 @@
 import { hasFakeDeploy, isFake } from '../drivers/options.js';
-import { type AddressRule, type CheckedKind, faultOf, usesAgent } from '../drivers/validate.js';
-import type { ProvisioningSettings } from '../settings.js';
+import { type CheckedKind, faultOf, usesAgent } from '../drivers/validate.js';
+import type { Site } from '../site.js';
 import { fitsAgent } from './agent-plans.js';
 import type { NodeStep } from './data.js';
 import { nameOf } from './describe.js';
 import { updateOperation } from './effects.js';
+import { holdsTenantData } from './erasing.js';
 import { clearFault } from './maintenance.js';
 import type { NamedStep, Task } from './operation.js';
 import { abort, begin, timeOf } from './outcomes.js';
 import type { VerbOptions } from './payloads.js';
 import {
+  eraseObstacle,
   planAutomatedClean,
   planDeploy,
   planRescue,
@@ -21,20 +23,19 @@ import { refuseMidStep } from './proceed.js';
 import { addRequest } from './requests.js';
 import { bootInstance, reject } from './sequences.js';
 
-export interface NodeContext {
-  readonly settings: ProvisioningSettings;
-  readonly addresses: AddressRule;
-}
-
 type VerbStep = NodeStep<VerbOptions>;
-type Verb = (step: VerbStep, context: NodeContext) => void;
+type Verb = (step: VerbStep, context: Site) => void;
 
 // The checks and the plan of each provision verb. They are the table's actions, so no API can go round them.
 
-export const verify: Verb = (step, { settings, addresses }) => {
+export const verify: Verb = (step, context) => {
   // Ironic accepts the verb and reports bad settings as a failed verification.
-  const fault = faultOf(step.data, ['power'], addresses);
-  begin(step, { kind: 'verify', tasks: fault ? [reject(fault)] : reading(step, 'read_state') }, settings);
+  const fault = faultOf(step.data, ['power'], context);
+  begin(
+    step,
+    { kind: 'verify', tasks: fault ? [reject(fault)] : reading(step, 'read_state') },
+    context.settings,
+  );
 };
 
 export const inspect: Verb = (step, context) => {
@@ -46,15 +47,19 @@ export const inspect: Verb = (step, context) => {
 /** Only reads: the server is running someone's work. */
 export const adopt: Verb = (step, context) => {
   requireValid(step, context, 'be adopted', ['power']);
+  step.update({ holdsData: true });
   begin(step, { kind: 'adopt', tasks: reading(step, 'read_state') }, context.settings);
 };
 
-export const provide: Verb = (step, { settings }) => {
+export const provide: Verb = (step, context) => {
   if (step.data.retired) step.refuse(`Node ${step.id} cannot be made available, because it is retired.`, 400);
-  begin(step, planAutomatedClean(step.data, settings.automatedClean), settings);
+  begin(step, planAutomatedClean(step, context), context.settings);
 };
 
-export const clean: Verb = (step, context) => runSteps(step, context, 'clean', step.payload.clean_steps);
+export const clean: Verb = (step, context) => {
+  refuseInMaintenance(step, 'be cleaned');
+  runSteps(step, context, 'clean', step.payload.clean_steps);
+};
 
 export const service: Verb = (step, context) => {
   refuseInMaintenance(step, 'be serviced');
@@ -69,13 +74,18 @@ export const deploy: Verb = (step, context) => {
       `Node ${step.id} cannot be deployed until it has been cleaned: its last cleaning failed.`,
       400,
     );
+  if (step.state === 'available' && holdsTenantData(step))
+    step.refuse(
+      `Node ${step.id} cannot be deployed until it has been cleaned: its disks hold the last tenant's data. Send manage and then provide.`,
+      400,
+    );
   requireValid(step, context, 'be deployed', ['power', 'deploy']);
 
   const { configdrive, deploy_steps: steps } = step.payload;
   if (configdrive) step.update({ instance_info: { ...step.data.instance_info, configdrive } });
   const fault = deployOptionsFault(step, steps ?? []);
   if (fault) step.refuse(`Node ${step.id} cannot be deployed: ${fault}.`, 400);
-  begin(step, planDeploy(step.data, steps ?? []), context.settings);
+  begin(step, planDeploy(step.data, steps ?? [], context), context.settings);
 };
 
 function deployOptionsFault({ data }: NodeStep, steps: readonly NamedStep[]): string | undefined {
@@ -95,6 +105,12 @@ export const undeploy: Verb = (step, context) => {
   refuseIfProtected(step);
   refuseMidStep(step);
   requireValid(step, context, 'be undeployed', ['power']);
+  const obstacle = holdsTenantData(step) && eraseObstacle(step.data, context);
+  if (obstacle)
+    step.refuse(
+      `Node ${step.id} is not undeployed, since its disks could not be erased afterwards: ${obstacle}.`,
+      400,
+    );
   begin(step, planUndeploy(step.data), context.settings);
 };
 
@@ -102,7 +118,7 @@ export const rescue: Verb = (step, context) => {
   const password = step.payload.rescue_password ?? step.refuse('A rescue needs a rescue_password.', 400);
   refuseInMaintenance(step, 'be rescued');
   requireValid(step, context, 'be rescued', ['power', 'rescue']);
-  begin(step, planRescue(step.data, password), context.settings);
+  begin(step, planRescue(step.data, password, context), context.settings);
 };
 
 export const unrescue: Verb = (step, context) => {
@@ -129,21 +145,25 @@ export const abandonService: Verb = (step) => {
 
 function runSteps(
   step: VerbStep,
-  context: NodeContext,
+  context: Site,
   kind: 'clean' | 'service',
   steps: readonly NamedStep[] | null | undefined,
 ): void {
   if (!steps?.length) step.refuse(`The verb ${kind} needs ${kind}_steps.`, 400);
   requireValid(step, context, `run ${kind} steps`, ['power']);
-  begin(step, planSteps(step.data, kind, steps, step.payload.disable_ramdisk ?? false), context.settings);
+  begin(
+    step,
+    planSteps(step.data, kind, steps, step.payload.disable_ramdisk ?? false, context),
+    context.settings,
+  );
 }
 
 function reading(step: NodeStep, task: 'read_state' | 'inspect'): Task[] {
   return isFake(step.data) ? [] : [{ do: task }];
 }
 
-function requireValid(step: NodeStep, { addresses }: NodeContext, what: string, kinds: CheckedKind[]): void {
-  const fault = faultOf(step.data, kinds, addresses);
+function requireValid(step: NodeStep, context: Site, what: string, kinds: CheckedKind[]): void {
+  const fault = faultOf(step.data, kinds, context);
   if (fault) step.refuse(`Node ${step.id} cannot ${what}: ${fault}`, 400);
 }
 

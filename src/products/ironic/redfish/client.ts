@@ -1,7 +1,10 @@
 import { ensureBoot, readOverride } from './boot.js';
 import { type BootMode, type BootRequest, type BootState, bootModeOf } from './boot-override.js';
 import { type Connection, withConnection } from './connection.js';
+import { ensureHttpBootUri, homeOfHttpBootUri } from './http-boot.js';
+import { identityOf, type ServerIdentity } from './identity.js';
 import { type Inspection, inspect } from './inspect.js';
+import { readInterfaces } from './interfaces.js';
 import { ensureEjected } from './media-eject.js';
 import { ensureInserted } from './media-insert.js';
 import { noMediaSlot, readCdSlots } from './media-slots.js';
@@ -27,6 +30,7 @@ export interface SystemState {
   indicator: Indicator | undefined;
   manufacturer: string | undefined;
   model: string | undefined;
+  identity: ServerIdentity;
 }
 
 export interface PowerOptions {
@@ -64,6 +68,7 @@ export class Bmc {
       indicator: indicatorOf(system),
       manufacturer: Manufacturer,
       model: Model,
+      identity: identityOf(system),
     };
   }
 
@@ -76,20 +81,26 @@ export class Bmc {
     return readSecureBoot(this.connection, await readSystem(this.connection));
   }
 
+  async readMacs(): Promise<string[]> {
+    const interfaces = await readInterfaces(this.connection, await readSystem(this.connection));
+    return interfaces.map(({ mac_address }) => mac_address);
+  }
+
   inspect(): Promise<Inspection> {
     return inspect(this.connection);
   }
 
-  /** Throws what a virtual-media boot would fail with, before anything is powered off. Only reads. */
-  async assertCanBootMedia(mode?: BootMode): Promise<void> {
+  /** Throws what booting an ISO would fail with, before anything is powered off. Only reads. */
+  async assertCanBootMedia(mode?: BootMode, device: 'cdrom' | 'uefihttp' = 'cdrom'): Promise<void> {
     const bmc = this.connection;
     const override = await readOverride(bmc);
     const reset = await readReset(bmc, override.system);
     resetTypeFor(reset, 'on');
     resetTypeFor(reset, 'off');
-    if ((await readCdSlots(bmc, override.system)).length === 0) throw noMediaSlot();
+    if (device === 'uefihttp') homeOfHttpBootUri(override);
+    else if ((await readCdSlots(bmc, override.system)).length === 0) throw noMediaSlot();
     const needs = await vendorNeeds(bmc, override.system);
-    override.plan({ device: 'cdrom', mode }, needs, bmc.info.redfish_cd_boot_target);
+    override.plan({ device, mode }, needs, bmc.info.redfish_cd_boot_target);
   }
 
   /** Done only when the BMC reports exactly On or Off. "soft off" never falls back to force. */
@@ -123,6 +134,11 @@ export class Bmc {
   /** Ejects whatever is there first, so use it only while the server is not reading from the slot. */
   ensureMediaInserted(image: string, memo?: unknown): Promise<StepResult> {
     return this.#step(memo, (state) => ensureInserted(this.connection, image.trim(), state));
+  }
+
+  /** What the firmware fetches at a UEFI HTTP boot. Null clears it. */
+  ensureHttpBootUri(uri: string | null): Promise<StepResult> {
+    return ensureHttpBootUri(this.connection, uri);
   }
 
   ensureSecureBoot(enabled: boolean): Promise<StepResult> {

@@ -28,6 +28,7 @@ export async function withConnection<T>(
 export class Connection {
   readonly info: RedfishDriverInfo;
   readonly login: Login;
+  readonly checkServer: BmcOptions['checkServer'];
   /** Where the system is, once known. Steps carry it in their memo to skip discovery. */
   systemPath: string | undefined;
   readonly #transport: Transport;
@@ -35,6 +36,7 @@ export class Connection {
 
   constructor(options: BmcOptions) {
     this.info = parseDriverInfo(options.driverInfo);
+    this.checkServer = options.checkServer;
     this.#transport = new Transport(options, this.info);
     this.login = new Login(this.#transport, this.info);
   }
@@ -50,7 +52,7 @@ export class Connection {
   root(): Promise<z.output<typeof serviceRoot>> {
     const { origin, root } = this.info.redfish_address;
     this.#root ??= this.find(root, serviceRoot).then((found) => {
-      if (found) return found.body;
+      if (found?.body.Systems ?? found?.body.RedfishVersion) return found.body;
       throw new BmcError(
         'protocol',
         `There is no Redfish service at ${origin}${root}; check redfish_address`,
@@ -86,6 +88,10 @@ export class Connection {
     const reads = paths.map((path) => limit(() => this.find(path, schema)));
     const found = await Promise.all(reads).finally(() => limit.clearQueue());
     return found.filter((resource) => resource !== undefined);
+  }
+
+  async readMembers<T>(path: string | undefined, schema: z.ZodType<T>): Promise<Resource<T>[]> {
+    return this.findAll(await this.members(path), schema);
   }
 
   async members(path: string | undefined): Promise<string[]> {

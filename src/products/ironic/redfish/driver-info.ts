@@ -29,6 +29,11 @@ const optional = <T extends z.ZodType>(schema: T) => z.preprocess(tidy, schema.o
 const SECONDS = 'must be a number of seconds, from 0.001 to 86400';
 const seconds = optional(z.coerce.number({ error: SECONDS }).min(0.001, SECONDS).max(86_400, SECONDS));
 
+/** NetBox writes an address with the length of its network's prefix. */
+function withoutPrefixLength(input: string): string {
+  return input.replace(/^((?:[\w+-]+:\/\/)?(?:[\d.]+|\[?[\da-f]*:[\da-f]*:[\da-f:]*\]?))\/\d{1,3}$/i, '$1');
+}
+
 function parseAddress(input: string, context: z.RefinementCtx): BmcAddress {
   const fail = (message: string): never => {
     context.addIssue({ code: 'custom', message });
@@ -36,7 +41,7 @@ function parseAddress(input: string, context: z.RefinementCtx): BmcAddress {
   };
   if (input.length > 2048) return fail('is over 2048 characters long');
   // Metal3 writes the driver into the scheme, as in redfish-virtualmedia+http://.
-  const plain = input.replace(
+  const plain = withoutPrefixLength(input).replace(
     /^[\w-]*(?:redfish|virtualmedia)(?:\+(https?))?:\/\//i,
     (_, scheme = 'https') => {
       return `${scheme}://`;
@@ -49,7 +54,9 @@ function parseAddress(input: string, context: z.RefinementCtx): BmcAddress {
     return fail('must not hold credentials; use redfish_username and redfish_password');
   }
   const path = url.pathname.replace(/\/{2,}/g, '/').replace(/\/$/, '');
-  const [, above = path, id] = /^(.*)\/Systems(?:\/([^/]+))?$/i.exec(path) ?? [];
+  // The address of any resource will do, such as a manager's, or one that was copied with its parts.
+  const [, above = path, id] =
+    /^(.*?)\/Systems(?:\/([^/]+).*)?$/i.exec(path) ?? /^(.*?\/redfish\/v1)\//i.exec(path) ?? [];
   const root = `${(above || '/redfish').replace(/\/redfish(\/v1)?$/i, '/redfish/v1')}/`;
   return { origin: url.origin, root, ...(id && { system: `${root}Systems/${id}` }) };
 }

@@ -3,6 +3,7 @@ export { type BmcReport, checkBmc, type Finding } from './check.js';
 export { type Bmc, withBmc } from './client.js';
 export { parseDriverInfo, redfishDriverInfo } from './driver-info.js';
 export { BmcError } from './errors.js';
+export { type BmcPlace, isOtherServer, placeOf, type ServerIdentity, systemName } from './identity.js';
 export type { Inspection } from './inspect.js';
 export type { PowerTarget } from './power.js';
 export { hideUrlSecrets } from './reply.js';

@@ -1,16 +1,8 @@
 import type { z } from 'zod';
 import { type BootMode, bootModeOf } from './boot-override.js';
 import type { Connection } from './connection.js';
-import {
-  drive,
-  lastSegment,
-  nic,
-  processor,
-  type Resource,
-  type System,
-  simpleStorage,
-  storage,
-} from './resources.js';
+import { type InventoryInterface, readInterfaces } from './interfaces.js';
+import { drive, isPresent, processor, type System, simpleStorage, storage } from './resources.js';
 import { readSystem } from './system.js';
 
 export type InventoryDisk = {
@@ -21,13 +13,6 @@ export type InventoryDisk = {
   vendor: string | null;
   serial: string | null;
   rotational: boolean | null;
-};
-
-export type InventoryInterface = {
-  name: string;
-  mac_address: string;
-  has_carrier: boolean | null;
-  speed_mbps: number | null;
 };
 
 /** In the shape of Ironic's node inventory; null where the BMC does not say. */
@@ -62,17 +47,22 @@ export type Inspection = {
 const GIB = 1024 ** 3;
 const SMALLEST_ROOT_DISK = 4 * GIB;
 
-/** By instruction set, or failing that by architecture. */
+/** By instruction set, or failing that by architecture. "ARM" alone may be either width, while no x86 server with Redfish has 32 bits. */
 const ARCHITECTURES = new Map([
   ['x86-64', 'x86_64'],
   ['x86', 'x86_64'],
   ['ARM-A64', 'aarch64'],
   ['ARM-A32', 'armv7l'],
-  ['ARM', 'aarch64'],
   ['PowerISA', 'ppc64le'],
   ['Power', 'ppc64le'],
   ['RV64', 'riscv64'],
   ['IA-64', 'ia64'],
+]);
+
+const ROTATES = new Map<unknown, boolean>([
+  ['HDD', true],
+  ['SMR', true],
+  ['SSD', false],
 ]);
 
 export async function inspect(bmc: Connection): Promise<Inspection> {
@@ -111,25 +101,16 @@ export async function inspect(bmc: Connection): Promise<Inspection> {
   };
 }
 
-const isPresent = ({ Status }: { Status?: { State?: string } }): boolean => Status?.State !== 'Absent';
-
-async function readMembers<T>(
-  bmc: Connection,
-  path: string | undefined,
-  schema: z.ZodType<T>,
-): Promise<Resource<T>[]> {
-  return bmc.findAll(await bmc.members(path), schema);
-}
-
 async function readCpu(bmc: Connection, { body }: System): Promise<Inventory['cpu']> {
-  const cpus = (await readMembers(bmc, body.Processors, processor))
+  const cpus = (await bmc.readMembers(body.Processors, processor))
     .map((each) => each.body)
     .filter((each) => isPresent(each) && (each.ProcessorType ?? 'CPU') === 'CPU');
-  const threads = cpus.reduce((sum, each) => sum + (each.TotalThreads ?? each.TotalCores ?? 0), 0);
+  // Cores and sockets are no count of threads, and nor is a sum that lacks one processor.
+  const threads = cpus.reduce((sum, each) => sum + (each.TotalThreads ?? Number.NaN), 0);
   const [first] = cpus;
   const summary = body.ProcessorSummary;
   return {
-    count: threads || (summary?.LogicalProcessorCount ?? summary?.Count ?? null),
+    count: threads || (summary?.LogicalProcessorCount ?? null),
     architecture:
       ARCHITECTURES.get(first?.InstructionSet ?? '') ??
       ARCHITECTURES.get(first?.ProcessorArchitecture ?? '') ??
@@ -139,38 +120,18 @@ async function readCpu(bmc: Connection, { body }: System): Promise<Inventory['cp
   };
 }
 
-async function readInterfaces(bmc: Connection, system: System): Promise<InventoryInterface[]> {
-  const byMac = new Map<string, InventoryInterface>();
-  for (const { path, body } of await readMembers(bmc, system.body.EthernetInterfaces, nic)) {
-    const name = body.Id ?? lastSegment(path);
-    const mac = normalMac(body.MACAddress) ?? normalMac(body.PermanentMACAddress);
-    const leadsToBmc = body.Links?.HostInterface !== undefined || /^ToManager$/i.test(name);
-    // "Disabled" is kept: on some BMCs it means only that no cable is plugged in.
-    if (!mac || byMac.has(mac) || leadsToBmc || !isPresent(body)) continue;
-    const has_carrier = body.LinkStatus ? body.LinkStatus === 'LinkUp' : null;
-    byMac.set(mac, { name, mac_address: mac, has_carrier, speed_mbps: body.SpeedMbps ?? null });
-  }
-  return [...byMac.values()];
-}
-
-function normalMac(text: string | undefined): string | undefined {
-  const digits = text?.toLowerCase().replace(/[:.-]/g, '') ?? '';
-  if (!/^[\da-f]{12}$/.test(digits) || /^(0+|f+)$/.test(digits)) return undefined;
-  return digits.replace(/..(?!$)/g, '$&:');
-}
-
 async function readStorage(
   bmc: Connection,
   { body }: System,
 ): Promise<{ disks: InventoryDisk[]; volumes: InventoryDisk[] }> {
   const drives: z.output<typeof drive>[] = [];
   const volumes: z.output<typeof drive>[] = [];
-  for (const controller of await readMembers(bmc, body.Storage, storage)) {
+  for (const controller of await bmc.readMembers(body.Storage, storage)) {
     drives.push(...(await bmc.findAll(controller.body.Drives, drive)).map((each) => each.body));
-    volumes.push(...(await readMembers(bmc, controller.body.Volumes, drive)).map((each) => each.body));
+    volumes.push(...(await bmc.readMembers(controller.body.Volumes, drive)).map((each) => each.body));
   }
   // SimpleStorage lists the same disks again, with less detail.
-  const simple = drives.length > 0 ? [] : await readMembers(bmc, body.SimpleStorage, simpleStorage);
+  const simple = drives.length > 0 ? [] : await bmc.readMembers(body.SimpleStorage, simpleStorage);
   drives.push(...simple.flatMap((each) => each.body.Devices));
   return { disks: drives.flatMap(toDisk), volumes: volumes.flatMap(toDisk) };
 }
@@ -183,7 +144,7 @@ function toDisk(device: z.output<typeof drive>, index: number): InventoryDisk[] 
     model: device.Model ?? null,
     vendor: device.Manufacturer ?? null,
     serial: device.SerialNumber ?? null,
-    rotational: device.MediaType ? device.MediaType !== 'SSD' : null,
+    rotational: ROTATES.get(device.MediaType) ?? null,
   };
   return [disk];
 }

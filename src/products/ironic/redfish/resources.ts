@@ -33,12 +33,13 @@ export const collection = z.object({ Members: list(path), 'Members@odata.nextLin
 
 export const session = z.object({ UserName: text, Context: text });
 
-// For these three, null (offered, not set) differs from absent (not offered).
+// For these four, null (offered, not set) differs from absent (not offered).
 const override = maybe(z.string().nullable());
 const boot = part({
   BootSourceOverrideTarget: override,
   BootSourceOverrideEnabled: override,
   BootSourceOverrideMode: override,
+  HttpBootUri: override,
   'BootSourceOverrideTarget@Redfish.AllowableValues': names,
   'BootSourceOverrideEnabled@Redfish.AllowableValues': names,
   'BootSourceOverrideMode@Redfish.AllowableValues': names,
@@ -64,7 +65,7 @@ export const system = z.object({
     }),
   }),
   '@Redfish.Settings': part({ SettingsObject: link }),
-  Links: part({ ManagedBy: list(path) }),
+  Links: part({ ManagedBy: list(path), Chassis: list(path) }),
   MemorySummary: part({ TotalSystemMemoryGiB: count }),
   ProcessorSummary: part({ Count: count, LogicalProcessorCount: count, Model: text }),
   VirtualMedia: link,
@@ -132,6 +133,21 @@ export const nic = z.object({
   Links: part({ HostInterface: link }),
 });
 
+export const chassis = z.object({ NetworkAdapters: link, Links: part({ ComputerSystems: list(path) }) });
+
+export const networkAdapter = z.object({ Ports: link, NetworkPorts: link, Status: status });
+
+/** A Port, or the NetworkPort that it replaced. */
+export const adapterPort = z.object({
+  Id: text,
+  Ethernet: part({ AssociatedMACAddresses: list(z.string()) }),
+  AssociatedNetworkAddresses: list(z.string()),
+  LinkStatus: text,
+  CurrentSpeedGbps: count,
+  CurrentLinkSpeedMbps: count,
+  Status: status,
+});
+
 export const drive = z.object({
   Name: text,
   Model: text,
@@ -159,3 +175,5 @@ export type Slot = Resource<z.output<typeof slot>>;
 export type BootHolder = Resource<z.output<typeof bootHolder>>;
 
 export const lastSegment = (uri: string): string => uri.replace(/\/+$/, '').replace(/^.*\//, '');
+
+export const isPresent = ({ Status }: { Status?: { State?: string } }): boolean => Status?.State !== 'Absent';

@@ -1,5 +1,6 @@
 import type { Connection } from './connection.js';
 import { BmcError } from './errors.js';
+import { identityOf } from './identity.js';
 import { lastSegment, type Manager, manager, type System, system } from './resources.js';
 
 const MAX_CANDIDATES_SHOWN = 10;
@@ -11,6 +12,7 @@ export async function readSystem(bmc: Connection): Promise<System> {
     (await bmc.find(wanted ? (bmc.systemPath ?? pathFor(bmc, wanted)) : bmc.systemPath, system)) ??
     (await bmc.get(await discover(bmc, wanted), system));
   bmc.systemPath = found.path;
+  bmc.checkServer?.(identityOf(found));
   return found;
 }
 

@@ -4,7 +4,8 @@ import type { Reply } from './reply.js';
 import { task } from './resources.js';
 import type { Progress } from './step.js';
 
-const FAILED = /^(Exception|Killed|Cancelled|Interrupted)$/;
+/** An Interrupted task is expected to start again. */
+const FAILED = /^(Exception|Killed|Cancelled)$/;
 
 /** The progress of a step whose write the BMC has just accepted. */
 export function accepted(state: Progress, reply: Reply, now: number): Progress {

@@ -1,6 +1,7 @@
 import { basicAuthorization, type Outbound, OutboundError, type TlsOptions } from '../../../kit/index.js';
 import type { RedfishDriverInfo } from './driver-info.js';
 import { BmcError, fromOutbound } from './errors.js';
+import type { ServerIdentity } from './identity.js';
 import { Reply } from './reply.js';
 import { tlsOptionsFor } from './trust.js';
 
@@ -10,6 +11,8 @@ export interface BmcOptions {
   driverInfo: unknown;
   /** Awaited just before every request that changes the server. What it throws reaches the caller as is. */
   beforeWrite?: () => void | Promise<void>;
+  /** Told who the server is each time its system is read, as every step does first. It throws to stop the step. */
+  checkServer?: (identity: ServerIdentity) => void;
   signal?: AbortSignal;
   now?: () => number;
 }

@@ -1,13 +1,23 @@
 import { z } from 'zod';
 import { done, type HookOutcome, working } from '../../../index.js';
 import { AgentClient, type AgentCommand, AgentError, failureOf } from '../agent/client.js';
+import { collectLogs } from '../agent/logs.js';
 import { commandView } from '../agent/node-view.js';
 import { portsOf } from '../api/records/ports.js';
-import { isFake } from '../drivers/options.js';
+import { isFake, option } from '../drivers/options.js';
 import { isWriteImage } from '../node/agent-plans.js';
+import { nameOf } from '../node/describe.js';
 import type { WorkEvent } from '../node/event-names.js';
-import type { AgentSession, AgentStepTask, AgentTask, NamedStep, Operation } from '../node/operation.js';
+import type {
+  AgentSession,
+  AgentStepTask,
+  AgentTask,
+  CollectLogsTask,
+  NamedStep,
+  Operation,
+} from '../node/operation.js';
 import { offeredStep } from '../node/report.js';
+import { siteOf } from '../site.js';
 import { useBmc } from './bmc-tasks.js';
 import { finished, opened, TaskError, type Work } from './context.js';
 import { writeImageArguments } from './write-image.js';
@@ -20,18 +30,40 @@ interface AgentWork extends Work {
 
 const BOOT_LOADER_LIMIT_MS = 10 * 60_000;
 const SHUTDOWN_LIMIT_MS = 30_000;
+const LOGS_LIMIT_MS = 30_000;
+
+function clientFor(
+  { services, hook }: Work,
+  { url, token, certificate }: CollectLogsTask['agent'],
+  signal = hook.signal,
+): AgentClient {
+  if (!url || !token) throw new TaskError('No agent has called back');
+  return new AgentClient({
+    outbound: services.outbound,
+    url,
+    token: hook.openSecret(token),
+    certificate,
+    signal,
+    beforeWrite: hook.assertCurrent,
+  });
+}
+
+/** One short try, since a server that has failed is waiting to be powered off. */
+export async function fetchLogs(work: Work, { agent }: CollectLogsTask): Promise<HookOutcome<WorkEvent>> {
+  const signal = AbortSignal.any([work.hook.signal, AbortSignal.timeout(LOGS_LIMIT_MS)]);
+  try {
+    await collectLogs(work.services, work.hook.id, clientFor(work, agent, signal));
+    return finished({ note: `they are at /v1/nodes/${work.hook.id}/agent_logs` });
+  } catch (error) {
+    if (signal.aborted) throw new TaskError('The agent did not answer within 30 s');
+    throw error instanceof AgentError ? new TaskError(error.message) : error;
+  }
+}
 
 export function doAgentTask({ services, hook }: Work, task: AgentTask): Promise<HookOutcome<WorkEvent>> {
   const { agent: session, operation } = hook.data;
-  if (!session?.url || !session.token || !operation) throw new TaskError('No agent has called back');
-  const client = new AgentClient({
-    outbound: services.outbound,
-    url: session.url,
-    token: hook.openSecret(session.token),
-    certificate: session.certificate,
-    signal: hook.signal,
-    beforeWrite: hook.assertCurrent,
-  });
+  if (!session || !operation) throw new TaskError('No agent has called back');
+  const client = clientFor({ services, hook }, session);
   const work = { services, hook, client, session, operation };
   switch (task.do) {
     case 'get_steps':
@@ -50,9 +82,11 @@ export function doAgentTask({ services, hook }: Work, task: AgentTask): Promise<
 }
 
 async function nodeAndPorts({ services, hook }: Work): Promise<object> {
-  return { node: commandView(hook.id, hook.data), ports: await portsOf(services).listByNode(hook.id) };
+  const node = commandView(hook.id, hook.data, siteOf(services).settings.erase, hook.openSecret);
+  return { node, ports: await portsOf(services).listByNode(hook.id) };
 }
 
+type OfferedStep = z.output<typeof offeredStep>;
 const stepsByManager = z.record(z.string(), z.array(offeredStep));
 
 async function getSteps(work: AgentWork): Promise<HookOutcome<WorkEvent>> {
@@ -61,7 +95,25 @@ async function getSteps(work: AgentWork): Promise<HookOutcome<WorkEvent>> {
   const answer = z.record(z.string(), z.unknown()).safeParse(result).data;
   const steps = stepsByManager.safeParse(answer?.[`${kind}_steps`]).data;
   if (!steps) throw new AgentError(`The agent's list of ${kind} steps is malformed`);
-  return finished({ offered: Object.values(steps).flat(), managers: answer?.hardware_manager_version });
+  return finished({
+    offered: reprioritised(work, Object.values(steps).flat()),
+    managers: answer?.hardware_manager_version,
+  });
+}
+
+function reprioritised({ services, hook, operation }: AgentWork, offered: OfferedStep[]): OfferedStep[] {
+  if (operation.kind !== 'clean' || operation.steps) return offered;
+  const wanted = [
+    ...siteOf(services).settings.cleanPriorities,
+    ...(option(hook.data, 'clean_step_priorities') ?? []),
+  ];
+  const priorities = new Map(wanted.map((step) => [nameOf(step), step.priority]));
+  const unknown = wanted.find((step) => !offered.map(nameOf).includes(nameOf(step)));
+  if (unknown)
+    throw new TaskError(
+      `The clean step priorities name ${nameOf(unknown)}, and the agent has only ${offered.map(nameOf).join(', ')}`,
+    );
+  return offered.map((step) => ({ ...step, priority: priorities.get(nameOf(step)) ?? step.priority }));
 }
 
 const executeCommand = ({ kind }: Operation): string => `${kind}.execute_${kind}_step`;

@@ -1,11 +1,16 @@
 import { z } from 'zod';
 import { type HookOutcome, working } from '../../../index.js';
-import { keyOf, urlOf } from '../drivers/options.js';
+import { portsOf } from '../api/records/ports.js';
+import { bootSourceOf } from '../boot/source.js';
+import { bootsByHttp, keyOf } from '../drivers/options.js';
 import type { WorkEvent } from '../node/event-names.js';
-import type { BmcTask, Medium } from '../node/operation.js';
+import type { BmcTask } from '../node/operation.js';
 import type { Report } from '../node/report.js';
-import { type Bmc, BmcError, type StepResult, withBmc } from '../redfish/index.js';
+import { type Bmc, BmcError, type ServerIdentity, type StepResult, withBmc } from '../redfish/index.js';
+import { assertOwnServer } from '../servers/identity.js';
+import { siteOf } from '../site.js';
 import { finished, opened, TaskError, type Work } from './context.js';
+import { checkOf, identify } from './identify.js';
 import { inspectNode } from './inspection.js';
 
 export function useBmc<Result>(
@@ -16,27 +21,41 @@ export function useBmc<Result>(
   const known =
     operation?.system?.address === driver_info.redfish_address ? operation?.system?.path : undefined;
   const driverInfo = { redfish_system_id: known, ...opened(driver_info, hook.openSecret) };
+  const checkServer = (found: ServerIdentity): void => assertOwnServer(hook.data, found);
   return withBmc(
-    { outbound: services.outbound, driverInfo, beforeWrite: hook.assertCurrent, signal: hook.signal },
+    {
+      outbound: services.outbound,
+      driverInfo,
+      beforeWrite: hook.assertCurrent,
+      checkServer,
+      signal: hook.signal,
+    },
     use,
   );
 }
 
 export function doBmcTask(work: Work, task: BmcTask): Promise<HookOutcome<WorkEvent>> {
   return useBmc(work, async (bmc) => {
+    if (work.hook.data.checked !== checkOf(work.hook.data)) return identify(work, bmc);
     if (task.do === 'read_state') return finished(await readState(bmc));
     if (task.do === 'inspect') return finished(await inspectNode(work, bmc));
-    if (task.do === 'check_bmc') {
-      await bmc.assertCanBootMedia(task.mode);
-      const { bootMode, system: path } = await bmc.readState();
-      return finished({
-        bootMode,
-        system: { address: String(work.hook.data.driver_info.redfish_address), path },
-      });
-    }
+    if (task.do === 'check_bmc') return finished(await checkBoot(work, bmc, task));
     const result = await change(work, bmc, task);
     return result.done ? finished({ note: result.note }) : working(result.afterMs, { memo: result.memo });
   });
+}
+
+async function checkBoot(
+  { services, hook }: Work,
+  bmc: Bmc,
+  { mode, callsBack }: Extract<BmcTask, { do: 'check_bmc' }>,
+): Promise<Report> {
+  await bmc.assertCanBootMedia(mode, bootsByHttp(hook.data) ? 'uefihttp' : 'cdrom');
+  if (callsBack && (await portsOf(services).listByNode(hook.id)).length === 0)
+    throw new TaskError(
+      'The node has no port, so the server could not look it up and would time out. Inspect the node, or add a port with one of its MACs',
+    );
+  return { bootMode: (await bmc.readState()).bootMode };
 }
 
 async function readState(bmc: Bmc): Promise<Report> {
@@ -52,14 +71,16 @@ async function readState(bmc: Bmc): Promise<Report> {
 type Change = Exclude<BmcTask, { do: 'read_state' | 'inspect' | 'check_bmc' }>;
 
 function change(work: Work, bmc: Bmc, task: Change): Promise<StepResult> {
-  const { memo } = work.hook;
+  const { memo, data } = work.hook;
   switch (task.do) {
     case 'power':
       return changePower(work, bmc, task);
     case 'insert_media':
-      return bmc.ensureMediaInserted(mediumUrl(work, task.medium), memo);
+      return bootsByHttp(data)
+        ? bmc.ensureHttpBootUri(mediumUrl(work, task))
+        : bmc.ensureMediaInserted(mediumUrl(work, task), memo);
     case 'eject_media':
-      return bmc.ensureMediaEjected(memo);
+      return bootsByHttp(data) ? bmc.ensureHttpBootUri(null) : bmc.ensureMediaEjected(memo);
     case 'set_boot':
       return bmc.ensureBoot({ device: task.device, persistent: task.persistent, mode: task.mode }, memo);
     case 'set_secure_boot':
@@ -97,8 +118,14 @@ async function changePower(
   return result.done ? result : { ...result, memo: Object.assign({ restoresBoot }, result.memo) };
 }
 
-function mediumUrl({ hook }: Work, medium: Medium): string {
-  const url = urlOf(hook.data, medium);
+function mediumUrl(
+  { services, hook }: Work,
+  { medium, built }: Extract<BmcTask, { do: 'insert_media' }>,
+): string {
+  const media = built ? hook.data.operation?.media : undefined;
+  // An error is masked only for what this call has opened, and a BMC may quote a part of the address.
+  if (media) return opened(media, hook.openSecret).url;
+  const url = bootSourceOf(hook.data, medium, siteOf(services).settings.boot)?.iso?.value;
   if (url === undefined) throw new TaskError(`${keyOf(medium)} is not set`);
   return opened(url, hook.openSecret);
 }

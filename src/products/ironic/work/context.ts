@@ -1,6 +1,5 @@
 import { done, type HookContext, type HookOutcome } from '../../../index.js';
-import type { Services } from '../../../kit/index.js';
-import { isSealed } from '../../../kit/index.js';
+import { isSealed, type Services } from '../../../kit/index.js';
 import type { NodeData } from '../node/data.js';
 import type { WorkEvent } from '../node/event-names.js';
 import type { Report } from '../node/report.js';
@@ -11,8 +10,15 @@ export interface Work {
   readonly hook: HookContext<NodeData>;
 }
 
-/** A task cannot be done, and trying again would not help. */
-export class TaskError extends Error {}
+export class TaskError extends Error {
+  constructor(
+    message: string,
+    /** Whether trying again may help. */
+    readonly transient = false,
+  ) {
+    super(message);
+  }
+}
 
 export function finished(report: Report = {}): HookOutcome<WorkEvent> {
   return done('step', report);

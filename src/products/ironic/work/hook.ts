@@ -13,9 +13,10 @@ import type { WorkEvent } from '../node/event-names.js';
 import { isAgentTask, isBmcTask } from '../node/operation.js';
 import { currentTask } from '../node/proceed.js';
 import { BmcError } from '../redfish/index.js';
-import { doAgentTask } from './agent-tasks.js';
+import { doAgentTask, fetchLogs } from './agent-tasks.js';
 import { doBmcTask } from './bmc-tasks.js';
-import { finished, type Work } from './context.js';
+import { buildMedia } from './build-media.js';
+import { finished, TaskError, type Work } from './context.js';
 
 const DEFAULT_ATTEMPTS = 5;
 
@@ -41,7 +42,10 @@ export function workHook(services: Services): HookFunction<NodeData, WorkEvent> 
 
 function isTransient(error: unknown): boolean {
   if (error instanceof Problem) return error.status === 429 || error.status === 503;
-  return (error instanceof BmcError || error instanceof AgentError) && error.transient;
+  return (
+    (error instanceof BmcError || error instanceof AgentError || error instanceof TaskError) &&
+    error.transient
+  );
 }
 
 async function doTask(work: Work): Promise<HookOutcome<WorkEvent>> {
@@ -49,6 +53,8 @@ async function doTask(work: Work): Promise<HookOutcome<WorkEvent>> {
   if (!task) return done();
   if (isBmcTask(task)) return doBmcTask(work, task);
   if (isAgentTask(task)) return doAgentTask(work, task);
+  if (task.do === 'build_media') return buildMedia(work, task.medium);
+  if (task.do === 'collect_logs') return fetchLogs(work, task);
   // A pause is over by the time its hook is called.
   return finished();
 }

@@ -17,7 +17,8 @@ export async function inspectNode(work: Work, bmc: Bmc): Promise<Report> {
     const owner = await ensurePort(work, address);
     if (owner !== hook.id) remarks.push(`${address} is already a port of node ${owner}`);
   }
-  const missing = (['cpus', 'memory_mb', 'local_gb'] as const).filter(
+  if (macs.length === 0) remarks.push('the BMC reports no MAC address, so no port was made: add one by hand');
+  const missing = (['cpus', 'cpu_arch', 'memory_mb', 'local_gb'] as const).filter(
     (name) => properties[name] === undefined,
   );
   if (missing.length > 0) remarks.push(`the BMC does not report ${missing.join(', ')}`);

@@ -1,7 +1,7 @@
 import type { HookContext } from '../../../index.js';
-import { packConfigdrive } from '../configdrive/index.js';
 import { checksumOf } from '../drivers/image.js';
 import { textOf } from '../drivers/options.js';
+import { packConfigdrive } from '../iso/configdrive.js';
 import type { NodeData } from '../node/data.js';
 import { opened, TaskError } from './context.js';
 

@@ -25,6 +25,8 @@ export class EmulatedAgent implements Server {
   readonly stepsRun: { readonly step: string; readonly args: Record<string, unknown> }[] = [];
   /** The name of every command that was accepted, in order. */
   readonly commands: string[] = [];
+  /** The node, as the last command that had it gave it. */
+  node: unknown;
   rescuePassword: string | undefined;
   /** Awaited before each step's work, to delay it. Throwing fails the step. */
   beforeStep: ((step: string) => unknown) | undefined;
@@ -50,10 +52,12 @@ export class EmulatedAgent implements Server {
     return this.#boot?.token;
   }
 
-  boot(): void {
+  /** `told` is what its kernel arguments say, if the media was built for this boot. */
+  boot(told?: Partial<CallerOptions>): void {
     this.powerOff();
-    this.#boot = new AgentBoot(this.options, this, (name) => {
+    this.#boot = new AgentBoot({ ...this.options, ...told }, this, (name, params) => {
       this.commands.push(name);
+      if ('node' in params) this.node = params.node;
       return this.beforeAnswer?.(name);
     });
     // As with the real one, an agent that was powered off or got no token just falls silent.

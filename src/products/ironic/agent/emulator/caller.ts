@@ -6,6 +6,8 @@ export interface CallerOptions {
   readonly api: string;
   /** The server's MAC addresses. */
   readonly macs: readonly string[];
+  /** From the boot media. Without one, lookup has to give it. */
+  readonly token?: string;
 }
 
 const lookupAnswer = z.object({
@@ -34,9 +36,10 @@ export class Caller {
     const path = `/v1/lookup?addresses=${this.options.macs.join(',')}`;
     const { text } = await this.#persist(path, undefined, (status) => status === 200);
     const { node, config } = lookupAnswer.parse(JSON.parse(text));
-    if (config.agent_token.length < 32) throw new Error('The token has been given out already');
+    const token = this.options.token ?? config.agent_token;
+    if (token.length < 32) throw new Error('The token has been given out already');
     this.node = node.uuid;
-    this.token = config.agent_token;
+    this.token = token;
   }
 
   /** Sends a heartbeat, again if the service is down, and gives the status of the answer. */

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { gzipSync } from 'node:zlib';
 import { z } from 'zod';
 import type { StepKind } from '../../node/operation.js';
 import { StepError } from './disk.js';
@@ -78,6 +79,9 @@ async function carryOut(server: Server, name: string, params: Params): Promise<u
       return undefined;
     case 'rescue.finalize_rescue':
       return server.setRescuePassword(z.string().parse(params.rescue_password));
+    case 'log.collect_system_logs':
+      // An archive with no file in it.
+      return { system_logs: gzipSync(Buffer.alloc(1024)).toString('base64') };
     case 'standby.power_off':
       return server.shutDown();
     default:

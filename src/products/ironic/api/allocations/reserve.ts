@@ -1,8 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { done, failed, type HookContext, type HookOutcome } from '../../../../index.js';
-import type { Services } from '../../../../kit/index.js';
-import { Problem, quote } from '../../../../kit/index.js';
+import { Problem, quote, type Services } from '../../../../kit/index.js';
 import { nodesIn } from '../../node/instances.js';
+import { withDebtKnown } from '../../servers/stored-debts.js';
 import { mismatch, type Wish } from '../nodes/allocation.js';
 import type { Node } from '../nodes/lookup.js';
 import type { AllocationData } from './kind.js';
@@ -22,7 +22,8 @@ export async function reserve(services: Services, hook: HookContext<AllocationDa
   if (held) return done('reserved', { node: held.id });
 
   const faults: string[] = [];
-  for (const candidate of inTrialOrder(await candidates(services, data), data.name)) {
+  for (const listed of inTrialOrder(await candidates(services, data), data.name)) {
+    const candidate = await withDebtKnown(services, listed);
     // Many allocations read the same list at once, so look again before queueing behind the others.
     const node = mismatch(candidate, wish) ? candidate : await nodes.find(candidate.id);
     const fault = node ? (mismatch(node, wish) ?? (await ask(services, hook, node, wish))) : 'was deleted';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { NodeData, NodeStep } from '../../node/data.js';
+import { owesErase } from '../../node/erasing.js';
 import { ALLOCATIONS } from '../machine-names.js';
 import { allowsUpdates } from './update-states.js';
 
@@ -28,6 +29,7 @@ export function mismatch(
   const missing = wish.traits.find((trait) => !data.traits.includes(trait));
   if (missing) return `lacks the trait ${missing}`;
   if (wish.backfill) return undefined;
+  if (owesErase({ state, data })) return 'owes an erase';
   if (data.maintenance) return 'is in maintenance';
   if (wish.owner !== null && ![data.owner, data.lessee].includes(wish.owner))
     return 'belongs to another owner';

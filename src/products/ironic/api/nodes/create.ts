@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { z } from 'zod';
-import type { Services } from '../../../../kit/index.js';
-import { type ApiContext, callerOf } from '../../../../kit/index.js';
+import { type ApiContext, callerOf, type Services } from '../../../../kit/index.js';
 import { resolveInterfaces } from '../../drivers/catalogue.js';
+import { isFake } from '../../drivers/options.js';
 import type { NewNode } from '../../node/data.js';
+import { isDeployedState } from '../../node/erasing.js';
 import { nodesIn } from '../../node/instances.js';
-import { redfishDriverInfo } from '../../redfish/index.js';
-import { invalid } from '../answers.js';
+import { placeOf, redfishDriverInfo } from '../../redfish/index.js';
+import { debtsOf } from '../../servers/debts.js';
+import { conflict, invalid } from '../answers.js';
 import { explainDuplicate } from '../identity.js';
 import { versionOf } from '../negotiation.js';
 import { chassisKind } from '../records/chassis.js';
@@ -45,9 +47,24 @@ export async function createNode(
 ): Promise<Node> {
   const data = vetNewNode(c, services, given);
   await checkChassis(services, given.chassis_uuid);
+  await checkDebt(services, given, state);
   const id = given.uuid ?? randomUUID();
   const created = nodesIn(services).create({ id, state, data }, callerOf(c));
   return (await created.catch(explainDuplicate('node', id))).instance;
+}
+
+/** A node takes over its server's debt when it is managed, so it must not start past that point as if it were clean. */
+export async function checkDebt(
+  services: Services,
+  given: Pick<Given, 'driver' | 'driver_info'>,
+  state = 'enroll',
+): Promise<void> {
+  if (state === 'enroll' || isDeployedState(state) || isFake(given)) return;
+  const [debt] = await debtsOf(services, { place: placeOf(given.driver_info), server: null });
+  if (debt)
+    throw conflict(
+      `The server at this address was not erased after its time as node ${debt.node}, so it cannot start as "${state}". Create it in "enroll", then manage and provide it.`,
+    );
 }
 
 export function checkName(c: ApiContext, name: string | null): void {

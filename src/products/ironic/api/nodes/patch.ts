@@ -2,8 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { resolveInterfaces } from '../../drivers/catalogue.js';
 import type { NodeData, NodeStep } from '../../node/data.js';
+import { isDeployedState } from '../../node/erasing.js';
 import { setMaintenance } from '../../node/maintenance.js';
-import { restartWork } from '../../node/proceed.js';
+import { applyBrake, restartWork } from '../../node/proceed.js';
+import { bmcPlaceOf } from '../../servers/identity.js';
 import { applyPatch, fieldOf, type Patch, patchSchema } from '../json-patch.js';
 import { restoreMasked } from '../sealing.js';
 import { describeFaults } from '../values.js';
@@ -56,7 +58,12 @@ export function patchNode(step: NodeStep<Payload>): void {
     protected_reason: after.protected ? after.protected_reason : null,
     retired_reason: after.retired ? after.retired_reason : null,
   });
-  if (changed('maintenance')) setMaintenance(step, after.maintenance, null);
+  if (changed('maintenance')) {
+    setMaintenance(step, after.maintenance, null);
+    applyBrake(step);
+  }
+  // It may still be another node's server, which the next audit or write would show.
+  if (!isDeepStrictEqual(bmcPlaceOf(before), bmcPlaceOf(step.data))) step.setProblem(null);
   if (changed('driver_info')) restartWork(step);
 }
 
@@ -66,8 +73,10 @@ function checkState(step: NodeStep<Payload>): void {
   // Nova's way to let go of a broken node, whatever its state.
   if (data.maintenance && only?.op === 'remove' && only.path === '/instance_uuid') return;
   // A wrong address or password must be open to correction, most of all while work is stuck on it.
-  if (payload.patch.length > 0 && payload.patch.every((operation) => fieldOf(operation) === 'driver_info'))
-    return;
+  // So must automated_clean, which an undeploy in a wait state may ask for.
+  const isAlwaysOpen = (field: string): boolean =>
+    field === 'driver_info' || (field === 'automated_clean' && isDeployedState(state));
+  if (payload.patch.length > 0 && payload.patch.map(fieldOf).every(isAlwaysOpen)) return;
   if (allowsUpdates(state) && (state !== 'inspecting' || payload.version < SINCE.inspectWait)) return;
   step.refuse(`Node ${id} can not be updated while a state transition is in progress: it is "${state}".`);
 }

@@ -1,10 +1,20 @@
 import type { Hono } from 'hono';
 import { z } from 'zod';
-import type { Services } from '../../../../kit/index.js';
-import { type ApiContext, type ApiEnv, callerOf, parseInput, readQuery } from '../../../../kit/index.js';
+import {
+  type ApiContext,
+  type ApiEnv,
+  callerOf,
+  parseInput,
+  readQuery,
+  type Services,
+} from '../../../../kit/index.js';
+import { deleteLogs } from '../../agent/logs.js';
 import { validateNode } from '../../drivers/validate.js';
 import { deleteInventory } from '../../inventory.js';
 import { nodesIn } from '../../node/instances.js';
+import { deleteKeepingDebt } from '../../servers/debts.js';
+import { withDebtKnown } from '../../servers/stored-debts.js';
+import { siteOf } from '../../site.js';
 import { allocationsOf, untilReleased } from '../allocations/machine.js';
 import { answer, conflict, invalid } from '../answers.js';
 import { explainDuplicate } from '../identity.js';
@@ -30,7 +40,7 @@ export function addNodeRoutes(app: Hono<ApiEnv>, services: Services): void {
   const shown = (c: ApiContext, node: Node, fields?: string[]): unknown =>
     nodeView.presenter(viewerOf(c, services), fields)(node);
   const validation = (c: ApiContext, { data }: Node): Response =>
-    answer(c, 200, validateNode(data, services.outbound));
+    answer(c, 200, validateNode(data, siteOf(services)));
 
   app.on(
     'GET',
@@ -64,11 +74,13 @@ export function addNodeRoutes(app: Hono<ApiEnv>, services: Services): void {
   app.patch('/v1/nodes/:node', async (c) => answer(c, 200, shown(c, await patchNode(c, services))));
 
   app.delete('/v1/nodes/:node', async (c) => {
-    const { id, data } = await nodeInPath(c, services);
-    await nodesIn(services).delete(id, callerOf(c));
+    const node = await withDebtKnown(services, await nodeInPath(c, services));
+    const { id, data } = node;
+    await deleteKeepingDebt(services, node, () => nodesIn(services).delete(id, callerOf(c)));
     await Promise.all([
       dropOrphans(services, callerOf(c), id),
       deleteInventory(services, id),
+      deleteLogs(services, id),
       untilReleased(services, data.allocation_uuid),
     ]);
     return answer(c, 204);

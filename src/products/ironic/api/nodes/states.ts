@@ -2,6 +2,7 @@ import type { Hono } from 'hono';
 import { z } from 'zod';
 import { type ApiContext, type ApiEnv, readBody, requireBody, type Services } from '../../../../kit/index.js';
 import { POWER_TARGETS } from '../../node/payloads.js';
+import { withDebtKnown } from '../../servers/stored-debts.js';
 import { answer } from '../answers.js';
 import { requireVersion } from '../negotiation.js';
 import { flag, orNull, text, wholeNumber } from '../values.js';
@@ -36,7 +37,7 @@ export function addStateRoutes(app: Hono<ApiEnv>, services: Services): void {
   /** A route that hands its body to one of the machine's commands, and says where to watch the outcome. */
   function begins(path: string, name: string, read: (c: ApiContext, node: Node) => unknown): void {
     app.put(`/v1/nodes/:node/states/${path}`, async (c) => {
-      const node = await nodeInPath(c, services);
+      const node = await withDebtKnown(services, await nodeInPath(c, services));
       await command(c, services, node, name, await read(c, node));
       const states = `${baseOf(c, services)}/v1/nodes/${c.req.param('node')}/states`;
       return answer(c, 202, undefined, path === 'console' ? `${states}/console` : states);

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { CliError, EXIT, print, readTextFile, table } from '../../../../kit/cli/index.js';
 import type { BmcReport } from '../../redfish/index.js';
+import { registerEmulate } from './bmc-emulate.js';
 
 interface CheckOptions {
   user?: string;
@@ -47,9 +48,8 @@ Example:
   statehouse bmc check 10.0.0.15 --user root --password-stdin --ca bmc-ca.pem < password.txt`;
 
 export function register(program: Command): void {
-  program
-    .command('bmc')
-    .description("look at a server's Redfish BMC")
+  const bmc = program.command('bmc').description("look at a server's Redfish BMC, or emulate some");
+  bmc
     .command('check')
     .description('report what a BMC offers and whether a deploy would work; changes nothing')
     .argument('<url>', "the BMC's address; https:// is assumed")
@@ -66,6 +66,7 @@ export function register(program: Command): void {
     .option('--json', 'print the report as JSON')
     .addHelpText('after', HELP)
     .action(check);
+  registerEmulate(bmc);
 }
 
 async function check(url: string, options: CheckOptions): Promise<void> {

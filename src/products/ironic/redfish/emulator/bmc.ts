@@ -120,7 +120,10 @@ export class EmulatedBmc implements BmcCallbacks {
 
   get macs(): string[] {
     const nics = membersOf(this.documents, this.#service.system.EthernetInterfaces);
-    return nics.flatMap((nic) => nic.MACAddress?.toLowerCase() || []);
+    const ofPorts = [...this.documents.values()].flatMap(
+      (port) => port.Ethernet?.AssociatedMACAddresses ?? [],
+    );
+    return [...nics.flatMap((nic) => nic.MACAddress || []), ...ofPorts].map((mac) => mac.toLowerCase());
   }
 
   /** Requests that tried to change the server, refused ones included. */

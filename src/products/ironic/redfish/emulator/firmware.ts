@@ -61,6 +61,8 @@ export class Firmware {
     const virtualCd = this.quirks.has('usb-cd') ? 'UsbCd' : 'Cd';
     if (target === virtualCd && image && !this.quirks.has('dell-oem-boot'))
       return { device: 'cdrom', image, mode };
+    if (target === 'UefiHttp' && override.HttpBootUri)
+      return { device: 'uefihttp', image: override.HttpBootUri, mode };
     return { device: DEVICES[target] ?? 'other', image: undefined, mode };
   }
 
@@ -79,6 +81,7 @@ export class Firmware {
     }
     for (const [field, value] of Object.entries(changes)) {
       if (!Object.hasOwn(Boot, field)) return failure(400, 'PropertyUnknown', `${field} is not a property.`);
+      if (field === 'HttpBootUri') continue;
       if (typeof value !== 'string' || Boot[`${field}@Redfish.AllowableValues`]?.includes(value) === false) {
         return failure(400, 'PropertyValueNotInList', `${value} is not accepted for ${field}.`);
       }

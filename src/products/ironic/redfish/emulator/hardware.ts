@@ -79,23 +79,26 @@ class Builder {
     return this.#add(path, { Members, 'Members@odata.count': Members.length });
   }
 
-  #system({ manufacturer, model }: Identity): Document {
+  #system({ manufacturer, model, uuid, serial }: Identity): Document {
     return {
       Manufacturer: manufacturer,
       Model: model,
-      SerialNumber: `EMU${String(this.serial).padStart(5, '0')}`,
-      UUID: randomUUID(),
+      SerialNumber: serial ?? `EMU${String(this.serial).padStart(5, '0')}`,
+      UUID: uuid ?? randomUUID(),
       BiosVersion: '1.0',
       PowerState: this.options.power ?? 'Off',
       IndicatorLED: 'Off',
       Boot: this.#boot(),
       '@Redfish.Settings': this.#settings(),
       Actions: { '#ComputerSystem.Reset': this.#reset() },
-      Links: { ManagedBy: [linkTo(MANAGER)] },
+      Links: {
+        ManagedBy: [linkTo(MANAGER)],
+        ...(this.#has('macs-on-adapters') && { Chassis: [this.#chassis()] }),
+      },
       MemorySummary: { TotalSystemMemoryGiB: 64 },
       ProcessorSummary: { Count: 2 },
       Processors: this.#processors(),
-      EthernetInterfaces: this.#has('no-nics') ? undefined : this.#nics(),
+      EthernetInterfaces: this.#has('no-nics') || this.#has('macs-on-adapters') ? undefined : this.#nics(),
       Storage: this.#storage(),
       SecureBoot: this.#add(`${SYSTEM}/SecureBoot`, { SecureBootEnable: false }),
       VirtualMedia: this.#has('media-on-manager') ? undefined : this.#slots(SYSTEM),
@@ -103,12 +106,21 @@ class Builder {
   }
 
   #boot(): Document {
-    const targets = ['None', 'Pxe', 'Cd', 'Hdd', 'BiosSetup', ...(this.#has('usb-cd') ? ['UsbCd'] : [])];
+    const targets = [
+      'None',
+      'Pxe',
+      'Cd',
+      'Hdd',
+      'BiosSetup',
+      'UefiHttp',
+      ...(this.#has('usb-cd') ? ['UsbCd'] : []),
+    ];
     const durations = ['Disabled', 'Once', ...(this.#has('no-continuous') ? [] : ['Continuous'])];
     const mode = this.#has('sparse-inventory') ? null : 'UEFI';
     return {
       BootSourceOverrideTarget: 'None',
       'BootSourceOverrideTarget@Redfish.AllowableValues': targets,
+      ...(!this.#has('no-http-boot') && { HttpBootUri: null }),
       BootSourceOverrideEnabled: 'Disabled',
       'BootSourceOverrideEnabled@Redfish.AllowableValues': durations,
       ...(!this.#has('no-boot-mode') && { BootSourceOverrideMode: mode }),
@@ -176,9 +188,28 @@ class Builder {
     return this.#collection(`${SYSTEM}/Processors`, Object.entries(all));
   }
 
-  #nics(): Document {
+  #macs(): string[] {
     const stem = this.serial.toString(16).padStart(4, '0').replace(/../g, '$&:');
-    const macs = this.options.macs ?? [`52:54:00:${stem}0a`, `52:54:00:${stem}0b`];
+    return this.options.macs ?? [`52:54:00:${stem}0a`, `52:54:00:${stem}0b`];
+  }
+
+  #chassis(): Document {
+    const adapters = `${ROOT}/Chassis/1/NetworkAdapters`;
+    const ports = this.#macs().map((mac, index): [string, Document] => [
+      String(index + 1),
+      {
+        Ethernet: { AssociatedMACAddresses: [mac.toUpperCase()] },
+        LinkStatus: index === 0 ? 'LinkUp' : 'Training',
+      },
+    ]);
+    const adapter = { Ports: this.#collection(`${adapters}/Slot1/Ports`, ports) };
+    return this.#add(`${ROOT}/Chassis/1`, {
+      NetworkAdapters: this.#collection(adapters, [['Slot1', adapter]]),
+    });
+  }
+
+  #nics(): Document {
+    const macs = this.#macs();
     const nic = (MACAddress: string | undefined): Document => ({
       MACAddress,
       LinkStatus: 'LinkUp',

@@ -78,7 +78,7 @@ export class Media {
     const task = this.#tasks[Number(path.slice(TASKS.length + 1))];
     if (!task || ++task.looks === 1) return notFound(path);
     if (task.looks < 4) {
-      const TaskState = task.looks === 2 ? 'New' : 'Running';
+      const TaskState = task.looks === 2 ? 'New' : 'Interrupted';
       return { status: 200, body: { ...linkTo(path), TaskState, PercentComplete: task.looks * 20 } };
     }
     task.outcome ??= task.finish();

@@ -21,7 +21,8 @@ export const QUIRKS = {
   'transitional-power': 'Reports PoweringOn or PoweringOff for three reads',
   'first-power-on-ignored': 'Accepts the first On and does nothing',
   'soft-off-ignored': 'Accepts GracefulShutdown and stays on',
-  'async-media': 'Mounts through a task, which is missing at the first look and ends at the fourth',
+  'async-media':
+    'Mounts through a task, which is missing at the first look, Interrupted at the third and ends at the fourth',
   'tasks-purged': 'Forgets a task as it ends',
   busy: 'Answers the first write with 503 and Retry-After',
   'busy-500': 'Answers the first write with 500 SYS518',
@@ -59,6 +60,8 @@ export const QUIRKS = {
   'two-systems': 'Lists a GPU baseboard, with no Reset action, before the host',
   'slash-redirect': 'Answers any path without a trailing slash with 301',
   'sparse-inventory': 'Lists null values, empty and repeated MACs, a GPU, an absent CPU and the BMC link',
+  'macs-on-adapters': "Lists MACs only with the chassis's network adapters",
+  'no-http-boot': 'Has no HttpBootUri',
   'no-nics': 'Has no EthernetInterfaces',
   'odd-errors': 'Gives ExtendedInfo as one object with MessageID, and an error body on success',
   'keep-alive-drops': 'Drops any request that does not ask to close the connection',

@@ -31,7 +31,7 @@ export type RequestMatch = RequestKind | 'write' | 'any' | ((request: BmcRequest
 
 export interface Boot {
   /** What really booted: an override to an empty CD slot falls through to the disk. */
-  device: 'cdrom' | 'disk' | 'pxe' | 'bios' | 'other';
+  device: 'cdrom' | 'disk' | 'pxe' | 'bios' | 'uefihttp' | 'other';
   image: string | undefined;
   mode: 'uefi' | 'bios';
 }
@@ -43,6 +43,9 @@ export interface Identity {
   vendor: string;
   managerModel: string;
   firmware: string;
+  /** Default: unique in this process. */
+  uuid?: string;
+  serial?: string;
 }
 
 export interface HardwareOptions {

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { z } from 'zod';
 import { inexactNumberIn, parseUnrounded } from '../../../kit/index.js';
-import { buildIso } from './iso9660.js';
+import { layOutIso } from './iso9660.js';
 
 const document = z.record(z.string(), z.unknown());
 const contents = z.strictObject({
@@ -34,9 +34,14 @@ export function packConfigdrive(given: unknown, node: { uuid: string; name: stri
   const present = Object.entries(files).flatMap(([name, value]) =>
     value == null
       ? []
-      : [{ name, bytes: Buffer.from(typeof value === 'string' ? value : JSON.stringify(value)) }],
+      : [
+          {
+            path: `/openstack/latest/${name}`,
+            content: Buffer.from(typeof value === 'string' ? value : JSON.stringify(value)),
+          },
+        ],
   );
-  return gzipSync(buildIso('config-2', ['openstack', 'latest'], present)).toString('base64');
+  return gzipSync(Buffer.concat(layOutIso<never>({ label: 'config-2', files: present }))).toString('base64');
 }
 
 /** The parser's own error would quote the secrets around the fault. */

@@ -1,0 +1,13 @@
+import type { CallerOptions } from './caller.js';
+
+/** The boot loaders' configuration comes before any large file. */
+const HEAD_BYTES = 256 * 1024;
+
+/** What a kernel that is booted from media built by the service would be told. Undefined for any other ISO. */
+export async function readBootMedia(url: string): Promise<Pick<CallerOptions, 'api' | 'token'> | undefined> {
+  if (!/\/boot-[\da-f]{12}\.iso(\?|$)/.test(url)) return undefined;
+  const response = await fetch(url, { headers: { range: `bytes=0-${HEAD_BYTES - 1}` } });
+  const [, api, token] = /ipa-api-url=(\S+) ipa-agent-token=(\S+)/.exec(await response.text()) ?? [];
+  if (!api) throw new Error(`The boot media could not be read (${response.status})`);
+  return { api, token };
+}

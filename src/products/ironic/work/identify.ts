@@ -1,0 +1,108 @@
+import { done, type HookOutcome } from '../../../index.js';
+import { portsOf } from '../api/records/ports.js';
+import type { NodeData } from '../node/data.js';
+import { holdsTenantData, owesErase } from '../node/erasing.js';
+import type { WorkEvent } from '../node/event-names.js';
+import { nodesIn } from '../node/instances.js';
+import type { OperationKind } from '../node/operation.js';
+import {
+  type Bmc,
+  BmcError,
+  type BmcPlace,
+  isOtherServer,
+  type ServerIdentity,
+  systemName,
+} from '../redfish/index.js';
+import type { Identified } from '../servers/commands.js';
+import { debtIdOf, debtsOf, leaveDebt } from '../servers/debts.js';
+import { drivesItsServer, duplicateText, nodesOfServer } from '../servers/duplicates.js';
+import { assertOwnServer, bmcPlaceOf, placeKey, serverKey } from '../servers/identity.js';
+import { TaskError, type Work } from './context.js';
+
+/** These only read, and inspection is how wrong ports are put right. */
+const READING: readonly OperationKind[] = ['verify', 'inspect', 'adopt'];
+const MOST_MACS = 64;
+
+/** Names one operation or request at one address. The server is checked once for each. */
+export function checkOf(node: NodeData): string {
+  const place = bmcPlaceOf(node);
+  return `${(node.requests[0] ?? node.operation)?.id} ${place && placeKey(place)}`;
+}
+
+/** Makes sure that the BMC belongs to this node's server, and that no other node has it. It writes nothing to the BMC. */
+export async function identify(work: Work, bmc: Bmc): Promise<HookOutcome<WorkEvent>> {
+  const { data } = work.hook;
+  const operation = data.requests.length > 0 ? undefined : (data.operation ?? undefined);
+  const { system: path, identity } = await bmc.readState();
+  // Listing the NICs takes a slow BMC many seconds, which a power request is spared if there is other proof.
+  const isProven = serverKey(identity) !== undefined && serverKey(identity) === serverKey(data.server);
+  const macs = operation || !isProven ? await readMacs(bmc) : [];
+  const server = { ...identity, ...(macs.length > 0 && { macs: macs.slice(0, MOST_MACS) }) };
+  const place = { endpoint: bmcPlaceOf(data)?.endpoint ?? '', system: systemName(path) };
+
+  assertOwnServer(data, server);
+  await assertOnlyNode(work, place, server);
+  if (operation && !READING.includes(operation.kind)) await assertPortsMatch(work, macs);
+  await leaveDebtOfReplaced(work, server);
+  const report: Identified = {
+    server,
+    checked: checkOf(data),
+    system: { address: String(data.driver_info.redfish_address), path },
+    debts: operation ? await newDebts(work, place, server) : [],
+  };
+  return done('identified', report);
+}
+
+/** An account may be allowed to power a server, and not to list its NICs. */
+function readMacs(bmc: Bmc): Promise<string[]> {
+  return bmc.readMacs().catch((error: unknown) => {
+    if (!(error instanceof BmcError) || error.transient || error.kind === 'system') throw error;
+    return [];
+  });
+}
+
+async function assertOnlyNode(
+  { services, hook }: Work,
+  place: BmcPlace,
+  server: ServerIdentity,
+): Promise<void> {
+  // Of two that are managed at once, neither has the better right.
+  const counts = (state: string): boolean =>
+    drivesItsServer(state) || (state === 'verifying' && hook.state === state);
+  const twin = (await nodesOfServer(services, place, server)).find(
+    ({ id, state }) => id !== hook.id && counts(state),
+  );
+  if (twin) throw new TaskError(duplicateText(twin));
+}
+
+async function assertPortsMatch({ services, hook }: Work, macs: readonly string[]): Promise<void> {
+  if (macs.length === 0) return;
+  const ports = (await portsOf(services).listByNode(hook.id)).map(({ address }) => address);
+  if (ports.length === 0 || ports.some((address) => macs.includes(address))) return;
+  throw new TaskError(
+    `None of the node's ports (${ports.slice(0, 4).join(', ')}) is among the MACs of the BMC's server (${macs.slice(0, 4).join(', ')}). Check redfish_address. If it is right, add a port with one of those MACs`,
+  );
+}
+
+/** The disks may have stayed with the server that the node is leaving. */
+async function leaveDebtOfReplaced({ services, hook }: Work, found: ServerIdentity): Promise<void> {
+  const { server, name } = hook.data;
+  if (server && isOtherServer(server, found) && owesErase(hook))
+    await leaveDebt(services, { place: undefined, server }, { id: hook.runId, node: name ?? hook.id });
+}
+
+async function newDebts(
+  { services, hook }: Work,
+  place: BmcPlace,
+  server: ServerIdentity,
+): Promise<Identified['debts']> {
+  const all = await debtsOf(services, { place, server });
+  if (all.length === 0) return [];
+  const known = [debtIdOf(await nodesIn(services).get(hook.id)), ...(hook.data.takenDebts ?? [])];
+  const debts = all.filter(({ id }) => !known.includes(id)).map(({ id, node }) => ({ id, node }));
+  if (debts[0] && hook.data.operation?.kind === 'deploy' && !holdsTenantData(hook))
+    throw new TaskError(
+      `The server was not erased after its time as node ${debts[0].node}. Undeploy this node, which cleans it`,
+    );
+  return debts;
+}
