@@ -24,6 +24,8 @@ const tokenService = createServer((request, response) => {
   const claims = {
     aud: query.get('resource'),
     iss: 'https://sts.windows.net/t/',
+    oid: CLIENT_ID,
+    tid: CLIENT_ID,
     iat: now,
     nbf: now - 60,
     exp: now + 3600,
@@ -57,14 +59,21 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
+const USE_TABLES = `
+  import { openTablesStore } from '${new URL('../../dist/src/store/tables/index.js', import.meta.url)}';
+  const store = await openTablesStore(process.env);
+  const verdict = { requestId: 'r', at: 1, body: 'stored' };
+  await store.publish({ machine: 'm', id: 'a', revision: 1, history: [], verdicts: [verdict] });
+  console.log((await store.getVerdict('m', 'a', 'r')).body);`;
+
+const USE_BLOBS = `
+  import { filesInBlobs } from '${new URL('../../dist/src/store/files/blobs.js', import.meta.url)}';
+  const files = filesInBlobs(process.env);
+  await files.write('a/b.iso', [Buffer.from('linked')]);
+  console.log(await (await fetch(await files.link('a/b.iso', Date.now() + 60_000))).text());`;
+
 /** In a process of its own, since Node reads extra certificates only as it starts. */
-function useStoreAs(clientId: string) {
-  const script = `
-    import { openTablesStore } from '${new URL('../../dist/src/store/tables/index.js', import.meta.url)}';
-    const store = await openTablesStore(process.env);
-    const verdict = { requestId: 'r', at: 1, body: 'stored' };
-    await store.publish({ machine: 'm', id: 'a', revision: 1, history: [], verdicts: [verdict] });
-    console.log((await store.getVerdict('m', 'a', 'r')).body);`;
+function useStoreAs(clientId: string, script = USE_TABLES) {
   return run(process.execPath, ['--input-type=module', '--eval', script], {
     env: cleanEnvironment({
       NODE_EXTRA_CA_CERTS: certificate,
@@ -72,6 +81,7 @@ function useStoreAs(clientId: string) {
       IDENTITY_HEADER: 'header',
       AzureWebJobsStorage: '',
       AzureWebJobsStorage__tableServiceUri: `${/TableEndpoint=([^;]+)/.exec(azurite.connectionString)![1]}/`,
+      AzureWebJobsStorage__blobServiceUri: `${/BlobEndpoint=([^;]+)/.exec(azurite.connectionString)![1]}/`,
       AzureWebJobsStorage__clientId: clientId,
     }),
   });
@@ -79,6 +89,10 @@ function useStoreAs(clientId: string) {
 
 test('the store reaches its tables with a managed identity, and no key', async () => {
   expect((await useStoreAs(CLIENT_ID)).stdout).toBe('stored\n');
+});
+
+test('it writes a blob and links to it likewise', async () => {
+  expect((await useStoreAs(CLIENT_ID, USE_BLOBS)).stdout).toBe('linked\n');
 });
 
 test('an identity that gets no token is named as the cause', async () => {

@@ -16,7 +16,8 @@ rm -rf root esp disk
 mkdir -p root/{bin,dev,proc,sys,modules,www/cgi-bin}
 cp /bin/busybox root/bin/
 install "$guest/init" root/
-install "$guest/agent" root/www/cgi-bin/
+# The web server runs this for any path that ends in a slash.
+install "$guest/agent" root/www/cgi-bin/index.cgi
 modules=(virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk failover net_failover virtio_net)
 for module in "${modules[@]}"; do find package -name "$module.ko" -exec cp {} root/modules/ \;; done
 echo "${modules[@]}" >root/modules/order
@@ -36,5 +37,5 @@ mcopy -i disk kernel ramdisk ::
 arguments='console=ttyS0 quiet role=installed'
 echo | mcopy -i disk - ::.disk/info
 printf 'linux /kernel %s\ninitrd /ramdisk\nboot\n' "$arguments" | mcopy -i disk - ::boot/grub/grub.cfg
-printf 'default kernel\nappend initrd=ramdisk %s\n' "$arguments" | mcopy -i disk - ::syslinux.cfg
+printf 'default system\nlabel system\nkernel /kernel\nappend initrd=ramdisk %s\n' "$arguments" | mcopy -i disk - ::syslinux.cfg
 syslinux --install disk

@@ -56,7 +56,10 @@ async function openAccount(env: NodeJS.ProcessEnv): Promise<Account> {
   if ('endpoint' in access) {
     const { ManagedIdentityCredential } = await import('@azure/identity');
     const credential = new ManagedIdentityCredential(access.clientId ? { clientId: access.clientId } : {});
-    service = new BlobServiceClient(access.endpoint.replace('.table.', '.blob.'), credential);
+    const own = env.STATEHOUSE_TABLES_ENDPOINT?.trim()
+      ? undefined
+      : env.AzureWebJobsStorage__blobServiceUri?.trim();
+    service = new BlobServiceClient(own || access.endpoint.replace('.table.', '.blob.'), credential);
   } else service = BlobServiceClient.fromConnectionString(access.connectionString);
   const container = service.getContainerClient(`${prefix.toLowerCase()}-files`);
   await container.createIfNotExists();

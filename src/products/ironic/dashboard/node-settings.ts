@@ -48,10 +48,27 @@ export function nodeSettings(node: Shown | undefined): Setting[] {
     }),
     ...certificateCheck(node),
     choice(node, 'deploy_interface', 'Deploy interface', ['ramdisk', 'installer', 'direct', 'custom-agent']),
-    text(node, 'driver_info/deploy_iso', 'Agent ISO', {
-      hint: 'A URL. Needed for direct deploys, and to clean disks.',
+    text(node, 'driver_info/deploy_kernel', 'Agent kernel', {
+      hint: "A URL. The agent writes images and erases disks. Empty takes the service's.",
     }),
+    text(node, 'driver_info/deploy_ramdisk', 'Agent ramdisk'),
+    text(node, 'driver_info/bootloader', 'Boot loader'),
+    text(node, 'driver_info/deploy_iso', 'Agent ISO', {
+      hint: 'The URL of a prebuilt agent, in place of the three above.',
+    }),
+    cleaning(node),
   ];
+}
+
+function cleaning(node: Shown | undefined): Setting {
+  const value = valueAt(node, 'automated_clean');
+  const choices = [
+    ['As the service is set', undefined],
+    ['Always erase the disks', 'true'],
+    ["Never: keep the last tenant's data", 'false'],
+  ] as const;
+  const [chosen] = choices.find(([, stored]) => stored === value) ?? choices[0];
+  return { path: 'automated_clean', ...choiceField('Cleaning', choices, { value: chosen }) };
 }
 
 /** Left out for a node that names its own certificate authority. */

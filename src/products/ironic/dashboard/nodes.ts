@@ -40,6 +40,11 @@ registerProfile('ironic-node', {
       ['Maintenance', fieldIn(data, 'maintenance') === true && (textIn(data, 'maintenance_reason') ?? 'On')],
       ['Last heartbeat', heartbeat && [clock('since', heartbeat), ' ago']],
       ['Last cleaning', textIn(fieldIn(fieldIn(data, 'driver_internal_info'), 'last_cleaning'), 'result')],
+      [
+        'Disks',
+        fieldIn(fieldIn(data, 'driver_internal_info'), 'erase_owed') === true &&
+          'To be erased before the next tenant',
+      ],
       ['Driver', `${textIn(data, 'driver')}, ${textIn(data, 'deploy_interface')}`],
       ['BMC', textIn(fieldIn(data, 'driver_info'), 'redfish_address')],
     ];

@@ -43,7 +43,10 @@ const ALIASES: readonly (readonly [RegExp, Column])[] = [
 
 const COUNTS = ['cpus', 'memory_mb', 'local_gb'];
 const KEYS: readonly (readonly [RegExp, string])[] = [
-  [/^(redfish_\w+|deploy_iso|rescue_iso|\w+_timeout)$/, 'driver_info'],
+  [
+    /^(redfish_\w+|(deploy|rescue)_(iso|kernel|ramdisk)|bootloader|kernel_append_params|\w+_timeout)$/,
+    'driver_info',
+  ],
   [/^(boot_iso|image_source|image_checksum)$/, 'instance_info'],
   [new RegExp(`^(${COUNTS.join('|')}|cpu_arch|capabilities)$`), 'properties'],
 ];
