@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { EmulatedBmc } from '../../../src/products/ironic/redfish/emulator/index.js';
-import { at, bodyOf, expectRefusal, randomMac } from '../../support/ironic-api/api.js';
+import { add, at, bodyOf, expectRefusal, randomMac } from '../../support/ironic-api/api.js';
 import { BOOT_ISO, DEPLOY_ISO, type Server } from '../../support/provisioning/site.js';
 import { onVirtualSite, type VirtualSite } from '../virtual-site.js';
 
@@ -264,3 +264,15 @@ scenario(
   },
   { STATEHOUSE_PROVISIONING_NETWORKS: '10.1.0.0/24; fd00::/64', STATEHOUSE_TRUSTED_PROXIES: '10.9.9.9' },
 );
+
+scenario('a spell as fake-hardware erases nothing', async (site) => {
+  const server = await running(site);
+  bodyOf(await site.api.put(`nodes/${server.uuid}/maintenance`, {}), 202);
+  bodyOf(
+    await site.api.patch(`nodes/${server.uuid}?reset_interfaces=true`, [add('/driver', 'fake-hardware')]),
+  );
+  await server.take('deleted', 'available');
+  await remove(site, server);
+  const next = await nodeOn(site, server.bmc);
+  expect((await next.take('manage', 'manageable')).driver_internal_info.erase_owed).toBe(true);
+});

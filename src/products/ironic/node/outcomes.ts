@@ -51,8 +51,11 @@ export function succeed(step: NodeStep): void {
   step.update({ cleaning: { result: skipped ? 'skipped' : 'done', at: timeOf(step), reason: skipped } });
   if (skipped) step.note(`Cleaning was skipped and nothing was erased: ${skipped}`);
   else clearFault(step, 'clean failure');
-  if (operation.erased || (isFake(step.data) && setsOutToErase(operation)))
-    step.update({ eraseOwed: false, holdsData: false });
+  const isPretended = isFake(step.data) && setsOutToErase(operation);
+  if (operation.erased || isPretended) step.update({ eraseOwed: false });
+  // A spell as fake-hardware erases nothing on a real server that the node has had.
+  if (isFake(step.data) ? isPretended && !step.data.server : operation.erased)
+    step.update({ holdsData: false });
   if (skipped === TURNED_OFF) step.update({ holdsData: false });
 }
 

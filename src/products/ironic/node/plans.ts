@@ -51,7 +51,10 @@ const isCleaningOff = (node: NodeData, { settings }: Site): boolean =>
   !(node.automated_clean ?? settings.automatedClean);
 
 function lacksAgent(node: NodeData, { settings }: Site): boolean {
-  return !hasFakeDeploy(node) && bootSourceOf(node, 'deploy_iso', settings.boot) === undefined;
+  // No fake node would ever boot the service's agent.
+  return (
+    !hasFakeDeploy(node) && bootSourceOf(node, 'deploy_iso', isFake(node) ? {} : settings.boot) === undefined
+  );
 }
 
 /** Why a tenant's data could not be erased, with the ways out. Undefined if it can be, or need not be. */

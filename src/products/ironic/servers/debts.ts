@@ -3,7 +3,7 @@ import { digest, readStored, type Services, scanRecords } from '../../../kit/ind
 import { owesErase } from '../node/erasing.js';
 import type { NodeInstance } from '../node/instances.js';
 import { putRecord } from '../put-record.js';
-import type { BmcPlace } from '../redfish/index.js';
+import { type BmcPlace, placeOf } from '../redfish/index.js';
 import { type Claim, claimOf } from './duplicates.js';
 import { serverKey } from './identity.js';
 
@@ -49,8 +49,10 @@ export async function deleteKeepingDebt(
   node: NodeInstance,
   remove: () => Promise<unknown>,
 ): Promise<void> {
-  const claim = claimOf(node.data);
-  const owes = owesErase(node);
+  const { server, holdsData, driver_info } = node.data;
+  // Whatever its driver is now: a node with a dead BMC is often made fake-hardware to be rid of it.
+  const claim = server ? { place: placeOf(driver_info), server } : claimOf(node.data);
+  const owes = owesErase(node) || Boolean(server && holdsData);
   const id = debtIdOf(node);
   if (owes) await leaveDebt(services, claim, { id, node: node.data.name ?? node.id });
   await remove();
