@@ -21,10 +21,11 @@ const isolate = false;
 const env = { NODE_EXTRA_CA_CERTS: '' };
 /** Each belongs with its neighbours, but takes more time than `npm test` can spare. */
 const HEAVY = [
-  'test/e2e/core/{formats,kept-work,own-orchestrations}.test.ts',
+  'test/e2e/core/{formats,kept-work,own-orchestrations,superseded-calls}.test.ts',
   'test/e2e/yarn/cluster.test.ts',
   'test/e2e/provisioning/boot-media.test.ts',
-  'test/embedded/provisioning/{agent,erasing}.test.ts',
+  'test/embedded/provisioning/{agent,erasing,hardware}.test.ts',
+  'test/embedded/yarn/late-events.test.ts',
   'test/unit/redfish/quirks.test.ts',
 ];
 

@@ -94,6 +94,7 @@ test('a server that never calls back counts down and fails, with no reload', asy
   const uuid = await ironic.node(
     { ...fields, name: 'web-2', driver_info: lab.add().driverInfo },
     'manage',
+    'inspect',
     'provide',
   );
   const page = await openNode(uuid);

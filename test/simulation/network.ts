@@ -128,7 +128,10 @@ function unlessAborted<Result>(
 ): Promise<Result> {
   return new Promise((resolve, reject) => {
     if (signal?.aborted) reject(signal.reason);
-    signal?.addEventListener('abort', () => reject(signal.reason));
-    Promise.resolve(work).then(resolve, reject);
+    const abort = (): void => reject(signal?.reason);
+    signal?.addEventListener('abort', abort);
+    Promise.resolve(work)
+      .then(resolve, reject)
+      .then(() => signal?.removeEventListener('abort', abort));
   });
 }

@@ -135,7 +135,7 @@ test.concurrent("scenario 17: the history has each attempt's steps, times, reque
   const history = (await server.history()).filter(({ event }) => !['create', 'patch'].includes(event));
   expect(history.map(({ event, by, note, error }) => error ?? note ?? `${event} by ${by}`)).toEqual([
     'deploy by local',
-    'Done: check that the BMC can boot an ISO',
+    'Done: check the server and its BMC',
     'Done: power off',
     expect.stringMatching(
       /^Deployment failed at the step "attach instance_info.boot_iso": .*Cannot mount http/,
@@ -143,7 +143,7 @@ test.concurrent("scenario 17: the history has each attempt's steps, times, reque
     'Done: power off',
     'Done: eject the ISO',
     'deploy by local',
-    'Done: check that the BMC can boot an ISO',
+    'Done: check the server and its BMC',
     'Done: power off',
     'Done: attach instance_info.boot_iso',
     'Done: set every boot to cdrom',

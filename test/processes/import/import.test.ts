@@ -182,3 +182,14 @@ test.concurrent('a source that cannot be read is an error that names the cause',
     stderr: expect.stringContaining('does not answer as Ironic'),
   });
 });
+
+test.concurrent('a dry run names each running server that has no agent to erase it', async () => {
+  const rows = [
+    'name,address,state,automated_clean',
+    'owing,127.0.0.1:1,active,',
+    'waived,127.0.0.1:2,active,no',
+  ];
+  const { stdout } = await importing(rows.join('\n'), '--dry-run');
+  expect(stdout).toMatch(/\n {2}row 2 \(owing\): owes an erase, and cannot be undeployed yet/);
+  expect(stdout).not.toContain('waived');
+});

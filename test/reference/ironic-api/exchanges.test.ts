@@ -157,6 +157,7 @@ test('so do those with a Redfish server', async () => {
     username: 'admin',
     password: 'example',
     identity: { manufacturer: 'Sushy Emulator' },
+    quirks: ['no-http-boot'],
   });
   // The recorded server could not be inspected either.
   server.fail(({ path }) => path.includes('/Processors'), { status: 400 });

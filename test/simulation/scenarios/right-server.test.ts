@@ -276,3 +276,39 @@ scenario('a spell as fake-hardware erases nothing', async (site) => {
   const next = await nodeOn(site, server.bmc);
   expect((await next.take('manage', 'manageable')).driver_internal_info.erase_owed).toBe(true);
 });
+
+scenario('a cleaning that is tried again times out, and its failure outlives the node', async (site) => {
+  const driverInfo = { deploy_iso: DEPLOY_ISO, clean_callback_timeout: 5 };
+  const bmc = site.lab.add();
+  const node = await nodeOn(site, bmc, driverInfo);
+  await node.take('manage', 'manageable');
+  await node.take('inspect', 'manageable');
+  for (const _ of [1, 2]) {
+    expect(await node.take('provide', 'clean failed')).toMatchObject({
+      fault: 'clean failure',
+      last_error: expect.stringMatching(/Timed out/),
+    });
+    await node.take('manage', 'manageable');
+  }
+  await remove(site, node);
+  const next = await nodeOn(site, bmc);
+  await next.set('/automated_clean', false);
+  await next.take('manage', 'manageable');
+  expect((await next.take('provide', 'clean failed')).last_error).toMatch(/The last erase failed/);
+});
+
+scenario(
+  "a node that strays to another's address, or holds one of its MACs, is the one that is named",
+  async (site) => {
+    const [stray, server] = [await running(site), await running(site)];
+    await stray.set('/driver_info/redfish_address', server.bmc.address);
+    await server.take('rebuild', 'active');
+    expect((await stray.take('rebuild', 'deploy failed')).last_error).toMatch(/shows another server/);
+
+    const waiting = await site.server();
+    await site.api.create('ports', { node_uuid: stray.uuid, address: waiting.bmc.macs[1] });
+    expect((await waiting.take('active', 'deploy failed')).last_error).toContain(
+      `is a port of node ${stray.uuid}`,
+    );
+  },
+);

@@ -15,7 +15,7 @@ import {
 } from '../../../src/core/index.js';
 import { slotsMachine } from '../../../src/products/ironic/fleet/slots.js';
 import type { NodeData } from '../../../src/products/ironic/node/data.js';
-import { isBraked } from '../../../src/products/ironic/node/maintenance.js';
+import { isBraked, isOperatorsMaintenance } from '../../../src/products/ironic/node/maintenance.js';
 import { currentTask } from '../../../src/products/ironic/node/proceed.js';
 import { NODE_STATES, phaseOf } from '../../../src/products/ironic/node/states.js';
 import { readProvisioningSettings } from '../../../src/products/ironic/settings.js';
@@ -155,7 +155,7 @@ class Play {
     assert.equal(data.operation === null, phase === 'rest', state);
     assert.deepEqual([...this.slots], data.operation?.slot ? [data.operation.id] : []);
     if (hasWork) assert.notEqual(hook, null, state);
-    if (phase === 'wait') assert.equal(deadline === null, data.maintenance);
+    if (phase === 'wait') assert.equal(deadline === null, isOperatorsMaintenance(data));
     if (phase === 'rest') assert.equal(data.agent, null);
     if (isBraked(data) && data.requests.length === 0) assert.notEqual(hook?.name, 'work');
     if (state === 'available') assert.deepEqual([data.eraseOwed, this.#isDirty], [false, false]);

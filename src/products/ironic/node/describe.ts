@@ -18,7 +18,7 @@ export const nameOf = (step: NamedStep): string => `${step.interface}.${step.ste
 const FIXED = {
   read_state: 'read the power state',
   inspect: 'read the hardware inventory',
-  check_bmc: 'check that the BMC can boot an ISO',
+  check_bmc: 'check the server and its BMC',
   eject_media: 'eject the ISO',
   inject_nmi: 'send an NMI',
   get_steps: 'ask the agent for its steps',

@@ -1,7 +1,7 @@
 import { isFake } from '../drivers/options.js';
 import type { NodeData } from './data.js';
 import { nameOf } from './describe.js';
-import type { NamedStep } from './operation.js';
+import type { NamedStep, Operation } from './operation.js';
 
 // Whether a server may still hold what its last tenant left.
 
@@ -33,4 +33,17 @@ export function holdsTenantData({ state, data }: NodeInState): boolean {
 
 export function owesErase(node: NodeInState): boolean {
   return holdsTenantData(node) || (node.data.eraseOwed && !isFake(node.data));
+}
+
+export function setsOutToErase({ kind, skipped, steps }: Operation): boolean {
+  return kind === 'clean' && !skipped && (steps?.some(erasesDisks) ?? true);
+}
+
+/** An erase has failed, or would if the operation ended now. One that has not touched the server has spoilt nothing. */
+export function isHalfErased(node: NodeData): boolean {
+  const { eraseOwed, operation } = node;
+  return (
+    eraseOwed ||
+    (operation !== null && setsOutToErase(operation) && (operation.touched === true || isFake(node)))
+  );
 }

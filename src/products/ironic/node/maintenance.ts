@@ -4,7 +4,7 @@ import type { Task } from './operation.js';
 /** The faults that put a node into maintenance by themselves. */
 export type Fault = 'power failure' | 'clean failure' | 'service failure';
 
-/** The operator's switch. No wait times out in maintenance, and each starts afresh afterwards. */
+/** The operator's switch. No wait times out in their maintenance, and each starts afresh afterwards. */
 export function setMaintenance(step: NodeStep, maintenance: boolean, reason: string | null = null): void {
   step.update({
     maintenance,
@@ -30,7 +30,7 @@ export function clearFault(step: NodeStep, fault: Fault): void {
   step.note(`The ${fault} has cleared, and maintenance is over`);
 }
 
-function isOperatorsMaintenance({ maintenance, fault, byOperator }: NodeData): boolean {
+export function isOperatorsMaintenance({ maintenance, fault, byOperator }: NodeData): boolean {
   return maintenance && (fault === null || byOperator === true);
 }
 

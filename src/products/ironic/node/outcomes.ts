@@ -4,7 +4,7 @@ import { askForSlot, releaseSlot } from '../fleet/queueing.js';
 import type { ProvisioningSettings } from '../settings.js';
 import { type NodeData, type NodeStep, takeId } from './data.js';
 import { describe, OPERATION_NAMES } from './describe.js';
-import { erasesDisks, TURNED_OFF } from './erasing.js';
+import { isHalfErased, setsOutToErase, TURNED_OFF } from './erasing.js';
 import { clearFault, raiseFault } from './maintenance.js';
 import type { AgentSession, Operation } from './operation.js';
 import { type Plan, rehearsal } from './plans.js';
@@ -59,15 +59,6 @@ export function succeed(step: NodeStep): void {
   if (skipped === TURNED_OFF) step.update({ holdsData: false });
 }
 
-function setsOutToErase({ kind, skipped, steps }: Operation): boolean {
-  return kind === 'clean' && !skipped && (steps?.some(erasesDisks) ?? true);
-}
-
-/** A cleaning that ended before the server was touched has left the disks as they were. */
-function mayHaveBegunErasing(operation: Operation, node: NodeData): boolean {
-  return setsOutToErase(operation) && (operation.touched === true || isFake(node));
-}
-
 /** For `fail`, whether a task, a timer or a cancel sent it. */
 export function fail(step: NodeStep<z.output<typeof failPayload>>): void {
   const { operation } = step.data;
@@ -85,7 +76,7 @@ export function fail(step: NodeStep<z.output<typeof failPayload>>): void {
   if (operation.kind === 'clean' || operation.kind === 'service') {
     // The agent may be halfway through a firmware update, so the server stays on until someone has looked.
     if (!harmless) raiseFault(step, `${operation.kind} failure`, error);
-    if (!harmless && mayHaveBegunErasing(operation, step.data)) step.update({ eraseOwed: true });
+    if (!harmless && isHalfErased({ ...step.data, operation })) step.update({ eraseOwed: true });
     if (!harmless) return;
   }
   tidyUp(step, operation);
@@ -101,7 +92,7 @@ export function abort(step: NodeStep): void {
     'cancelled',
     `${OPERATION_NAMES[operation.kind]} was aborted by ${by}${placeOf(operation, 'before finishing')}`,
   );
-  if (mayHaveBegunErasing(operation, step.data)) step.update({ eraseOwed: true });
+  if (isHalfErased({ ...step.data, operation })) step.update({ eraseOwed: true });
   tidyUp(step, operation);
 }
 

@@ -1,6 +1,7 @@
 import { type OptionName, option } from '../drivers/options.js';
 import type { ProvisioningSettings } from '../settings.js';
 import type { NodeData } from './data.js';
+import { isOperatorsMaintenance } from './maintenance.js';
 import type { WaitState } from './states.js';
 
 const OPTION_OF = {
@@ -18,7 +19,7 @@ export function patience(
   state: WaitState,
   waitedMs = 0,
 ): number | null {
-  if (node.maintenance) return null;
+  if (isOperatorsMaintenance(node)) return null;
   const silence = limit(option(node, OPTION_OF[state]), settings.silence[state]);
   const overall = limit(option(node, 'overall_wait_timeout'), settings.overallWait);
   const left = Math.max(Math.min(silence, overall - waitedMs), 0);

@@ -5,11 +5,14 @@ import { proceed } from '../node/proceed.js';
 import { isOtherServer } from '../redfish/index.js';
 import { describeServer, serverIdentity } from './identity.js';
 
+/** `node` names the node that left it. With `eraseFailed`, turning cleaning off does not end it. */
+export const debtFields = z.object({ id: z.string(), node: z.string(), eraseFailed: z.boolean() });
+
 const identifiedPayload = z.object({
   server: serverIdentity,
   checked: z.string(),
   system: z.object({ address: z.string(), path: z.string() }),
-  debts: z.array(z.object({ id: z.string(), node: z.string() })),
+  debts: z.array(debtFields),
 });
 export type Identified = z.output<typeof identifiedPayload>;
 
@@ -33,6 +36,7 @@ export const serverCommands = {
       step.note(`The server was not erased after its time as node ${debts[0].node}, so it owes an erase`);
       step.update({
         holdsData: true,
+        eraseOwed: step.data.eraseOwed || debts.some(({ eraseFailed }) => eraseFailed),
         takenDebts: [...new Set([...takenDebts, ...debts.map(({ id }) => id)])],
       });
     }

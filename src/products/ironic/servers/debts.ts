@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { digest, readStored, type Services, scanRecords } from '../../../kit/index.js';
-import { owesErase } from '../node/erasing.js';
+import { isHalfErased, owesErase } from '../node/erasing.js';
 import type { NodeInstance } from '../node/instances.js';
 import { putRecord } from '../put-record.js';
 import { type BmcPlace, placeOf } from '../redfish/index.js';
+import { debtFields } from './commands.js';
 import { type Claim, claimOf } from './duplicates.js';
 import { serverKey } from './identity.js';
 
@@ -11,7 +12,7 @@ import { serverKey } from './identity.js';
 
 const COLLECTION = 'ironic-erase-debts';
 
-const stored = z.object({ format: z.literal(1), id: z.string(), node: z.string() });
+const stored = z.object({ format: z.literal(1), ...debtFields.shape });
 export type Debt = z.output<typeof stored> & { readonly key: string };
 
 const endpointKey = ({ endpoint }: BmcPlace): string => `bmc/${digest(endpoint)}/`;
@@ -25,7 +26,7 @@ function keysOf({ place, server }: Claim): string[] {
 export async function leaveDebt(
   { store }: Services,
   claim: Claim,
-  debt: Pick<Debt, 'id' | 'node'>,
+  debt: z.output<typeof debtFields>,
 ): Promise<void> {
   for (const key of keysOf(claim)) await putRecord(store, COLLECTION, key, { format: 1, ...debt });
 }
@@ -54,7 +55,12 @@ export async function deleteKeepingDebt(
   const claim = server ? { place: placeOf(driver_info), server } : claimOf(node.data);
   const owes = owesErase(node) || Boolean(server && holdsData);
   const id = debtIdOf(node);
-  if (owes) await leaveDebt(services, claim, { id, node: node.data.name ?? node.id });
+  if (owes)
+    await leaveDebt(services, claim, {
+      id,
+      node: node.data.name ?? node.id,
+      eraseFailed: isHalfErased(node.data),
+    });
   await remove();
   if (owes) return;
   const paid = [id, ...(node.data.takenDebts ?? [])];

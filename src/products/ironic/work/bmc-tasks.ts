@@ -51,11 +51,22 @@ async function checkBoot(
   { mode, callsBack }: Extract<BmcTask, { do: 'check_bmc' }>,
 ): Promise<Report> {
   await bmc.assertCanBootMedia(mode, bootsByHttp(hook.data) ? 'uefihttp' : 'cdrom');
-  if (callsBack && (await portsOf(services).listByNode(hook.id)).length === 0)
-    throw new TaskError(
-      'The node has no port, so the server could not look it up and would time out. Inspect the node, or add a port with one of its MACs',
-    );
+  if (callsBack) await assertCanBeLookedUp({ services, hook });
   return { bootMode: (await bmc.readState()).bootMode };
+}
+
+/** A server finds its node by all of its MACs, which have to lead to this one alone. */
+async function assertCanBeLookedUp({ services, hook }: Work): Promise<void> {
+  const ports = portsOf(services);
+  const refuse = (cause: string, remedy: string): never => {
+    throw new TaskError(`${cause}, so the server could not look it up and would time out. ${remedy}`);
+  };
+  if ((await ports.listByNode(hook.id)).length === 0)
+    refuse('The node has no port', 'Inspect the node, or add a port with one of its MACs');
+  for (const mac of hook.data.server?.macs ?? []) {
+    const owner = (await ports.findByMac(mac))?.node_uuid ?? hook.id;
+    if (owner !== hook.id) refuse(`The node's MAC ${mac} is a port of node ${owner}`, 'Delete that port');
+  }
 }
 
 async function readState(bmc: Bmc): Promise<Report> {

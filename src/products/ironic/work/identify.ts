@@ -69,8 +69,11 @@ async function assertOnlyNode(
   // Of two that are managed at once, neither has the better right.
   const counts = (state: string): boolean =>
     drivesItsServer(state) || (state === 'verifying' && hook.state === state);
+  // A node that has strayed to this address is stopped by its own record, and must not hold up the server's own.
+  const isOwn = Boolean(hook.data.server) && !isOtherServer(hook.data.server ?? {}, server);
+  const hasStrayed = (other: NodeData): boolean => isOwn && isOtherServer(other.server ?? {}, server);
   const twin = (await nodesOfServer(services, place, server)).find(
-    ({ id, state }) => id !== hook.id && counts(state),
+    ({ id, state, data }) => id !== hook.id && counts(state) && !hasStrayed(data),
   );
   if (twin) throw new TaskError(duplicateText(twin));
 }
@@ -88,7 +91,11 @@ async function assertPortsMatch({ services, hook }: Work, macs: readonly string[
 async function leaveDebtOfReplaced({ services, hook }: Work, found: ServerIdentity): Promise<void> {
   const { server, name } = hook.data;
   if (server && isOtherServer(server, found) && owesErase(hook))
-    await leaveDebt(services, { place: undefined, server }, { id: hook.runId, node: name ?? hook.id });
+    await leaveDebt(
+      services,
+      { place: undefined, server },
+      { id: hook.runId, node: name ?? hook.id, eraseFailed: hook.data.eraseOwed },
+    );
 }
 
 async function newDebts(
@@ -99,7 +106,7 @@ async function newDebts(
   const all = await debtsOf(services, { place, server });
   if (all.length === 0) return [];
   const known = [debtIdOf(await nodesIn(services).get(hook.id)), ...(hook.data.takenDebts ?? [])];
-  const debts = all.filter(({ id }) => !known.includes(id)).map(({ id, node }) => ({ id, node }));
+  const debts = all.filter(({ id }) => !known.includes(id));
   if (debts[0] && hook.data.operation?.kind === 'deploy' && !holdsTenantData(hook))
     throw new TaskError(
       `The server was not erased after its time as node ${debts[0].node}. Undeploy this node, which cleans it`,

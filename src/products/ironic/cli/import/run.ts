@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
-import type { Connection } from '../../../../client/index.js';
-import { ApiError } from '../../../../client/index.js';
+import { ApiError, type Connection } from '../../../../client/index.js';
 import { VERSION_HEADER } from '../../api/negotiation.js';
 import { NEWEST } from '../../api/versions.js';
 import { outcomeSchema } from '../../import/outcome.js';
@@ -91,7 +90,7 @@ async function importEntry(connection: Connection, entry: Adapted, dryRun: boole
       name,
       uuid,
       outcome,
-      notes: [...notes, ...(outcome === 'created' ? changes : theirs)],
+      notes: [...notes, ...(outcome === 'created' ? changes : []), ...theirs],
       masked: lacking,
     };
   } catch (error) {

@@ -112,7 +112,7 @@ class Builder {
       'Cd',
       'Hdd',
       'BiosSetup',
-      'UefiHttp',
+      ...(this.#has('no-http-boot') ? [] : ['UefiHttp']),
       ...(this.#has('usb-cd') ? ['UsbCd'] : []),
     ];
     const durations = ['Disabled', 'Once', ...(this.#has('no-continuous') ? [] : ['Continuous'])];

@@ -61,7 +61,7 @@ export const QUIRKS = {
   'slash-redirect': 'Answers any path without a trailing slash with 301',
   'sparse-inventory': 'Lists null values, empty and repeated MACs, a GPU, an absent CPU and the BMC link',
   'macs-on-adapters': "Lists MACs only with the chassis's network adapters",
-  'no-http-boot': 'Has no HttpBootUri',
+  'no-http-boot': 'Offers no UefiHttp, and has no HttpBootUri',
   'no-nics': 'Has no EthernetInterfaces',
   'odd-errors': 'Gives ExtendedInfo as one object with MessageID, and an error body on success',
   'keep-alive-drops': 'Drops any request that does not ask to close the connection',
