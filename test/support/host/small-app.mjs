@@ -91,7 +91,7 @@ const calls = {
   statuses: (client, runtimeStatus) => client.getStatusBy({ runtimeStatus }),
   purge: (client, runtimeStatus) =>
     client.purgeInstanceHistoryBy({ createdTimeFrom: new Date(0), runtimeStatus }),
-  terminate: (client, id) => client.terminate(id, 'no reason'),
+  suspend: (client, id) => client.suspend(id, 'no reason'),
   async page(client, path, token) {
     const { data, headers } = await client.axiosInstance.get(client.clientData.rpcBaseUrl + path, {
       headers: token ? { 'x-ms-continuation-token': token } : {},
