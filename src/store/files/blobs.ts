@@ -7,6 +7,8 @@ const BLOCK_BYTES = 4 * 1024 * 1024;
 const BLOCKS_AT_ONCE = 3;
 /** Azure refuses a key that is delegated for more than seven days. */
 const LONGEST_LINK_MS = 6 * 86_400_000;
+/** What is signed differs by version, and Azurite cannot check the SDK's newest. */
+const SAS_VERSION = '2024-11-04';
 const CLOCK_MARGIN_MS = 15 * 60_000;
 
 interface Account {
@@ -41,7 +43,7 @@ export function filesInBlobs(env: NodeJS.ProcessEnv): Files {
       const { BlobSASPermissions } = await import('@azure/storage-blob');
       const [{ service, hasKey }, file] = [await account(), await blob(name)];
       const expiresOn = new Date(Math.min(expiresAt, Date.now() + LONGEST_LINK_MS));
-      const grant = { permissions: BlobSASPermissions.parse('r'), expiresOn };
+      const grant = { permissions: BlobSASPermissions.parse('r'), expiresOn, version: SAS_VERSION };
       if (hasKey) return file.generateSasUrl(grant);
       const key = await service.getUserDelegationKey(new Date(Date.now() - CLOCK_MARGIN_MS), expiresOn);
       return file.generateUserDelegationSasUrl(grant, key);

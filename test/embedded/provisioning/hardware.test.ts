@@ -70,7 +70,9 @@ test.concurrent.for([
 test.concurrent('a BMC that cannot boot an ISO fails the deploy with the server still running', async () => {
   const server = await site.server({ bmc: { power: 'On' } });
   for (const document of server.bmc.documents.values()) delete document.VirtualMedia;
-  expect((await server.take('active', 'deploy failed')).last_error).toMatch(/check the server and its BMC.*media/i);
+  expect((await server.take('active', 'deploy failed')).last_error).toMatch(
+    /check the server and its BMC.*media/i,
+  );
   expect([server.bmc.power, server.writes()]).toEqual(['On', []]);
 });
 

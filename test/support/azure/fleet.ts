@@ -56,6 +56,8 @@ export function fleet(emulator: Emulator, url: () => string) {
         { op: 'add', path: '/deploy_interface', value: deployInterface },
         { op: 'add', path: '/instance_info/boot_iso', value: IMAGE },
       ]);
+      if (deployInterface === 'installer')
+        await call('POST', '/v1/ports', { node_uuid: uuid, address: bmc.macs[0] });
       return { uuid, bmc };
     },
     deploy: ({ uuid }: FleetNode) => call('PUT', `/v1/nodes/${uuid}/states/provision`, { target: 'active' }),
