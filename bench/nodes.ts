@@ -4,9 +4,10 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { z } from 'zod';
+import { freePort } from '../test/support/free-port.js';
 import { eventually, startService } from '../test/support/service.js';
 import { times } from './support/load.js';
-import { freePort, startPeer } from './support/peer-process.js';
+import { startPeer } from './support/peer-process.js';
 
 const REFERENCE = resolve(import.meta.dirname, '../../shared/ironic');
 

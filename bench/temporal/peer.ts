@@ -3,8 +3,9 @@ import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { freePort } from '../../test/support/free-port.js';
 import { eventually } from '../../test/support/service.js';
-import { freePort, startPeer } from '../support/peer-process.js';
+import { startPeer } from '../support/peer-process.js';
 
 const HOME = resolve(import.meta.dirname, '../../.cache/temporal');
 const SERVER = join(HOME, 'server/bin/temporal');

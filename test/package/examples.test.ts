@@ -1,10 +1,9 @@
 import { execFile, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, type TestContext, test } from 'vitest';
+import { freePort } from '../support/free-port.js';
 import { cleanEnvironment, temporaryFolder, watch } from '../support/host/process.js';
 import { eventually } from '../support/service.js';
 
@@ -20,14 +19,6 @@ beforeAll(async () => {
 }, 900_000);
 afterAll(() => rmSync(folder, { recursive: true }));
 
-async function freePort(): Promise<string> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return String(port);
-}
-
 /** Types a page's two terminals as they are written, except for the ports, and gives what the second printed. */
 async function follow(page: string, example: string, { onTestFinished }: TestContext): Promise<string> {
   const manual = readFileSync(join(folder, 'node_modules/statehouse/docs', page), 'utf8');
@@ -39,7 +30,7 @@ async function follow(page: string, example: string, { onTestFinished }: TestCon
   symlinkSync(join(folder, 'node_modules'), join(cwd, 'node_modules'));
   // What `npm init` writes, which is the least convenient for ES modules.
   writeFileSync(join(cwd, 'package.json'), '{ "type": "commonjs" }');
-  const env = cleanEnvironment({ SCREENER_PORT: await freePort(), npm_config_offline: 'true' });
+  const env = cleanEnvironment({ SCREENER_PORT: String(await freePort()), npm_config_offline: 'true' });
   const terminal = watch(
     spawn('bash', ['-e', '-c', first.replace(' serve ', ' serve --port 0 ')], { cwd, env, detached: true }),
   );

@@ -3,10 +3,11 @@ import { createHash } from 'node:crypto';
 import { readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { freePort } from '../support/free-port.js';
 import { temporaryFolder } from '../support/host/process.js';
 import { agentInfo, type FileServer, serveFiles } from '../support/provisioning/agent-files.js';
 import { type Site, startSite } from '../support/provisioning/site.js';
-import { attachQemu, freePort, IMAGES, SERVICE } from './machine.js';
+import { attachQemu, IMAGES, SERVICE } from './machine.js';
 
 const BUILT = join(import.meta.dirname, '../../.cache/qemu');
 const PATIENTLY = { timeout: 240_000, interval: 500 };

@@ -1,6 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { type AddressInfo, createServer } from 'node:net';
 import type { Boot, EmulatedBmc } from '../../src/products/ironic/redfish/emulator/index.js';
 
 /** All that a guest can reach. */
@@ -16,14 +15,6 @@ export interface MachineOptions {
   /** The host's port that leads to the guest's 9999. */
   agentPort: number;
   memoryMb?: number;
-}
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }
 
 /** Makes QEMU the server behind an emulated BMC. It reads the CD over HTTP, in ranges, as a real BMC does. */

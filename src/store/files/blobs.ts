@@ -1,5 +1,6 @@
 import { Readable } from 'node:stream';
 import type { BlobServiceClient, BlockBlobClient, ContainerClient } from '@azure/storage-blob';
+import { managedIdentity } from '../tables/managed-identity.js';
 import { readTablesSettings } from '../tables/settings.js';
 import type { Files } from './files.js';
 
@@ -56,8 +57,7 @@ async function openAccount(env: NodeJS.ProcessEnv): Promise<Account> {
   const { access, prefix } = readTablesSettings(env);
   let service: BlobServiceClient;
   if ('endpoint' in access) {
-    const { ManagedIdentityCredential } = await import('@azure/identity');
-    const credential = new ManagedIdentityCredential(access.clientId ? { clientId: access.clientId } : {});
+    const credential = await managedIdentity(access.clientId);
     const own = env.STATEHOUSE_TABLES_ENDPOINT?.trim()
       ? undefined
       : env.AzureWebJobsStorage__blobServiceUri?.trim();

@@ -5,6 +5,7 @@ import type { Store } from '../store.js';
 import { DescriptionRow } from './description.js';
 import { formatLease } from './format-lease.js';
 import { tablesIndex } from './instances.js';
+import { managedIdentity } from './managed-identity.js';
 import { tablesRecords } from './records.js';
 import { readTablesSettings, type TablesSettings } from './settings.js';
 import { Table } from './table.js';
@@ -46,8 +47,7 @@ export async function openTablesStore(
 
 async function connector(access: TablesSettings['access']): Promise<(table: string) => TableClient> {
   if ('endpoint' in access) {
-    const { ManagedIdentityCredential } = await import('@azure/identity');
-    const credential = new ManagedIdentityCredential(access.clientId ? { clientId: access.clientId } : {});
+    const credential = await managedIdentity(access.clientId);
     return (table) => new TableClient(access.endpoint, table, credential, { retryOptions });
   }
   return (table) => {

@@ -44,9 +44,10 @@ const UNBRAKED: readonly Task['do'][] = [
   'fail',
 ];
 
-/** True while an operator's maintenance keeps the operation's next task from starting. */
+/** True while an operator's maintenance keeps the operation's next task from starting. Requests go ahead, and are never braked. */
 export function isBraked(node: NodeData): boolean {
   const task = node.operation?.tasks[0];
-  if (!task || !isOperatorsMaintenance(node) || UNBRAKED.includes(task.do)) return false;
+  if (!task || node.requests.length > 0 || !isOperatorsMaintenance(node) || UNBRAKED.includes(task.do))
+    return false;
   return task.do !== 'agent_step' || task.polledAt === undefined;
 }

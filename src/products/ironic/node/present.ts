@@ -33,7 +33,7 @@ export function presentNode(node: NodeData): PresentedNode {
 function targetPowerState(node: NodeData): PresentedNode['target_power_state'] {
   const pending = [currentTask(node), ...node.requests.flatMap(({ tasks }) => tasks)];
   const last = pending.findLast((task) => task?.do === 'power');
-  if (!last || isQueued(node) || (node.requests.length === 0 && isBraked(node))) return null;
+  if (!last || isQueued(node) || isBraked(node)) return null;
   return last.target === 'soft off' ? 'soft power off' : `power ${last.target}`;
 }
 
@@ -52,8 +52,7 @@ function stepOf(node: NodeData, kind: StepKind): ShownStep {
 function currentStep(node: NodeData): string | undefined {
   const task = currentTask(node);
   if (isQueued(node)) return 'wait for a turn under the fleet limit';
-  const isHeld = node.requests.length === 0 && isBraked(node);
-  return task && `${isHeld ? 'wait for maintenance to end, then ' : ''}${describe(task)}`;
+  return task && `${isBraked(node) ? 'wait for maintenance to end, then ' : ''}${describe(task)}`;
 }
 
 function internalInfo(node: NodeData): Record<string, unknown> {

@@ -41,7 +41,7 @@ export function restartWork(step: NodeStep): void {
 
 /** Call it when maintenance has begun or ended. A task that is cut short reads first when it starts again. */
 export function applyBrake(step: NodeStep): void {
-  if (step.hook === WORK && step.data.requests.length === 0 && isBraked(step.data)) step.cancelHook();
+  if (step.hook === WORK && isBraked(step.data)) step.cancelHook();
   proceed(step);
 }
 
