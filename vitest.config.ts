@@ -25,7 +25,7 @@ const HEAVY = [
   'test/e2e/yarn/cluster.test.ts',
   'test/e2e/provisioning/boot-media.test.ts',
   'test/embedded/provisioning/{agent,cancel,erasing,hardware}.test.ts',
-  'test/embedded/machines/{changes,deploy-changes}.test.ts',
+  'test/embedded/machines/{changes,deploy-changes,other-apis}.test.ts',
   'test/embedded/yarn/{api,late-events}.test.ts',
   'test/unit/redfish/{quirks,steps}.test.ts',
 ];

@@ -10,7 +10,7 @@ export const approval = defineMachine({
   }),
   initial: 'screening',
   states: {
-    screening: { hook: 'screen' },
+    screening: { hook: 'screen', timeout: { after: '10m', event: 'escalate' } },
     // Short, so that you can watch it happen. A real one might be '3d'.
     waiting: { timeout: { after: '20s', event: 'expire' } },
     approved: { terminal: true },

@@ -5,6 +5,7 @@ initial: screening
 states:
   screening:
     hook: screen
+    timeout: { after: 10m, event: escalate }
   waiting:
     # Short, so that you can watch it happen. A real one might be 3d.
     timeout: { after: 20s, event: expire }

@@ -1,3 +1,5 @@
+import { hashOf } from './hash.js';
+
 /** Times are in milliseconds. */
 export interface BackoffPolicy {
   readonly first: number;
@@ -20,7 +22,5 @@ export function backoff(
 }
 
 function jitter(attempt: number, seed: string): number {
-  let hash = attempt;
-  for (let i = 0; i < seed.length; i++) hash = Math.imul(hash ^ seed.charCodeAt(i), 0x01000193);
-  return ((hash >>> 8) % 1000) / 4000;
+  return ((hashOf(seed, attempt) >>> 8) % 1000) / 4000;
 }

@@ -2,6 +2,8 @@
 export interface Fault {
   readonly path: readonly (string | number)[];
   readonly message: string;
+  /** How far into the text at that path it is. */
+  readonly offset?: number;
 }
 
 export function formatFault({ path, message }: Fault): string {

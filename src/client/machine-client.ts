@@ -193,7 +193,7 @@ export class MachineClient<M extends Machine = Machine> {
         headers,
         signal,
       });
-      if (!('status' in answer)) return answer;
+      if ('state' in answer) return answer;
     }
   }
 }

@@ -1,12 +1,13 @@
 import type { z } from 'zod';
 import type { Duration } from '../base/duration.js';
-import type { DataOf, EventOf, Machine, StateOf } from '../core/index.js';
+import type { AcceptedData, DataOf, EventOf, FieldType, Machine, StateOf } from '../core/index.js';
 import type { InstanceView } from '../features/machines/schemas.js';
 
 /** An instance as the service shows it. Times are ISO 8601. */
 export interface InstanceOf<M extends Machine = Machine>
-  extends Omit<InstanceView, 'state' | 'target' | 'data' | 'allowedEvents'> {
+  extends Omit<InstanceView, 'state' | 'active' | 'target' | 'data' | 'allowedEvents'> {
   state: StateOf<M>;
+  active: StateOf<M>[];
   target: StateOf<M> | null;
   data: DataOf<M>;
   allowedEvents: EventOf<M>[];
@@ -27,7 +28,11 @@ type DataField<Data> = Record<never, never> extends Data ? { readonly data?: Dat
 
 /** `data` has the type of the event's schema, and is required if that has required fields. */
 export type EventFields<M extends Machine, Event> = DataField<
-  Declared<M, Event> extends { data: infer Schema extends z.ZodType } ? z.input<Schema> : object
+  Declared<M, Event> extends { data: infer Schema extends z.ZodType }
+    ? z.input<Schema>
+    : Declared<M, Event> extends { accepts: infer Types extends Readonly<Record<string, FieldType>> }
+      ? AcceptedData<Types>
+      : object
 > & {
   /** The pick among several targets. */
   readonly to?: StateOf<M>;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { faultsOf, formatFault } from '../base/faults.js';
+import { storageFault } from '../base/json.js';
 
 // A schema describes input. These functions hold stored data, which is its output, to it as well.
 
@@ -53,8 +54,19 @@ function outputSchemaOf(schema: Schema): Schema {
   return output;
 }
 
+/** A definition's `data` as a schema. Plain defaults make one that takes any object, and fills in what it lacks. */
+export function dataSchemaOf(data: unknown): z.ZodType | undefined {
+  if (data === undefined || Object(data).safeParse) return data as z.ZodType | undefined;
+  const fields = Object.entries(Object(data)).map(([name, value]) => {
+    const json = JSON.stringify(value);
+    return [name, z.unknown().default(() => JSON.parse(json))];
+  });
+  return z.looseObject(Object.fromEntries(fields));
+}
+
 /** Why data of this schema could not be stored, if that is so. */
 export function schemaFault(schema: unknown): string | undefined {
+  if (!Object(schema).safeParse) return storageFault('it', schema);
   const kind = [...kindsIn(schema)].find((each) => Object.hasOwn(NOT_JSON, each));
   return kind && `data is stored as JSON, so it cannot hold ${NOT_JSON[kind]}`;
 }

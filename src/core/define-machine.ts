@@ -1,19 +1,18 @@
 import { toMilliseconds } from '../base/duration.js';
 import type { Fault } from '../base/faults.js';
-import type {
-  EventDefinition,
-  EventDefinitions,
-  HookDefinition,
-  MachineDefinition,
-  StateDefinition,
-} from './definition.js';
+import { mergeAccepted, schemaOf } from './accepts.js';
+import { buildTree, type OpenNode } from './build-tree.js';
+import { dataSchemaOf } from './data-schema.js';
+import type { EventDefinition, EventDefinitions, HookDefinition, MachineDefinition } from './definition.js';
 import { DefinitionError } from './definition-error.js';
 import { machineFields } from './fields.js';
 import type { HookFunction } from './hook.js';
 import type { EventNames, InferredDefinition } from './inference.js';
-import type { Action, Hook, Machine, Row, StateNode } from './machine.js';
+import { type Action, type Hook, type Machine, NO_EVENT } from './machine.js';
 import { checkShape } from './shape.js';
-import { buildTable, listOf } from './table.js';
+import { listOf } from './statements.js';
+import { fillTable, missingTargets } from './table.js';
+import { lineOf } from './tree.js';
 import { definitionFaults } from './validate.js';
 
 /** Checks a definition and builds its table. Throws a `DefinitionError` that lists every fault. */
@@ -38,28 +37,34 @@ export function defineMachine<
 export function buildMachine(definition: MachineDefinition): Machine {
   const faults: Fault[] = [];
   checkShape(machineFields.code, definition, faults);
-  if (faults.length > 0) throw new DefinitionError(definition?.name, faults);
-  const table = buildTable(definition, faults);
-  for (const fault of definitionFaults(definition, table)) faults.push(fault);
+  if (faults.length > 0)
+    throw new DefinitionError(definition?.name, [...faults, ...missingTargets(definition?.transitions)]);
+  const tree = buildTree(definition, faults);
+  fillTable(tree, definition.transitions, faults);
+  for (const fault of definitionFaults(definition, tree)) faults.push(fault);
   if (faults.length > 0) throw new DefinitionError(definition.name, faults);
 
   const events = collectEvents(definition);
+  const nodes = [tree.root, ...tree.nodes.values()];
+  for (const node of nodes) close(node, events);
+  const merge: Action = (step) => mergeAccepted(events.get(step.event.name)?.accepts, step);
   const { secrets, labels, unique, present, managedBy, unlisted, watchers } = definition;
   return Object.freeze({
     name: definition.name,
     version: definition.version ?? 1,
     description: definition.description,
     initial: definition.initial,
-    states: frozenMap(
-      Object.entries(definition.states).map(([name, state]) => [
-        name,
-        buildState(name, state, table.get(name), events),
-      ]),
-    ),
+    root: tree.root,
+    states: frozenMap([...tree.nodes].filter(([, { history }]) => !history)),
+    nodes: frozenMap(tree.nodes),
+    isNested: tree.root.substates.length < tree.nodes.size,
+    hasEventlessRows: nodes.some(({ rows }) => rows.has(NO_EVENT)),
+    hasExitActions: nodes.some(({ exit }) => exit),
+    merge: [...events.values()].some(({ accepts }) => accepts) ? merge : undefined,
     events,
     commands: frozenMap(Object.entries(definition.commands ?? {})),
     hooks: frozenMap(Object.entries(definition.hooks ?? {}).map(([name, hook]) => [name, buildHook(hook)])),
-    dataSchema: definition.data,
+    dataSchema: dataSchemaOf(definition.data),
     onCreate: definition.onCreate,
     onDelete: definition.onDelete,
     onUndelivered: definition.onUndelivered as Action | undefined,
@@ -74,30 +79,21 @@ function collectEvents({
   commands,
 }: MachineDefinition): ReadonlyMap<string, EventDefinition> {
   if (events)
-    return frozenMap(Object.entries(events).map(([name, event]) => [name, Object.freeze({ ...event })]));
+    return frozenMap(
+      Object.entries(events).map(([name, event]) => [
+        name,
+        Object.freeze({ ...event, data: event.data ?? schemaOf(event.accepts) }),
+      ]),
+    );
   const names = [...transitions.flatMap(({ event }) => listOf(event)), ...Object.keys(commands ?? {})];
   return frozenMap(names.map((name) => [name, Object.freeze({})]));
 }
 
-function buildState(
-  name: string,
-  state: StateDefinition,
-  rows: ReadonlyMap<string, Row> = new Map(),
-  events: ReadonlyMap<string, EventDefinition>,
-): StateNode {
-  return Object.freeze({
-    name,
-    stable: state.stable ?? false,
-    terminal: state.terminal ?? false,
-    target: state.target ?? null,
-    timeout: state.timeout && Object.freeze({ ...state.timeout, after: toMilliseconds(state.timeout.after) }),
-    enter: state.enter,
-    exit: state.exit,
-    react: state.react,
-    hook: state.hook,
-    rows: frozenMap(rows),
-    allowed: Object.freeze([...rows.keys()].filter((event) => !events.get(event)?.internal)),
-  });
+/** Works out what callers may send in a state, and freezes it. */
+function close(node: OpenNode, events: ReadonlyMap<string, EventDefinition>): void {
+  const taken = new Set(lineOf(node).flatMap(({ rows, defer }) => [...rows.keys(), ...defer]));
+  const allowed = [...taken].filter((event) => event !== NO_EVENT && !events.get(event)?.internal);
+  Object.freeze(Object.assign(node, { rows: frozenMap(node.rows), allowed: Object.freeze(allowed) }));
 }
 
 function buildHook(hook: HookFunction | HookDefinition): Hook {

@@ -1,7 +1,8 @@
 import type { z } from 'zod';
 import type { Duration } from '../base/duration.js';
 import type { HookFunction, HookOptions } from './hook.js';
-import type { Address, Change, MachineEvent, UntakenAnswer } from './snapshot.js';
+import type { Address, Change, ChildEnd, MachineEvent, UntakenAnswer } from './snapshot.js';
+import type { Template } from './template.js';
 
 /** What a guard sees. */
 export interface StepView<Data = unknown, Payload = unknown, State extends string = string> {
@@ -9,6 +10,10 @@ export interface StepView<Data = unknown, Payload = unknown, State extends strin
   readonly parent: Address | null;
   /** The old state in exit and transition actions, the new one in enter actions. */
   readonly state: State;
+  /** The active leaves. */
+  readonly active: readonly State[];
+  /** Whether a state is active, as a leaf or as a parent. */
+  isIn(state: State): boolean;
   readonly target: State | null;
   readonly enteredAt: number;
   readonly deadline: number | null;
@@ -17,6 +22,8 @@ export interface StepView<Data = unknown, Payload = unknown, State extends strin
   /** Never change it in place: use `update`. */
   readonly data: Readonly<Data>;
   readonly event: MachineEvent;
+  /** The data as it was before this event's own fields were merged into it. */
+  readonly previousData: Readonly<Data>;
   /** The event's data, after its schema. */
   readonly payload: Payload;
   readonly now: number;
@@ -62,11 +69,25 @@ export interface Step<
   refuse(message: string, status?: number): never;
 }
 
+export interface FieldValues {
+  string: string;
+  number: number;
+  integer: number;
+  boolean: boolean;
+  timestamp: string;
+  list: unknown[];
+  object: Record<string, unknown>;
+  any: unknown;
+}
+export type FieldType = keyof FieldValues;
+
 export interface EventDefinition {
   /** Checks the event's data. An event without data is checked as `{}`. */
   readonly data?: z.ZodType;
   /** Only hooks, timers, actions, other instances and the app's own routes may send it. */
   readonly internal?: boolean;
+  /** Fields of its data that are merged into the instance's, before any guard. "*" for all. */
+  readonly accepts?: OneOrMany<string> | Readonly<Record<string, FieldType>>;
   /** Top-level text fields of its data, sealed before they are queued. */
   readonly secrets?: readonly string[];
   /** For secrets that lie deeper: returns the data with each of them passed through `seal`. */
@@ -75,10 +96,17 @@ export interface EventDefinition {
 
 export type EventDefinitions = Readonly<Record<string, EventDefinition>>;
 
+/** The data of an event whose `accepts` gives types. */
+export type AcceptedData<Types extends Readonly<Record<string, FieldType>>> = {
+  readonly [Field in keyof Types]?: FieldValues[Types[Field]];
+};
+
 export type PayloadOf<Events, Name> = Name extends keyof Events
   ? Events[Name] extends { data: infer Schema extends z.ZodType }
     ? z.output<Schema>
-    : unknown
+    : Events[Name] extends { accepts: infer Types extends Readonly<Record<string, FieldType>> }
+      ? AcceptedData<Types>
+      : unknown
   : unknown;
 
 export interface TimeoutDefinition<Data = unknown, Event extends string = string> {
@@ -89,38 +117,128 @@ export interface TimeoutDefinition<Data = unknown, Event extends string = string
   readonly override?: (data: Readonly<Data>) => Duration | null | undefined;
 }
 
-export interface StateDefinition<
+/** Give one of `after`, `every` and `at`. */
+export interface TimerDefinition<Data = unknown, Event extends string = string> {
+  readonly after?: Duration;
+  readonly every?: Duration;
+  /** Read again whenever the data changes. `now` is when the state was entered. Null means never. */
+  readonly at?: (
+    view: Pick<StepView<Data>, 'id' | 'data' | 'now'>,
+  ) => Date | string | number | null | undefined;
+  readonly event: Event;
+}
+
+/** What a `set` may give to each field: a value, or a function that makes one. */
+export type Assignments<Data, View> = unknown extends Data
+  ? Readonly<Record<string, Template<[View]>>>
+  : {
+      readonly [Field in keyof Data]?: unknown extends Data[Field]
+        ? Template<[View]>
+        : Data[Field] | ((step: View) => Data[Field]);
+    };
+
+export type Raise<Event extends string = string> =
+  Event | { readonly event: Event; readonly after?: Duration };
+
+/** What a row, an entry or an exit can do with no action. */
+export interface Statements<
+  Data = unknown,
+  Payload = unknown,
+  State extends string = string,
+  Event extends string = string,
+> {
+  /** Every function sees the data as it was before any of them. */
+  readonly set?: Assignments<Data, StepView<Data, Payload, State>>;
+  /** Unlike `step.raise`, it is not refused if no row takes it. */
+  readonly raise?: OneOrMany<Raise<Event>>;
+}
+
+/** The payload of the events that a state's children cause. */
+export interface ChildReport extends ChildEnd {
+  readonly index: number;
+  /** How many are still running. */
+  readonly running: number;
+}
+
+export interface ChildrenDefinition<
   Data = unknown,
   State extends string = string,
   Event extends string = string,
 > {
+  readonly machine: string;
+  /** Starts a child for each item. Without it there is one child. */
+  readonly each?: (step: StepView<Data, unknown, State>) => readonly unknown[];
+  /** A child's starting data. Default: its item. */
+  // biome-ignore lint/suspicious/noExplicitAny: the caller may name the type of an item
+  readonly data?: Template<[step: StepView<Data, unknown, State>, item: any, index: number]>;
+  /** Sent for each child that finishes. */
+  readonly onEach?: Event;
+  /** Sent for each child that fails. Default: `fail`, where allowed. */
+  readonly onFailure?: Event;
+  /** Sent once none is running. */
+  readonly onDone?: Event;
+  /** The event that running children get when the state is left. Without it they run on. */
+  readonly cancel?: string;
+}
+
+/** A state, apart from those inside it. */
+export interface StateRules<Data = unknown, State extends string = string, Event extends string = string> {
   /** A place to rest. Only stable states can be targets. */
   readonly stable?: boolean;
-  /** No transition leaves it. */
+  /** No row of its own leaves it. Inside another state, it makes that one done. */
   readonly terminal?: boolean;
+  /** A child that ends in this terminal state has failed. */
+  readonly failed?: boolean;
   readonly target?: State;
   readonly timeout?: TimeoutDefinition<Data, Event>;
-  readonly enter?: (step: Step<Data, unknown, State, Event>) => void;
-  readonly exit?: (step: Step<Data, unknown, State, Event>) => void;
+  readonly timers?: Readonly<Record<string, TimerDefinition<Data, Event>>>;
+  readonly enter?:
+    | ((step: Step<Data, unknown, State, Event>) => void)
+    | Statements<Data, unknown, State, Event>;
+  readonly exit?:
+    | ((step: Step<Data, unknown, State, Event>) => void)
+    | Statements<Data, unknown, State, Event>;
   /** An event raised on entry. */
   readonly react?: Event | ((step: StepView<Data, unknown, State>) => Event | undefined);
   /** A hook started on entry. */
   readonly hook?: string;
+  /** Events that wait until this state is left. */
+  readonly defer?: OneOrMany<Event>;
+  readonly children?: ChildrenDefinition<Data, State, Event>;
+  /** The state inside it that is entered first. Of a history state: where to go before its parent has been left. */
+  readonly initial?: State;
+  /** The states inside it are regions, which are all active at once. */
+  readonly parallel?: boolean;
+  /** Raised when the state inside it is terminal, or every region is done. */
+  readonly onDone?: Event;
+  /** Makes it a target that leads back to where its parent last was. */
+  readonly history?: 'shallow' | 'deep';
+}
+
+export interface StateDefinition<Data = unknown, State extends string = string, Event extends string = string>
+  extends StateRules<Data, State, Event> {
+  readonly states?: Readonly<Record<string, StateDefinition<Data, State, Event>>>;
 }
 
 export type OneOrMany<Name> = Name | readonly Name[];
 
-export interface TransitionRules<Data, Payload, State extends string, Event extends string> {
-  readonly from: OneOrMany<State>;
+export interface TransitionRules<Data, Payload, State extends string, Event extends string>
+  extends Statements<Data, Payload, State, Event> {
+  /** "*" is every state that is not terminal. */
+  readonly from: OneOrMany<State | '*'>;
   /** Of several, the action returns one. Without an action, the sender picks with `to`. */
-  readonly to: OneOrMany<State>;
-  /** True lets the event through. False, or a reason, refuses it. */
+  readonly to?: OneOrMany<State>;
+  /** In place of `to`: states of different regions, which are entered together. */
+  readonly toAll?: readonly State[];
+  /** Leaves `from` and enters it again, even if the target is that state or inside it. */
+  readonly reenter?: boolean;
+  /** True lets the event through. After false, or a reason, the next row is tried. */
   readonly guard?: (step: StepView<Data, Payload, State>) => boolean | string;
   // biome-ignore lint/suspicious/noConfusingVoidType: most actions pick nothing and have no return statement
   readonly action?: (step: Step<Data, Payload, State, Event>) => State | void;
   /** A hook started with the event's data as its input. */
   readonly hook?: string;
-  /** Takes the place of an earlier row for the same state and event. */
+  /** Takes the place of the earlier rows for the same state and event. */
   readonly replace?: boolean;
 }
 
@@ -130,7 +248,8 @@ export interface TransitionDefinition<
   Event extends string = string,
   Payload = unknown,
 > extends TransitionRules<Data, Payload, State, Event> {
-  readonly event: OneOrMany<Event>;
+  /** Without one, the row is taken as soon as its guard passes. */
+  readonly event?: OneOrMany<Event>;
 }
 
 /** A hook's `run`, with what the machine does about its answers. */
@@ -186,8 +305,8 @@ export interface MachineIdentity<Data> {
   /** Default 1. An instance stays on the version that it began with, until it is migrated. */
   readonly version?: number;
   readonly description?: string;
-  /** Checks the starting data and fills in its defaults. Every later change has to keep to it too. */
-  readonly data?: z.ZodType<Data>;
+  /** A schema that checks the starting data and every later change, and fills in defaults. Or only the defaults. */
+  readonly data?: z.ZodType<Data> | Data;
   /** Makes this version's data from the previous version's, when an instance is migrated. */
   // biome-ignore lint/suspicious/noExplicitAny: its type belongs to another version, and the caller may name it
   readonly convert?: (data: any) => unknown;

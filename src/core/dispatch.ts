@@ -2,29 +2,63 @@ import type { z } from 'zod';
 import { messageOf } from '../base/errors.js';
 import { faultsOf, formatFault } from '../base/faults.js';
 import { quote } from '../base/text.js';
+import { startChildren, stopChildren } from './children.js';
+import { accept, finishEvent } from './commit.js';
 import { unlistedFields } from './data-schema.js';
-import { type Draft, Refused } from './draft.js';
-import { MAX_CHAIN } from './limits.js';
-import type { Row, StateNode } from './machine.js';
+import type { EventDefinition } from './definition.js';
+import { type Draft, type RaisedEvent, Refused } from './draft.js';
+import { MAX_CHAIN, MAX_DEFERRED, MAX_DEFERRED_BYTES, MAX_PROBLEM_CHARACTERS } from './limits.js';
+import { NO_EVENT, type StateNode } from './machine.js';
+import { select } from './select.js';
 import type { MachineEvent, Refusal, StepResult } from './snapshot.js';
+import { takeRows } from './transition.js';
+import { allowedEvents, lostState } from './tree.js';
 
-/** Runs `begin` and then each event that was raised. All of it takes effect, or none. */
-export function transact(draft: Draft, begin: (draft: Draft) => void): StepResult {
+/** What the history calls the event of an eventless row. */
+const ALWAYS = 'always';
+
+/**
+ * Runs `begin`, and then all that follows from it until the instance is at rest. All of it takes effect, or none.
+ * `begin` returns true if it has deferred its event.
+ */
+export function transact(draft: Draft, begin: (draft: Draft) => unknown): StepResult {
   const first = draft.event;
   try {
-    begin(draft);
-    for (let count = 1, next = draft.raised.shift(); next; count++, next = draft.raised.shift()) {
+    const isDeferred = begin(draft) === true;
+    for (let count = 1; advance(draft); count++)
       if (count > MAX_CHAIN) throw new Error(`it raised more than ${MAX_CHAIN} events in a chain`);
-      draft.event = next;
-      dispatch(draft);
-    }
-    return draft.accept();
+    if (draft.deleted) stopChildren(draft, () => true);
+    return isDeferred ? { ...accept(draft), isDeferred } : accept(draft);
   } catch (error) {
     return refusal(draft, first, error);
   }
 }
 
-function refusal({ machine, before: { state }, event }: Draft, first: MachineEvent, error: unknown): Refusal {
+/** Takes an eventless row, or else a raised event, or else starts a state's children. False if there is none. */
+function advance(draft: Draft): boolean {
+  const { machine, raised, unstarted, deleted } = draft;
+  if (machine.hasEventlessRows && !deleted) {
+    draft.event = { name: ALWAYS, by: draft.event.by };
+    draft.payload = undefined;
+    draft.previousData = draft.data;
+    const { moves } = select(draft, draft.configuration.rowsFor(NO_EVENT));
+    if (moves.length > 0) {
+      takeRows(draft, moves);
+      return true;
+    }
+  }
+  if (raised.length > 0) {
+    draft.event = raised[0] as RaisedEvent;
+    draft.raised = raised.slice(1);
+    dispatch(draft);
+  } else if (unstarted.length > 0 && !deleted) {
+    draft.unstarted = unstarted.slice(1);
+    startChildren(draft, unstarted[0] as StateNode);
+  } else return false;
+  return true;
+}
+
+export function refusal({ machine, before, event }: Draft, first: MachineEvent, error: unknown): Refusal {
   const { code, message, status } =
     error instanceof Refused
       ? error
@@ -34,55 +68,85 @@ function refusal({ machine, before: { state }, event }: Draft, first: MachineEve
     code,
     message,
     status,
-    state,
+    state: before.state,
     event: first.name,
-    allowed: machine.states.get(state)?.allowed ?? [],
+    allowed: allowedEvents(machine, before),
   };
 }
 
 /** Refuses an event that no state would accept, and otherwise checks its data. */
-export function checkEvent(draft: Draft): void {
+export function checkEvent(draft: Draft, definition: EventDefinition | undefined): void {
   const { machine, event } = draft;
-  const definition = machine.events.get(event.name);
-  if (!definition)
-    throw refusedWithChoices('unknown-event', `is not an event of ${machine.name}`, event, draft.node());
-  if (definition.internal && event.external) {
-    throw refusedWithChoices(
-      'internal-event',
-      'is internal and cannot be sent from outside',
-      event,
-      draft.node(),
-    );
-  }
+  if (!definition) throw refusedWithChoices(draft, 'unknown-event', `is not an event of ${machine.name}`);
+  if (definition.internal && event.external)
+    throw refusedWithChoices(draft, 'internal-event', 'is internal and cannot be sent from outside');
   draft.payload = definition.data
     ? parseData(definition.data, event.data, `The data of ${quote(event.name)}`, event.external)
     : event.data;
 }
 
-/** Handles the draft's current event. */
-export function dispatch(draft: Draft): void {
-  checkEvent(draft);
-  const { machine, event, state } = draft;
-  const node = draft.node();
+/** Handles the draft's current event. True if it was deferred. */
+export function dispatch(draft: Draft): boolean {
+  const { machine, event, state, data, configuration } = draft;
+  const rows = configuration.rowsFor(event.name);
+  checkEvent(draft, rows.definition);
+  if (configuration.leaves.length === 0)
+    throw new Refused(
+      'invalid',
+      `${quote(lostState(machine, draft) ?? state)} is not a state of ${machine.name}`,
+    );
   if (event.target !== undefined) draft.setTarget(event.target);
+  draft.previousData = data;
+  if (event.isSaved) draft.update(event.data as object);
+  if (
+    machine.merge &&
+    !event.isAboutChild &&
+    (rows.candidates.length > 0 || machine.commands.has(event.name))
+  )
+    machine.merge(draft);
 
-  const row = node.rows.get(event.name);
-  const command = row ? undefined : machine.commands.get(event.name);
-  if (row) takeTransition(draft, node, row);
-  else if (command) {
-    command(draft);
-    draft.finishEvent(state, false);
-  } else throw refusedWithChoices('not-allowed', 'is not allowed now', event, node);
+  const { moves, refusal: reason, deferring } = select(draft, rows);
+  if (moves.length > 0) {
+    takeRows(draft, moves);
+    return false;
+  }
+  const command = machine.commands.get(event.name);
+  if (deferring.length > 0) defer(draft);
+  else if (command) command(draft);
+  else if (event.isOptional) draft.note(reason ?? 'No row took it');
+  else
+    throw reason
+      ? new Refused('guard', reason)
+      : refusedWithChoices(draft, 'not-allowed', 'is not allowed now');
+  finishEvent(draft, state);
+  return deferring.length > 0;
 }
 
-function refusedWithChoices(
-  code: Refusal['code'],
-  what: string,
-  event: MachineEvent,
-  { name, allowed }: StateNode,
-): Refused {
-  const choices = allowed.length > 0 ? allowed.map(quote).join(', ') : 'no events';
-  return new Refused(code, `${quote(event.name)} ${what}. The state ${quote(name)} allows ${choices}.`);
+/** Keeps the event for later, and undoes what it has merged. deferred.ts replays it. */
+function defer(draft: Draft): void {
+  const { isOptional: _, ...event } = draft.event;
+  draft.data = draft.previousData;
+  draft.deferred = [...draft.deferred, { ...event, since: draft.now }];
+  draft.requests = { note: 'Deferred' };
+  const json = JSON.stringify(draft.deferred);
+  const isTooLarge =
+    new TextEncoder().encode(json).length > MAX_DEFERRED_BYTES ||
+    json.length + JSON.stringify(draft.problems).length > MAX_PROBLEM_CHARACTERS;
+  if (draft.deferred.length > MAX_DEFERRED || isTooLarge) {
+    const limit = `at most ${MAX_DEFERRED} events, in ${MAX_DEFERRED_BYTES} bytes, may wait`;
+    throw new Refused(
+      'too-many-deferred',
+      `${quote(event.name)} is deferred in ${quote(draft.state)}, and ${limit}.`,
+    );
+  }
+}
+
+function refusedWithChoices(draft: Draft, code: Refusal['code'], what: string): Refused {
+  const choices = allowedEvents(draft.machine, draft).map(quote).join(', ') || 'no events';
+  return new Refused(
+    code,
+    `${quote(draft.event.name)} ${what}. The state ${quote(draft.state)} allows ${choices}.`,
+  );
 }
 
 /** With `strict`, a field that the schema would leave out is a fault. */
@@ -95,83 +159,4 @@ export function parseData(schema: z.ZodType, data: unknown, subject: string, str
     : faultsOf(parsed.error).map(formatFault);
   if (faults.length > 0) throw new Refused('invalid', `${subject} is not valid: ${faults.join('; ')}`);
   return parsed.data;
-}
-
-function takeTransition(draft: Draft, from: StateNode, row: Row): void {
-  const allowed = row.guard ? row.guard(draft) : true;
-  if (allowed !== true) {
-    throw new Refused(
-      'guard',
-      (typeof allowed === 'string' && allowed) ||
-        `A guard refuses ${quote(row.event)} in the state ${quote(from.name)}.`,
-    );
-  }
-  const to = leave(draft, from, row);
-  if (row.hook !== undefined) draft.startHook(row.hook, draft.payload);
-  if (to !== from.name) enter(draft, draft.node(to));
-  draft.finishEvent(from.name, to !== from.name);
-  if (to !== from.name) react(draft);
-}
-
-/** Runs the exit and transition actions, and returns the state to go to. A self-loop does not exit. */
-function leave(draft: Draft, from: StateNode, row: Row): string {
-  const mayStay = from.exit !== undefined && row.to.includes(from.name);
-  if (mayStay) {
-    // The exit action runs first, but only if the state is left, which the row's action decides. So run that
-    // action once to learn its target, and undo it. Actions are pure, so running one twice is safe.
-    const rewind = draft.checkpoint();
-    if (runAction(draft, row) === from.name) return from.name;
-    rewind();
-  }
-  from.exit?.(draft);
-  const to = runAction(draft, row);
-  if (mayStay && to === from.name)
-    throw new Error(`it leaves ${quote(to)} before that state's exit action has run, and stays after it`);
-  return to;
-}
-
-/** Runs the row's action, and returns the target that it or the sender picked. */
-function runAction(draft: Draft, row: Row): string {
-  const asked = draft.event.to;
-  if (asked !== undefined && !row.to.includes(asked)) {
-    throw new Refused(
-      'invalid',
-      `${quote(row.event)} cannot lead to ${quote(asked)}, only to ${targetsOf(row)}.`,
-    );
-  }
-  const picked = row.action?.(draft);
-  if (typeof picked === 'string') {
-    if (!row.to.includes(picked))
-      throw new Error(`it picked ${quote(picked)}, but may only pick ${targetsOf(row)}`);
-    if (asked === undefined || asked === picked) return picked;
-    throw new Refused(
-      'invalid',
-      `${quote(row.event)} picks its own target, so "to" cannot be ${quote(asked)}.`,
-    );
-  }
-  const to = row.to.length === 1 ? row.to[0] : asked;
-  if (to === undefined) throw new Refused('invalid', `${quote(row.event)} needs "to": ${targetsOf(row)}.`);
-  return to;
-}
-
-function targetsOf(row: Row): string {
-  return row.to.map(quote).join(' or ');
-}
-
-/** Enters a state. The previous state's deadline is dropped, and its hook superseded. */
-export function enter(draft: Draft, node: StateNode): void {
-  draft.state = node.name;
-  draft.visit++;
-  draft.enteredAt = draft.now;
-  draft.deadline = null;
-  draft.supersedeHook();
-  draft.target = draft.pending.target ?? node.target ?? (draft.target === node.name ? null : draft.target);
-  if (node.hook !== undefined && draft.pending.hook === undefined) draft.startHook(node.hook);
-  node.enter?.(draft);
-}
-
-export function react(draft: Draft): void {
-  const { react: reaction } = draft.node();
-  const event = typeof reaction === 'function' ? reaction(draft) : reaction;
-  if (event) draft.raised.push({ name: event, by: draft.event.by });
 }

@@ -1,21 +1,26 @@
 import { type Duration, toMilliseconds } from '../base/duration.js';
 import { messageOf } from '../base/errors.js';
-import { storageFault } from '../base/json.js';
+import { extend } from '../base/extend.js';
 import { quote } from '../base/text.js';
-import { isSameData, newFaults } from './data-schema.js';
+import { type Configuration, configurationAt, type Route } from './configuration.js';
 import type { Step } from './definition.js';
+import { hooksOf, stepOf } from './hook-runs.js';
 import { LATEST_TIME, MAX_NOTE_LENGTH } from './limits.js';
 import type { Machine, StateNode } from './machine.js';
 import type {
-  Accepted,
   Address,
+  ChildGroup,
+  DeferredEvent,
   Effect,
   HookRun,
   KeptProblem,
   MachineEvent,
   RefusalCode,
   Snapshot,
+  Timer,
 } from './snapshot.js';
+import { earliest, timersOf } from './timers.js';
+import { activeStates } from './tree.js';
 
 /**
  * Thrown to end a step with a refusal.
@@ -29,67 +34,123 @@ export class Refused {
   ) {}
 }
 
+/** `state` is the one that a request is for. In a flat machine it is undefined, and means wherever the event leads. */
+export interface HookRequest {
+  readonly state: string | undefined;
+  /** Null cancels. */
+  readonly hook: Pick<HookRun, 'name' | 'input' | 'notBefore'> | null;
+  /** An action asked for it, so replacing it would lose that request. */
+  readonly isAsked: boolean;
+}
+
+export interface DeadlineRequest {
+  readonly state: string | undefined;
+  readonly at: number | null | 'renew';
+}
+
 /** Changes that one event's actions request. They are applied once the next state is known. */
-interface PendingChanges {
-  hook?: Pick<HookRun, 'name' | 'input' | 'notBefore'> | null;
-  deadline?: number | null | 'renew';
+export interface PendingChanges {
+  hooks?: readonly HookRequest[];
+  deadlines?: readonly DeadlineRequest[];
   target?: string;
   note?: string;
   error?: string;
   quiet?: boolean;
-  /** An action asked for `hook`, so replacing it would lose that request. */
-  hookIsAsked?: boolean;
   superseded?: string;
 }
 
+export interface RaisedEvent extends MachineEvent {
+  /** If no row takes it, the step goes on. */
+  readonly isOptional?: boolean;
+}
+
+export const NONE: readonly never[] = [];
+
 /**
  * A mutable copy of the snapshot, which a step edits and then accepts or discards.
- * Actions see it as their `Step`.
+ * Actions see it as their `Step`. Its lists are replaced and never changed, except for `effects`.
  */
 export class Draft implements Step {
   readonly id: string;
   readonly parent: Address | null;
   state: string;
+  configuration: Configuration;
   target: string | null;
   version: number;
   visit: number;
   enteredAt: number;
-  deadline: number | null;
-  hookRun: HookRun | null;
+  timers: readonly Timer[];
+  hooks: readonly HookRun[];
   hookStep: number;
   data: Readonly<unknown>;
+  remembered: Snapshot['remembered'];
+  deferred: readonly DeferredEvent[];
+  children: readonly ChildGroup[];
+  problems: readonly KeptProblem[];
 
   payload: unknown;
-  pending: PendingChanges = {};
-  raised: MachineEvent[] = [];
-  effects: Effect[] = [];
+  previousData: Readonly<unknown>;
+  /** The state on whose behalf the current action runs, where that is not `state`. */
+  scope: StateNode | undefined;
+  /** Undefined until something is asked for, which in most steps is never. */
+  requests: PendingChanges | undefined;
+  raised: readonly RaisedEvent[] = NONE;
+  /** States that were entered, and whose children start once the instance has come to rest. */
+  unstarted: readonly StateNode[] = NONE;
+  effects: Effect[] | undefined;
   deleted = false;
-  problems: readonly KeptProblem[];
   replyValue: unknown;
 
   constructor(
     readonly machine: Machine,
     readonly before: Snapshot,
-    public event: MachineEvent,
+    public event: RaisedEvent,
     readonly now: number,
   ) {
     this.id = before.id;
     this.parent = before.parent;
-    this.state = before.state;
+    this.configuration = configurationAt(machine, before);
+    this.state = this.configuration.state;
     this.target = before.target;
     this.version = before.version;
     this.visit = before.visit;
     this.enteredAt = before.enteredAt;
-    this.deadline = before.deadline;
-    this.hookRun = before.hook;
+    this.timers = timersOf(before);
+    this.hooks = hooksOf(before);
+    // The code may have gained nested states since this hook began.
+    if (machine.isNested && before.hook && before.hook.state === undefined)
+      this.hooks = [{ ...before.hook, state: before.state, step: stepOf(before, before.hook) }];
     this.hookStep = before.hookStep;
-    this.data = before.data as Readonly<unknown>;
-    this.problems = before.problems ?? [];
+    this.data = this.previousData = before.data as Readonly<unknown>;
+    this.remembered = before.remembered;
+    this.deferred = before.deferred ?? NONE;
+    this.children = before.children ?? NONE;
+    this.problems = before.problems ?? NONE;
+  }
+
+  get active(): readonly string[] {
+    return this.configuration.active;
+  }
+
+  get pending(): PendingChanges {
+    this.requests ??= {};
+    return this.requests;
+  }
+
+  get deadline(): number | null {
+    return earliest(this.timers);
   }
 
   get hook(): string | null {
-    const { hook } = this.pending;
-    return (hook === undefined ? this.hookRun : hook)?.name ?? null;
+    const request = this.hookRequest();
+    const run = request
+      ? request.hook
+      : (this.hooks.find(({ state }) => state === this.owner) ?? this.hooks[0]);
+    return run?.name ?? null;
+  }
+
+  isIn(state: string): boolean {
+    return activeStates(this.machine, this).includes(state);
   }
 
   update(fields: object): void {
@@ -101,56 +162,56 @@ export class Draft implements Step {
   }
 
   raise(name: string, data?: unknown): void {
-    this.raised.push({ name, data, by: this.event.by, error: this.event.error });
+    this.enqueue({ name, data, error: this.event.error });
+  }
+
+  /** Queues an event for this step, on behalf of the current one's sender. */
+  enqueue(event: RaisedEvent): void {
+    this.raised = [...this.raised, extend(event, { by: this.event.by })];
   }
 
   send(to: Address, event: string, data?: unknown): void {
     if (typeof event !== 'string') throw new Error(`${quote(event)} is not the name of an event`);
-    this.effects.push({ kind: 'send', to: addressOf(to), event, data });
+    this.emit({ kind: 'send', to: addressOf(to), event, data });
   }
 
   spawn(to: Address, data?: unknown, { child = true }: { child?: boolean } = {}): void {
-    this.effects.push({ kind: 'spawn', to: addressOf(to), data, child });
+    this.emit({ kind: 'spawn', to: addressOf(to), data, child });
   }
 
   runHook(name: string, input?: unknown, { after = 0 }: { after?: Duration } = {}): void {
-    this.startHook(name, input, toMilliseconds(after));
-    this.pending.hookIsAsked = true;
+    this.startHook(name, input, toMilliseconds(after), true);
   }
 
   /** Starts a hook that the table names. An action may still replace it. */
-  startHook(name: string, input?: unknown, afterMs = 0): void {
-    const { hook, hookIsAsked } = this.pending;
+  startHook(name: string, input?: unknown, afterMs = 0, isAsked = false): void {
+    const earlier = this.hookRequest();
     if (!this.machine.hooks.has(name)) throw new Error(`${quote(name)} is not a hook`);
-    if (hook && hookIsAsked) {
+    if (earlier?.hook && earlier.isAsked) {
       throw new Error(
-        `one event can start one hook, and ${quote(name)} would replace ${quote(hook.name)}. Start it when that has answered, or call cancelHook first`,
+        `one event can start one hook, and ${quote(name)} would replace ${quote(earlier.hook.name)}. Start it when that has answered, or call cancelHook first`,
       );
     }
-    this.pending.hook = { name, input, notBefore: this.now + afterMs };
+    this.requestHook({ name, input, notBefore: this.now + afterMs }, isAsked);
   }
 
   cancelHook(): void {
-    this.pending.hook = null;
-    this.pending.hookIsAsked = false;
+    this.requestHook(null, false);
   }
 
-  /** Ends the hook at work. The history names it, unless the hook itself sent this event or asked to be aborted. */
-  supersedeHook(): void {
-    const name = this.hookRun?.name;
-    if (name !== undefined && this.event.by !== senderOf(name) && !this.machine.hooks.get(name)?.abortable)
-      this.pending.superseded = name;
-    this.hookRun = null;
+  /** What this event has asked for so far, for the state in scope. */
+  hookRequest(): HookRequest | undefined {
+    return this.pending.hooks?.find(({ state }) => state === this.owner);
   }
 
   renewTimeout(): void {
-    this.pending.deadline = 'renew';
+    this.requestDeadline('renew');
   }
 
   setDeadline(at: number | null): void {
     if (at !== null && !(Number.isFinite(at) && Math.abs(at) <= LATEST_TIME))
       throw new Error(`${at} is not a time: give milliseconds since 1970, as in step.now`);
-    this.pending.deadline = at === null ? null : Math.ceil(at);
+    this.requestDeadline(at === null ? null : Math.ceil(at));
   }
 
   setTarget(target: string): void {
@@ -193,128 +254,44 @@ export class Draft implements Step {
   }
 
   node(state: string = this.state): StateNode {
-    const node = this.machine.states.get(state);
+    const node = this.machine.nodes.get(state);
     if (!node) throw new Refused('invalid', `${quote(state)} is not a state of ${this.machine.name}`);
     return node;
   }
 
+  /** Most steps have one effect, and pushing onto an empty list would make room for seventeen. */
+  emit(effect: Effect): void {
+    if (this.effects) this.effects.push(effect);
+    else this.effects = [effect];
+  }
+
+  /** Makes the route's states the active ones, and runs nothing. */
+  arrive({ to, remembered }: Route): void {
+    this.configuration = to;
+    this.state = to.state;
+    this.remembered = remembered ?? this.remembered;
+  }
+
   /** Saves what actions can change, and returns a function that restores it. */
   checkpoint(): () => void {
-    const { data, deleted, replyValue, problems } = this;
-    const saved = {
-      data,
-      problems,
-      deleted,
-      replyValue,
-      pending: { ...this.pending },
-      raised: [...this.raised],
-      effects: [...this.effects],
-    };
-    return () => void Object.assign(this, saved);
+    const { data, problems, timers, raised, deleted, replyValue } = this;
+    const saved = { requests: { ...this.requests }, effects: this.effects?.slice() };
+    return () => void Object.assign(this, saved, { data, problems, timers, raised, deleted, replyValue });
   }
 
-  /** Applies the hook, deadline and target changes that the actions requested, then adds the history row. */
-  finishEvent(from: string | null, entered: boolean): void {
-    const {
-      hook,
-      deadline = entered ? 'renew' : undefined,
-      target,
-      note,
-      error = this.event.error,
-      quiet,
-    } = this.pending;
-    if (target !== undefined) this.target = target;
-    if (deadline !== undefined) {
-      const { timeout } = this.node();
-      if (!timeout && typeof deadline === 'number')
-        throw new Error(`it set a deadline in ${quote(this.state)}, which has no timeout to fire`);
-      this.deadline = timeout ? (deadline === 'renew' ? this.freshDeadline(timeout) : deadline) : null;
-    }
-    if (hook !== undefined) this.replaceHook(hook);
-    const { superseded } = this.pending;
-    if (entered || !quiet || (note ?? this.pending.error ?? superseded) !== undefined) {
-      this.addHistoryRow(this.event.name, from, this.state, error, note);
-    }
-    this.pending = {};
+  private get owner(): string | undefined {
+    return this.machine.isNested ? (this.scope?.name ?? this.state) : undefined;
   }
 
-  addHistoryRow(event: string, from: string | null, to: string | null, error?: string, note?: string): void {
-    const change = { version: ++this.version, at: this.now, event, from, to, by: this.event.by ?? 'unknown' };
-    if (error !== undefined) Object.assign(change, { error: truncate(error) });
-    if (note !== undefined) Object.assign(change, { note: truncate(note) });
-    const { superseded } = this.pending;
-    if (superseded !== undefined) Object.assign(change, { superseded });
-    this.effects.push({ kind: 'record', change });
+  private requestHook(hook: HookRequest['hook'], isAsked: boolean): void {
+    const others = this.pending.hooks?.filter(({ state }) => state !== this.owner) ?? NONE;
+    this.pending.hooks = [...others, { state: this.owner, hook, isAsked }];
   }
 
-  accept(): Accepted {
-    if (this.deleted) {
-      this.supersedeHook();
-      this.addHistoryRow('delete', this.state, null);
-      this.effects.push({ kind: 'delete' });
-      this.deadline = null;
-    } else if (this.data !== this.before.data) this.checkData();
-    const {
-      id,
-      parent,
-      state,
-      target,
-      version,
-      visit,
-      enteredAt,
-      deadline,
-      hookRun: hook,
-      hookStep,
-      data,
-      effects,
-    } = this;
-    if (hook && hookStep !== this.before.hookStep) effects.push({ kind: 'hook', step: hookStep, hook });
-    if (deadline !== null && deadline !== this.before.deadline) effects.push({ kind: 'timer', at: deadline });
-    const snapshot = { id, parent, state, target, version, visit, enteredAt, deadline, hook, hookStep, data };
-    const problems = this.problems.filter((problem) => this.stillHas(problem));
-    return {
-      ok: true,
-      snapshot: problems.length > 0 ? { ...snapshot, problems } : snapshot,
-      effects,
-      reply: this.replyValue,
-    };
+  private requestDeadline(at: DeadlineRequest['at']): void {
+    const others = this.pending.deadlines?.filter(({ state }) => state !== this.owner) ?? NONE;
+    this.pending.deadlines = [...others, { state: this.owner, at }];
   }
-
-  private replaceHook(hook: NonNullable<PendingChanges['hook']> | null): void {
-    this.supersedeHook();
-    if (!hook) return;
-    this.hookRun = { ...hook, run: ++this.hookStep, attempt: 1, startedAt: this.now };
-    this.problems = this.problems.filter(
-      (failed) =>
-        failed.kind !== 'hook' ||
-        failed.hook.name !== hook.name ||
-        !isSameData(failed.hook.input, hook.input),
-    );
-  }
-
-  /** A failed hook or timeout belongs to one visit of a state, and ends with it. */
-  private stillHas({ kind }: KeptProblem): boolean {
-    if (kind === 'timeout' && this.deadline !== this.before.deadline) return false;
-    return this.visit === this.before.visit || (kind !== 'hook' && kind !== 'timeout');
-  }
-
-  private checkData(): void {
-    const unstorable = storageFault('the data', this.data);
-    if (unstorable) throw new Error(unstorable);
-    const { dataSchema } = this.machine;
-    const faults = dataSchema ? newFaults(dataSchema, this.before.data, this.data) : [];
-    if (faults.length > 0) throw new Error(`the data would break its schema: ${faults.join('; ')}`);
-  }
-
-  private freshDeadline({ after, override }: NonNullable<StateNode['timeout']>): number | null {
-    const own = override?.(this.data);
-    return own === null ? null : this.now + (own === undefined ? after : toMilliseconds(own));
-  }
-}
-
-/** The `by` of an event that a hook sends. */
-export function senderOf(hook: string): string {
-  return `hook:${hook}`;
 }
 
 function addressOf({ machine, id }: Address): Address {

@@ -19,7 +19,7 @@ type Shared<File extends z.ZodType = z.ZodType> = Field<z.ZodType, File>;
 
 type ErrorOption = { error(issue: { input?: unknown }): string };
 
-const expected = (what: string): ErrorOption => ({
+export const expected = (what: string): ErrorOption => ({
   error: ({ input }) => (input === undefined ? `is missing: give ${what}` : `must be ${what}`),
 });
 
@@ -74,6 +74,28 @@ export const syncCallback = {
   ),
   file: undefined,
 };
+
+/** In code a function, and in a file the text of an expression. */
+export const expression = { code: syncCallback.code, file: text('an expression').file };
+
+/** Any JSON. In code its parts may be functions, and in a file each piece of text is an expression. */
+export const template = { code: z.any(), file: z.any() };
+
+/** One of some words. A file may have them in any letter case, or one of the `synonyms`. */
+export function oneOf<const Word extends string>(
+  words: readonly Word[],
+  synonyms: Readonly<Record<string, Word>> = {},
+): Shared<z.ZodType<Word>> {
+  const code = z.enum(words, expected(`one of ${words.join(', ')}`));
+  const spelt = new Map<unknown, Word>([
+    ...words.map((word) => [word.toLowerCase(), word] as const),
+    ...Object.entries(synonyms),
+  ]);
+  return {
+    code,
+    file: z.preprocess((value) => spelt.get(String(value).trim().toLowerCase()) ?? value, code),
+  };
+}
 
 /** A file may have it, and the checker leaves it out of the result. */
 export const ignored = { code: undefined, file: z.unknown() };

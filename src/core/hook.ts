@@ -3,6 +3,7 @@ import { type Duration, toMilliseconds } from '../base/duration.js';
 export interface HookContext<Data = unknown> {
   readonly machine: string;
   readonly id: string;
+  /** The state that it works for. */
   readonly state: string;
   /** The instance's data as it is now. */
   readonly data: Readonly<Data>;
@@ -13,6 +14,8 @@ export interface HookContext<Data = unknown> {
   readonly attempt: number;
   /** The same for every repeat, retry and poll of this run, and for no other run. */
   readonly runId: string;
+  /** When this run was asked for. */
+  readonly startedAt: number;
   /** Aborts when the hook's time is up, or when an `abortable` hook is superseded. */
   readonly signal: AbortSignal;
   /**
@@ -31,11 +34,15 @@ export interface HookReport<Event extends string = string> {
   readonly to?: string;
 }
 
+/**
+ * `holds` means that the outside work may be done, whatever goes wrong on our side. That is then a problem, and
+ * never the failure event, whose row might do the work again. `reason` becomes the event's `error`.
+ */
 export type HookOutcome<Event extends string = string> =
-  | ({ readonly kind: 'done' } & HookReport<Event>)
+  | ({ readonly kind: 'done'; readonly holds?: boolean; readonly reason?: string } & HookReport<Event>)
   | ({ readonly kind: 'working'; readonly after: number; readonly memo?: unknown } & HookReport<Event>)
   | { readonly kind: 'retry'; readonly error: string; readonly after?: number }
-  | { readonly kind: 'failed'; readonly error: string };
+  | { readonly kind: 'failed'; readonly error: string; readonly holds?: boolean };
 
 /** Runs at least once. Throwing counts as `retry`. */
 export type HookFunction<Data = unknown, Event extends string = string> = (

@@ -5,8 +5,9 @@ export { DefinitionError } from './definition-error.js';
 export { describeMachine, type MachineDescription, type StateDescription } from './describe.js';
 export { fromNames } from './from-names.js';
 export * from './hook.js';
+export { hooksOf } from './hook-runs.js';
 export type { TransitionOf } from './inference.js';
-export { ignoreIfGone, settleLateAnswer } from './leftovers.js';
+export { ignoreIfGone } from './leftovers.js';
 export {
   type DataOf,
   type EventOf,
@@ -16,11 +17,12 @@ export {
   type StateNode,
   type StateOf,
 } from './machine.js';
-export { type Migration, migrate } from './migrate.js';
+export type { Migration } from './migrate.js';
 export { type InstanceProblem, problemsOf } from './problems.js';
-export { retryProblems } from './retry.js';
-export { settleHook } from './settle.js';
 export type * from './snapshot.js';
-export { remove, type StartOptions, start, step } from './step.js';
-export { expire } from './timeouts.js';
+export { remove, type StartOptions, start } from './step.js';
+export type { Template } from './template.js';
+export { timersOf } from './timers.js';
+export { activeStates } from './tree.js';
 export { announce } from './watch.js';
+export { expire, migrate, retryProblems, settleHook, settleLateAnswer, step } from './with-replays.js';

@@ -4,16 +4,21 @@ import type {
   MachineOptions,
   OneOrMany,
   PayloadOf,
-  StateDefinition,
+  StateRules,
   Step,
   TransitionRules,
 } from './definition.js';
 
-type NamesIn<Names> = Names extends readonly (infer Name)[] ? Name & string : Names & string;
+/** Nothing is inferred for a row with no event. */
+type NamesIn<Names> = unknown extends Names
+  ? never
+  : Names extends readonly (infer Name)[]
+    ? Name & string
+    : Names & string;
 
 /** The declared events, or else those that the table and the commands name. */
 export type EventNames<RowEvents extends readonly unknown[], Command, Events> = [Events] extends [undefined]
-  ? NamesIn<RowEvents[number]> | (Command & string)
+  ? { [Index in keyof RowEvents]: NamesIn<RowEvents[Index]> }[number] | (Command & string)
   : keyof Events & string;
 
 type KnownEvent<Events> = [Events] extends [undefined] ? unknown : OneOrMany<keyof Events>;
@@ -33,6 +38,11 @@ export type TransitionOf<
   >;
 }[Name];
 
+/** The keys of every level add to `State`. */
+type StateTree<State extends string, Rules> = {
+  readonly [Name in State]?: { readonly states?: StateTree<State, Rules> } & Rules;
+};
+
 /**
  * A `MachineDefinition` whose names are inferred. `RowEvents` holds the `event` of each transition,
  * which is how each action gets the payload type of its own events.
@@ -44,13 +54,11 @@ export type InferredDefinition<
   Command extends string,
   Events,
 > = MachineIdentity<Data> & {
-  readonly states: {
-    readonly [Name in State]: NoInfer<StateDefinition<Data, State, EventNames<RowEvents, Command, Events>>>;
-  };
+  readonly states: StateTree<State, NoInfer<StateRules<Data, State, EventNames<RowEvents, Command, Events>>>>;
   readonly events?: Events;
   readonly transitions: {
-    readonly [Index in keyof RowEvents]: { readonly event: RowEvents[Index] } & NoInfer<
-      | ({ readonly event: KnownEvent<Events> } & TransitionRules<
+    readonly [Index in keyof RowEvents]: { readonly event?: RowEvents[Index] } & NoInfer<
+      | ({ readonly event?: KnownEvent<Events> } & TransitionRules<
           Data,
           PayloadOf<Events, NamesIn<RowEvents[Index]>>,
           State,

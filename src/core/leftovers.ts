@@ -1,9 +1,12 @@
 import { quote } from '../base/text.js';
+import { groupOf, hearOfEnd } from './child-ends.js';
+import { finishEvent } from './commit.js';
 import { isSameData } from './data-schema.js';
 import type { Step, Undelivered } from './definition.js';
 import { transact } from './dispatch.js';
-import { Draft, senderOf } from './draft.js';
+import { Draft } from './draft.js';
 import type { HookOutcome } from './hook.js';
+import { senderOf } from './hook-runs.js';
 import type { Action, Machine } from './machine.js';
 import { keep, unchanged } from './problems.js';
 import type {
@@ -29,7 +32,7 @@ function offer(
   return transact(new Draft(machine, snapshot, event, now), (draft) => {
     draft.payload = event.data;
     action(draft);
-    draft.finishEvent(snapshot.state, false);
+    finishEvent(draft, snapshot.state);
   });
 }
 
@@ -44,7 +47,10 @@ export function settleLateAnswer(
 ): Accepted {
   if ('error' in outcome) {
     const why = `Failed after it was superseded: ${outcome.error}`;
-    return drop(machine, snapshot, { name: 'hook-answered', by: senderOf(hook) }, why, now);
+    const event = { name: 'hook-answered', by: senderOf(hook) };
+    return 'holds' in outcome && outcome.holds
+      ? keep(machine, snapshot, event, { kind: 'answer', cause: why, since: now, hook }, now)
+      : drop(machine, snapshot, event, why, now);
   }
   return offerAnswer(machine, snapshot, hook, { event: outcome.event, data: outcome.data, late: true }, now, {
     failure,
@@ -130,6 +136,12 @@ export function settleUndelivered(
   failure?: string,
 ): Accepted {
   const { to, data } = message;
+  if (message.inChart && message.kind === 'spawn') {
+    if (!groupOf(snapshot, to)) return unchanged(snapshot);
+    const child = { ...to, state: null, failed: true, error: `could not be created: ${detail}` };
+    const heard = failure === undefined ? hearOfEnd(machine, snapshot, child, now) : undefined;
+    if (heard?.ok) return heard;
+  }
   const name = message.kind === 'send' ? message.event : undefined;
   const cause = `${name === undefined ? 'The spawn of' : `The event ${quote(name)} for`} ${to.machine}/${to.id} did not take effect: ${detail}`;
   const event = { name: 'undelivered', by: 'statehouse' };

@@ -1,9 +1,16 @@
 import { quote } from '../base/text.js';
-import { differences } from './data-schema.js';
-import { parseData, transact } from './dispatch.js';
+import { finishEvent, ownedBy, supersedeHooks, updateTimers } from './commit.js';
+import { configurationAt, type Route, routeInto } from './configuration.js';
+import { transact } from './dispatch.js';
 import { Draft, Refused } from './draft.js';
+import { stepOf } from './hook-runs.js';
 import type { Machine, StateNode } from './machine.js';
-import type { Snapshot, StepResult } from './snapshot.js';
+import { migratedData } from './migrate-data.js';
+import { hasExit } from './reach.js';
+import type { HookRun, KeptProblem, Snapshot, StepResult, Timer } from './snapshot.js';
+import { ruleOf, startTimer } from './timers.js';
+import { raiseDone } from './transition.js';
+import { activeStates, addEntered, areConcurrent, contains, isDone, leavesOf, lineOf } from './tree.js';
 
 export interface Migration {
   /** Old state to new. A state that is left out keeps its name. */
@@ -13,10 +20,22 @@ export interface Migration {
   readonly by?: string;
 }
 
+/** What the parts of one instance's migration share. */
+interface Moving {
+  readonly draft: Draft;
+  readonly from: Machine;
+  /** The states that are active in the new version. */
+  readonly active: readonly StateNode[];
+  /** The one of those that takes an old state's place, if any does. */
+  heirOf(state: string): StateNode | undefined;
+  /** The old states whose place it takes. One that the code has lost is undefined. */
+  sourcesOf(node: StateNode): (StateNode | undefined)[];
+}
+
 /**
- * Moves a snapshot to another version of its machine. No action runs and the state is not entered again.
+ * Moves a snapshot to another version of its machine. No action runs and no state is entered again.
  * `from` and `to` may be the same, for an instance whose state the machine has lost.
- * A deadline is kept if the new state has a timeout; a hook at work goes on if the new version has it.
+ * Timers, hooks and children go on where the new version has them, and those that only it has start.
  */
 export function migrate(
   from: Machine,
@@ -30,106 +49,168 @@ export function migrate(
     (Object.hasOwn(states, state) ? states[state] : undefined) ?? state;
 
   return transact(new Draft(to, snapshot, { name: 'migrate', by }, now), (draft) => {
-    const node = to.states.get(rename(snapshot.state));
-    const strand = (why: string): Refused =>
-      new Refused('refused', `Version ${to.version} would strand it: ${why}.`);
-    if (!node) throw strand(`there is no state ${quote(rename(snapshot.state))}`);
-    const old = from.states.get(snapshot.state);
-    const stranded = whyStranded(old, node, snapshot, to);
-    if (stranded) throw strand(stranded);
+    const active = addEntered(to, to.root, targetsFor(from, to, snapshot, rename), undefined);
+    const oldStates = activeStates(from, snapshot);
+    const heirOf = (state: string): StateNode | undefined =>
+      active.find(({ name }) => name === rename(state));
+    const sourcesOf = (node: StateNode): (StateNode | undefined)[] =>
+      oldStates.filter((state) => heirOf(state) === node).map((state) => from.states.get(state));
+    const moving = { draft, from, active, heirOf, sourcesOf };
+    const route = routeInto(to, active);
+    draft.arrive(route);
+    moveHooks(moving);
+    refuseDeadEnds(moving);
+
     const { data, erased } =
       to === from
         ? { data: snapshot.data, erased: [] }
         : migratedData(from, to, snapshot.data, migration.drop);
     draft.replaceData(data);
-    // As for a hook at work, the new state's own takes the place of one that is gone.
-    draft.problems = draft.problems.map((problem) =>
-      problem.kind === 'hook' && !to.hooks.has(problem.hook.name) && node.hook !== undefined
-        ? { ...problem, hook: { ...problem.hook, name: node.hook } }
-        : problem,
+    moveTimers(moving);
+    moveChildren(moving);
+    draft.remembered &&= Object.fromEntries(
+      Object.entries(draft.remembered).map(([history, names]) => [rename(history), names.map(rename)]),
     );
-
     const target = snapshot.target === null ? undefined : to.states.get(rename(snapshot.target));
-    draft.state = node.name;
-    draft.target = node.target ?? (target?.stable && target !== node ? target.name : null);
-    if (!node.timeout) draft.setDeadline(null);
-    else if (old && !old.timeout) draft.renewTimeout();
-    if (node.hook !== undefined && needsHook(old, node, snapshot, to)) draft.runHook(node.hook);
+    const own = active.findLast((node) => node.target !== null)?.target;
+    draft.target = own ?? (target?.stable && !active.includes(target) ? target.name : null);
+
     draft.note(`From version ${from.version} to ${to.version}`);
     if (erased.length > 0) draft.note(`erased ${erased.join(', ')}`);
-    draft.finishEvent(snapshot.state, false);
+    finishEvent(draft, snapshot.state);
+    raiseNewlyDone(moving, route);
   });
 }
 
-/** Refuses if a value would be erased or rewritten, and nobody said that it may. */
-function migratedData(
+function stranded({ version }: Machine, why: string): Refused {
+  return new Refused('refused', `Version ${version} would strand it: ${why}.`);
+}
+
+/** Where each active leaf goes. One that is gone goes with its parent, if the mapping names that. */
+function targetsFor(
   from: Machine,
   to: Machine,
-  stored: unknown,
-  drop: readonly string[] = [],
-): { data: unknown; erased: string[] } {
-  const convert = to.version > from.version ? to.convert : undefined;
-  const { data, overlooked } = convert ? converted(convert, stored) : { data: stored, overlooked: [] };
-  const parsed = to.dataSchema ? parseData(to.dataSchema, data, `For version ${to.version}, the data`) : data;
-  const found = differences(data, parsed);
-  const stripped = found.flatMap(({ path, isGone }) => (isGone ? path.replace(/\.\d+(?=\.)/g, '') : []));
-  const erased = [...new Set([...overlooked, ...stripped])];
-  const unasked = erased.filter((path) => !drop.includes(path));
-  if (unasked.length > 0) {
-    const advice = 'Keep it in the schema and in "convert", or say that it may go with "drop" (--drop)';
-    throw new Refused(
-      'refused',
-      `Version ${to.version} would erase ${unasked.map(quote).join(', ')}. ${advice}.`,
+  snapshot: Snapshot,
+  rename: (state: string) => string,
+): StateNode[] {
+  const targets = leavesOf(snapshot).map((leaf) => {
+    const old = from.states.get(leaf);
+    const renamed = (old ? lineOf(old) : []).filter(({ name }) => rename(name) !== name);
+    const [target] = [leaf, ...renamed.map(({ name }) => name)].flatMap(
+      (name) => to.states.get(rename(name)) ?? [],
     );
+    if (!target) throw stranded(to, `there is no state ${quote(rename(leaf))}`);
+    return target;
+  });
+  for (const one of targets) {
+    const rival = targets.find(
+      (other) => !contains(one, other) && !contains(other, one) && !areConcurrent(one, other),
+    );
+    if (rival) throw stranded(to, `it cannot be in both ${quote(one.name)} and ${quote(rival.name)}`);
   }
-  const changed = convert ? undefined : found.find(({ isGone }) => !isGone);
-  if (!changed) return { data: parsed, erased };
-  const advice = 'Give that version a "convert" that returns what its schema takes';
-  throw new Refused(
-    'refused',
-    `The schema of version ${to.version} would change ${quote(changed.path)}. ${advice}.`,
+  return targets;
+}
+
+function refuseDeadEnds({ draft: { machine: to }, from, active, sourcesOf }: Moving): void {
+  const deadEnd = active.find(
+    (node) =>
+      node.substates.length === 0 &&
+      !node.terminal &&
+      !hasExit(to, node) &&
+      sourcesOf(node).some((old) => old && hasExit(from, old)),
+  );
+  if (deadEnd) throw stranded(to, `nothing leaves ${quote(deadEnd.name)}`);
+}
+
+/** A new state's hook starts if it replaces one that is gone, or if the old state had none. */
+function moveHooks({ draft, active, heirOf, sourcesOf }: Moving): void {
+  const { machine: to, before } = draft;
+  const ownerOf = ({ state = before.state }: HookRun): StateNode => heirOf(state) ?? draft.node();
+  const moved = (run: HookRun): HookRun => {
+    const { state: _, regions: __, ...plain } = run;
+    return to.isNested ? ownedBy(ownerOf(run), run, stepOf(before, run)) : plain;
+  };
+  const isGone = ({ name }: HookRun): boolean => !to.hooks.has(name);
+
+  for (const node of active) {
+    const [run, second] = draft.hooks.filter((each) => ownerOf(each) === node);
+    if (run && second)
+      throw stranded(
+        to,
+        `its hooks ${quote(run.name)} and ${quote(second.name)} are at work, and ${quote(node.name)} can have one`,
+      );
+    if (run && isGone(run) && node.hook === undefined)
+      throw stranded(to, `its hook ${quote(run.name)} is at work and would be gone`);
+    const hadNone = sourcesOf(node).every((old) => old !== undefined && old.hook === undefined);
+    draft.scope = node;
+    if (node.hook !== undefined && (run ? isGone(run) : hadNone && !node.terminal)) draft.runHook(node.hook);
+  }
+  supersedeHooks(draft, isGone);
+  draft.hooks = draft.hooks.map(moved);
+  draft.problems = draft.problems.map((problem): KeptProblem => {
+    if (problem.kind === 'answer' && problem.state !== undefined)
+      return { ...problem, state: heirOf(problem.state)?.name };
+    if (problem.kind !== 'hook') return problem;
+    // As for a hook at work, the new state's own takes the place of one that is gone.
+    const name = (isGone(problem.hook) ? ownerOf(problem.hook).hook : undefined) ?? problem.hook.name;
+    return { ...problem, hook: { ...moved(problem.hook), name } };
+  });
+}
+
+function moveTimers({ draft, active, heirOf, sourcesOf }: Moving): void {
+  const { machine: to, data, now } = draft;
+  const moved = (timer: Timer): Timer =>
+    timer.state === undefined ? timer : { ...timer, state: heirOf(timer.state)?.name ?? '' };
+  const kept = draft.timers.map(moved).filter((timer) => timer.state === undefined || ruleOf(to, timer));
+  const started = active.flatMap((node) =>
+    node.timers.flatMap((rule) => {
+      const { name, at, every } = rule;
+      if (kept.some((timer) => timer.state === node.name && timer.name === name)) return [];
+      // A timer that fires once, and that the old state had too, has fired.
+      const mayHaveFired = sourcesOf(node).some(
+        (old) => !old || old.timers.some((each) => each.name === name),
+      );
+      return mayHaveFired && !at && !every ? [] : startTimer(node, rule, data, now, draft.enteredAt);
+    }),
+  );
+  // Two old states may have become one, and a timer that had no time may now need one.
+  draft.timers = [...kept, ...started]
+    .filter(
+      (timer, index, all) =>
+        timer.state === undefined ||
+        index === all.findIndex(({ name, state }) => name === timer.name && state === timer.state),
+    )
+    .flatMap((timer) => {
+      const rule = ruleOf(to, timer);
+      return rule && !rule.at && timer.at === null
+        ? startTimer(draft.node(timer.state), rule, data, now, timer.since)
+        : timer;
+    });
+  draft.problems = draft.problems.map((problem) =>
+    problem.kind === 'timeout' && problem.timer ? { ...problem, timer: moved(problem.timer) } : problem,
+  );
+  updateTimers(draft);
+}
+
+function moveChildren({ draft, active, heirOf, sourcesOf }: Moving): void {
+  draft.children = draft.children.map((group) => {
+    const heir = heirOf(group.state);
+    if (!heir?.children)
+      throw stranded(
+        draft.machine,
+        `the children of ${quote(group.state)} are running, and no state would wait for them`,
+      );
+    return { ...group, state: heir.name };
+  });
+  draft.unstarted = active.filter(
+    (node) => node.children && sourcesOf(node).every((old) => old && !old.children),
   );
 }
 
-/** A field that `convert` read may have been renamed. One that it neither read nor returned was overlooked. */
-function converted(
-  convert: (data: unknown) => unknown,
-  stored: unknown,
-): { data: object; overlooked: string[] } {
-  const unread = new Set<string | symbol>(Object.keys(Object(stored)));
-  const watched = new Proxy(
-    { ...Object(stored) },
-    {
-      get(fields, name): unknown {
-        unread.delete(name);
-        return fields[name];
-      },
-    },
-  );
-  const result = convert(watched);
-  if (typeof result !== 'object' || result === null) throw new Error('convert has to return the new data');
-  const data = { ...result };
-  return { data, overlooked: [...unread].map(String).filter((name) => !Object.hasOwn(data, name)) };
-}
-
-/** The new state's hook starts if it replaces one that is gone, or if the old state had none. */
-function needsHook(old: StateNode | undefined, node: StateNode, { hook }: Snapshot, to: Machine): boolean {
-  return hook ? !to.hooks.has(hook.name) : old !== undefined && old.hook === undefined && !node.terminal;
-}
-
-/** Why the instance could never move on under the new version, if that is so. */
-function whyStranded(
-  old: StateNode | undefined,
-  node: StateNode,
-  { hook }: Snapshot,
-  to: Machine,
-): string | undefined {
-  if (hook && !to.hooks.has(hook.name) && node.hook === undefined)
-    return `its hook ${quote(hook.name)} is at work and would be gone`;
-  if (!node.terminal && !hasExit(node) && old && hasExit(old)) return `nothing leaves ${quote(node.name)}`;
-  return undefined;
-}
-
-export function hasExit(node: StateNode): boolean {
-  return [...node.rows.values()].some((row) => row.to.some((to) => to !== node.name));
+/** A join that is complete only in the new version would otherwise never be noticed. */
+function raiseNewlyDone({ draft, from, sourcesOf }: Moving, { completed }: Route): void {
+  const { leaves } = configurationAt(from, draft.before);
+  for (const node of completed)
+    if (!sourcesOf(node).some((old) => old?.onDone !== undefined && isDone(old, leaves)))
+      raiseDone(draft, node);
 }

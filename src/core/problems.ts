@@ -1,4 +1,5 @@
 import { truncate } from './draft.js';
+import { hooksOf } from './hook-runs.js';
 import { MAX_PROBLEM_CHARACTERS, MAX_PROBLEMS } from './limits.js';
 import type { Machine } from './machine.js';
 import type { Accepted, KeptProblem, MachineEvent, Snapshot } from './snapshot.js';
@@ -15,12 +16,11 @@ export interface InstanceProblem {
 }
 
 /** Parked work comes first, since it holds up all else. The rest is oldest first. */
-export function problemsOf({ problems = [], hook }: Snapshot): InstanceProblem[] {
-  const all = problems.map(reportOf);
-  if (hook?.failure) {
-    const { cause, since } = hook.failure;
-    all.push({ kind: 'hook', cause, since, nextTry: hook.notBefore, hook: hook.name });
-  }
+export function problemsOf(snapshot: Snapshot): InstanceProblem[] {
+  const all = snapshot.problems?.map(reportOf) ?? [];
+  for (const { name, failure, notBefore } of hooksOf(snapshot))
+    if (failure)
+      all.push({ kind: 'hook', cause: failure.cause, since: failure.since, nextTry: notBefore, hook: name });
   return all.sort((a, b) => Number(b.kind === 'parked') - Number(a.kind === 'parked'));
 }
 
@@ -59,8 +59,11 @@ export function keep(
   now: number,
 ): Accepted {
   const kept = replaceProblem(snapshot, undefined, problem);
-  const { problems = [] } = kept;
-  if (problems.length <= MAX_PROBLEMS && JSON.stringify(problems).length <= MAX_PROBLEM_CHARACTERS)
+  const { problems = [], deferred } = kept;
+  if (
+    problems.length <= MAX_PROBLEMS &&
+    JSON.stringify([problems, deferred]).length <= MAX_PROBLEM_CHARACTERS
+  )
     return drop(machine, kept, event, problem.cause, now);
   return drop(
     machine,

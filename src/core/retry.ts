@@ -1,12 +1,19 @@
+import { quote } from '../base/text.js';
+import { countAsEnded, groupOf, settleChild } from './child-ends.js';
+import { childIn } from './children.js';
+import { finishEvent } from './commit.js';
+import { replay } from './deferred.js';
 import { transact } from './dispatch.js';
-import { Draft, senderOf } from './draft.js';
+import { Draft } from './draft.js';
+import { callAgain, hooksOf, senderOf } from './hook-runs.js';
 import { offerAnswer } from './leftovers.js';
 import type { Machine } from './machine.js';
 import { andThen, findProblem, problemsOf, replaceProblem, unchanged } from './problems.js';
-import { callAgain } from './settle.js';
-import type { Accepted, KeptProblem, Snapshot, StepResult, UntakenAnswer } from './snapshot.js';
+import { holdAnswer } from './settle.js';
+import type { Accepted, KeptProblem, Snapshot, StepResult, Timer } from './snapshot.js';
 import { step } from './step.js';
-import { expire } from './timeouts.js';
+import { fireTimer } from './timeouts.js';
+import { afterFiring, failureOf, ruleOf, timersOf } from './timers.js';
 
 /** A call that is due this soon may have left already, by another worker's clock. */
 const ABOUT_TO_LEAVE_MS = 2000;
@@ -22,10 +29,11 @@ export function retryProblems(
     const [first, second] = problemsOf(snapshot);
     if (!first) draft.refuse('The instance has no problem, so there is nothing to retry.');
     if (first?.kind === 'reported' && !second) draft.refuse(`There is no work to retry. ${first.cause}`);
-    draft.finishEvent(snapshot.state, false);
+    finishEvent(draft, snapshot.state);
   });
   if (!noted.ok) return noted;
-  let result = andThen(noted, (next) => hurryHook(next, now));
+  let result = noted;
+  for (const { run } of hooksOf(snapshot)) result = andThen(result, (next) => hurryHook(next, run, now));
   for (const problem of snapshot.problems ?? [])
     result = andThen(result, (next) =>
       next.problems?.includes(problem) ? retryOne(machine, next, problem, now) : undefined,
@@ -33,8 +41,8 @@ export function retryProblems(
   return result;
 }
 
-function hurryHook(snapshot: Snapshot, now: number): Accepted | undefined {
-  const { hook } = snapshot;
+function hurryHook(snapshot: Snapshot, run: number, now: number): Accepted | undefined {
+  const hook = hooksOf(snapshot).find((each) => each.run === run);
   return hook?.failure && hook.notBefore > now + ABOUT_TO_LEAVE_MS
     ? callAgain(snapshot, { ...hook, notBefore: now })
     : undefined;
@@ -49,16 +57,26 @@ function retryOne(
   const without = replaceProblem(snapshot, problem);
   switch (problem.kind) {
     case 'hook': {
-      // It keeps its run, and so its id, in case an earlier call did arrive. It waits its turn behind a hook at work.
+      // It keeps its run, and so its id, in case an earlier call did arrive. It waits behind its state's hook at work.
       const failure = { cause: problem.cause, since: problem.since };
-      return snapshot.hook || !machine.hooks.has(problem.hook.name)
+      const isBusy = hooksOf(snapshot).some(
+        ({ state }) => !state || !problem.hook.state || state === problem.hook.state,
+      );
+      return isBusy || !machine.hooks.has(problem.hook.name)
         ? undefined
         : callAgain(without, { ...problem.hook, failure, attempt: 1, notBefore: now });
     }
-    case 'timeout':
-      return expire(machine, replaceProblem(snapshot, problem, { ...problem, tries: 0, nextTry: now }), now);
+    case 'timeout': {
+      const timer = timerOf(snapshot, problem);
+      const afresh = replaceProblem(snapshot, problem, { ...problem, tries: 0, nextTry: now });
+      return timer && fireTimer(machine, afresh, timer, now);
+    }
     case 'answer':
-      return problem.answer && retryAnswer(machine, without, problem.hook, problem.answer, now);
+      return retryAnswer(machine, without, problem, now);
+    case 'deferred':
+      return replay(machine, without, problem.event, now);
+    case 'child':
+      return settleChild(machine, without, problem.child, now);
     case 'message':
       return { ...unchanged(without), effects: [problem.message] };
     case 'reported':
@@ -67,20 +85,32 @@ function retryOne(
   }
 }
 
+function timerOf(snapshot: Snapshot, problem: KeptProblem): Timer | undefined {
+  return timersOf(snapshot).find((timer) => failureOf(snapshot, timer) === problem);
+}
+
 /** An answer that came in time gets its event again, since the code that refused it may have been mended. */
 function retryAnswer(
   machine: Machine,
   snapshot: Snapshot,
-  hook: string,
-  answer: UntakenAnswer,
+  { hook, answer, state }: Extract<KeptProblem, { kind: 'answer' }>,
   now: number,
-): Accepted {
+): Accepted | undefined {
+  if (!answer) return undefined;
   const { event: name, data, late } = answer;
-  const result =
-    name === undefined || late ? undefined : step(machine, snapshot, { name, data, by: senderOf(hook) }, now);
-  return result?.ok
-    ? result
-    : offerAnswer(machine, snapshot, hook, answer, now, { refusal: result?.message });
+  const event = { data, by: senderOf(hook), origin: state };
+  const result = name === undefined || late ? undefined : step(machine, snapshot, { ...event, name }, now);
+  if (result?.ok) return result;
+  return state === undefined
+    ? offerAnswer(machine, snapshot, hook, answer, now, { refusal: result?.message })
+    : holdAnswer(
+        machine,
+        snapshot,
+        { name: hook, state },
+        answer,
+        `The answer of the hook ${quote(hook)} was refused again: ${result?.message}`,
+        now,
+      );
 }
 
 /** Gives up the work of the oldest problem, and says so in the history. */
@@ -99,8 +129,21 @@ export function dismissProblem(
       );
     }
     draft.problems = draft.problems.filter((each) => each !== problem);
-    if (problem.kind === 'timeout') draft.setDeadline(null);
+    giveUp(draft, problem);
     draft.note(`Given up: ${problem.cause}`);
-    draft.finishEvent(snapshot.state, false);
+    finishEvent(draft, snapshot.state);
   });
+}
+
+/** A timer counts as fired. A child that failed counts as ended, so that its state can go on without it. */
+function giveUp(draft: Draft, problem: KeptProblem): void {
+  const { machine, before, timers, now } = draft;
+  draft.timers = timers.flatMap((timer) =>
+    failureOf(before, timer) === problem ? afterFiring(timer, ruleOf(machine, timer), now) : timer,
+  );
+  const address = childIn(problem);
+  const group = address && groupOf(draft, address);
+  if (!group) return;
+  const child = problem.kind === 'child' ? problem.child : { ...address, state: null, failed: true };
+  countAsEnded(draft, group, child);
 }

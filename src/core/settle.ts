@@ -1,16 +1,16 @@
 import { backoff } from '../base/backoff.js';
 import { quote } from '../base/text.js';
-import { senderOf, truncate } from './draft.js';
-import type { HookOutcome } from './hook.js';
+import { truncate } from './draft.js';
+import type { HookOutcome, HookReport } from './hook.js';
+import { callAgain, hookAt, hooksOf, senderOf, withoutHook } from './hook-runs.js';
 import { offerAnswer } from './leftovers.js';
-import { failureEventOf, handles, type Machine } from './machine.js';
+import { failureEventOf, type Machine } from './machine.js';
 import { andThen, keep, unchanged } from './problems.js';
-import type { Accepted, HookFailure, HookRun, Snapshot } from './snapshot.js';
+import type { Accepted, HookFailure, HookRun, MachineEvent, Snapshot, UntakenAnswer } from './snapshot.js';
 import { step } from './step.js';
+import { handles } from './tree.js';
 
 const AFTER_INTERRUPTION = { first: 2000, longest: 60_000 };
-
-type Answer = Extract<HookOutcome, { kind: 'done' | 'working' }>;
 
 /** Applies the answer of the hook call numbered `hookStep`. Undefined: that call is stale. */
 export function settleHook(
@@ -20,43 +20,71 @@ export function settleHook(
   outcome: HookOutcome,
   now: number,
 ): Accepted | undefined {
-  const { hook } = snapshot;
-  if (!hook || hookStep !== snapshot.hookStep) return undefined;
-  if (outcome.kind === 'failed') return fail(machine, snapshot, hook, outcome.error, now);
+  const hook = hookAt(snapshot, hookStep);
+  if (!hook) return undefined;
+  if (outcome.kind === 'failed')
+    return (outcome.holds ? stopHook : fail)(machine, snapshot, hook, outcome.error, now);
   if (outcome.kind === 'retry') return retry(machine, snapshot, hook, outcome, now);
 
   const { failure: _, ...healthy } = hook;
   const next =
     outcome.kind === 'done'
-      ? unchanged({ ...snapshot, hook: null })
+      ? unchanged(withoutHook(snapshot, hook))
       : callAgain(snapshot, { ...healthy, memo: outcome.memo, attempt: 1, notBefore: now + outcome.after });
   const { event: name, data, to } = outcome;
+  const { holds, reason: error } = outcome.kind === 'done' ? outcome : {};
+  const isSaved = holds && data !== undefined;
   const result =
     name === undefined
       ? offerAnswer(machine, next.snapshot, hook.name, { data, late: false }, now)
-      : step(machine, next.snapshot, { name, data, to, by: senderOf(hook.name) }, now);
-  if (!result.ok) return refuseAnswer(machine, snapshot, outcome, result.message, now);
-  const hookContinues = result.snapshot.hook !== null && result.snapshot.hook === next.snapshot.hook;
-  return hookContinues ? { ...result, effects: [...result.effects, ...next.effects] } : result;
+      : step(machine, next.snapshot, { ...sentBy(hook), name, data, to, error, isSaved }, now);
+  if (!result.ok) {
+    const answer = { ...outcome, holds: holds || result.code === 'expression-failed' };
+    return refuseAnswer(machine, snapshot, hook, answer, result.message, now);
+  }
+  const goesOn = hooksOf(result.snapshot).some(({ run }) => run === hook.run);
+  return goesOn ? { ...result, effects: [...result.effects, ...next.effects] } : result;
 }
 
-/** Fails the hook at work, whose answer cannot be applied. The outside work is done, so the answer's data is kept. */
+function sentBy({ name, state }: HookRun): Pick<MachineEvent, 'by' | 'origin'> {
+  return { by: senderOf(name), ...(state !== undefined && { origin: state }) };
+}
+
+/** Fails a hook whose answer cannot be applied. The outside work is done, so the answer's data is kept. */
 export function refuseAnswer(
   machine: Machine,
   snapshot: Snapshot,
-  { event, data }: Answer,
+  hook: HookRun,
+  { event, data, holds }: HookReport & { readonly holds?: boolean },
   why: string,
   now: number,
   failure?: string,
 ): Accepted {
-  const { hook } = snapshot;
-  if (!hook) return unchanged(snapshot);
   const error = `The answer of the hook ${quote(hook.name)} was refused: ${why}`;
-  const kept = offerAnswer(machine, snapshot, hook.name, { event, data, late: false }, now, {
-    failure,
-    refusal: why,
+  const answer = { event, data, late: false };
+  const kept = offerAnswer(machine, snapshot, hook.name, answer, now, { failure, refusal: why });
+  const isKeptWhole = kept.snapshot.problems?.some(
+    (problem) => problem.kind === 'answer' && problem.answer === answer,
+  );
+  return andThen(kept, (next) => {
+    const atWork = hooksOf(next).find(({ run }) => run === hook.run);
+    if (!atWork || !holds) return atWork && fail(machine, next, atWork, error, now);
+    const ended = withoutHook(next, atWork);
+    return isKeptWhole ? unchanged(ended) : holdAnswer(machine, ended, atWork, answer, error, now);
   });
-  return andThen(kept, (next) => (next.hook === hook ? fail(machine, next, hook, error, now) : undefined));
+}
+
+/** Keeps an answer whose event was refused, for `retry` to send again. */
+export function holdAnswer(
+  machine: Machine,
+  snapshot: Snapshot,
+  { name: hook, state = snapshot.state }: Pick<HookRun, 'name' | 'state'>,
+  answer: UntakenAnswer,
+  cause: string,
+  now: number,
+): Accepted {
+  const event = { name: 'answer-refused', by: senderOf(hook) };
+  return keep(machine, snapshot, event, { kind: 'answer', cause, since: now, hook, answer, state }, now);
 }
 
 /**
@@ -66,11 +94,10 @@ export function refuseAnswer(
 export function interruptHook(
   machine: Machine,
   snapshot: Snapshot,
+  hook: HookRun,
   { cause, crashed }: { cause: string; crashed?: boolean },
   now: number,
 ): Accepted {
-  const { hook } = snapshot;
-  if (!hook) return unchanged(snapshot);
   if (crashed && hook.failure?.crashed) return retry(machine, snapshot, hook, { error: cause, crashed }, now);
   const interruptions = (hook.failure?.interruptions ?? 0) + 1;
   const failure = { ...failureOf(hook, cause, now), interruptions, crashed };
@@ -104,32 +131,28 @@ function failureOf({ failure }: HookRun, cause: string, now: number): HookFailur
   return { cause: truncate(cause), since: failure?.since ?? now };
 }
 
-export function callAgain(snapshot: Snapshot, hook: HookRun): Accepted {
-  const hookStep = snapshot.hookStep + 1;
-  return {
-    ok: true,
-    snapshot: { ...snapshot, hook, hookStep },
-    effects: [{ kind: 'hook', step: hookStep, hook }],
-  };
-}
-
 function fail(machine: Machine, snapshot: Snapshot, hook: HookRun, error: string, now: number): Accepted {
   const name = failureEventOf(machine, hook.name);
   // The default event is sent only where it is handled. A named one is always sent, so that a refusal shows.
   const isNamed = machine.hooks.get(hook.name)?.onFailure !== undefined;
-  if (!isNamed && !handles(machine, snapshot.state, name)) return stopHook(machine, snapshot, error, now);
-  const result = step(machine, { ...snapshot, hook: null }, { name, by: senderOf(hook.name), error }, now);
-  return result.ok ? result : stopHook(machine, snapshot, `${error} (${result.message})`, now);
+  if (!isNamed && !handles(machine, snapshot, name)) return stopHook(machine, snapshot, hook, error, now);
+  const result = step(machine, withoutHook(snapshot, hook), { ...sentBy(hook), name, error }, now);
+  return result.ok ? result : stopHook(machine, snapshot, hook, `${error} (${result.message})`, now);
 }
 
-/** Ends the hook at work with no event, and keeps it as a problem. */
-export function stopHook(machine: Machine, snapshot: Snapshot, cause: string, now: number): Accepted {
-  if (!snapshot.hook) return unchanged(snapshot);
-  const { failure, ...hook } = snapshot.hook;
+/** Ends a hook at work with no event, and keeps it as a problem. */
+export function stopHook(
+  machine: Machine,
+  snapshot: Snapshot,
+  run: HookRun,
+  cause: string,
+  now: number,
+): Accepted {
+  const { failure, ...hook } = run;
   const event = { name: 'hook-failed', by: senderOf(hook.name) };
   return keep(
     machine,
-    { ...snapshot, hook: null },
+    withoutHook(snapshot, run),
     event,
     { kind: 'hook', cause, since: failure?.since ?? now, hook },
     now,

@@ -21,10 +21,14 @@ export function checkShape(schema: Schema, value: unknown, faults: Fault[], path
   if (inner instanceof z.ZodPipe && inner.out instanceof z.ZodObject)
     return checkShape(inner.out, z.parse(inner.in, value), faults, path);
   if (inner instanceof z.ZodObject && isObject(value)) return checkFields(inner, value, faults, path);
+  // Of several forms, the one with the value's own build gives the better message.
+  const form = inner instanceof z.ZodUnion && inner.options.find((option) => hasBuildOf(option, value));
+  if (form) return checkShape(form, value, faults, path);
 
-  const checkItem = (itemSchema: Schema, item: unknown, key: string | number): unknown =>
-    checkShape(itemSchema, item, faults, [...path, key]) ??
-    (unwrap(itemSchema) instanceof z.ZodObject ? {} : undefined);
+  const checkItem = (itemSchema: Schema, item: unknown, key: string | number): unknown => {
+    const checked = checkShape(itemSchema, item, faults, [...path, key]);
+    return checked === undefined && unwrap(itemSchema) instanceof z.ZodObject ? {} : checked;
+  };
   if (inner instanceof z.ZodArray && Array.isArray(value))
     return Array.from(value, (item, index) => checkItem(inner.element, item, index));
   if (inner instanceof z.ZodRecord && isPlainObject(value)) {
@@ -37,6 +41,11 @@ export function checkShape(schema: Schema, value: unknown, faults: Fault[], path
   for (const fault of error ? faultsOf(error) : [])
     faults.push({ path: [...path, ...fault.path], message: subject + fault.message });
   return data;
+}
+
+function hasBuildOf(schema: Schema, value: unknown): boolean {
+  if (schema instanceof z.ZodArray) return Array.isArray(value) && !(schema.element instanceof z.ZodString);
+  return (schema instanceof z.ZodObject || schema instanceof z.ZodRecord) && isPlainObject(value);
 }
 
 function checkFields({ shape }: z.ZodObject, given: Fields, faults: Fault[], path: Path): Fields {
@@ -61,6 +70,9 @@ function checkFields({ shape }: z.ZodObject, given: Fields, faults: Fault[], pat
 export function schemaAt(root: Schema, path: Path): Schema | undefined {
   let schema: Schema | undefined = root;
   for (const key of path) {
+    if (schema instanceof z.ZodAny) return schema;
+    if (schema instanceof z.ZodUnion)
+      schema = schema.options.find((option) => hasBuildOf(option, typeof key === 'number' ? [] : {}));
     if (schema instanceof z.ZodRecord) schema = unwrap(schema.valueType);
     else if (schema instanceof z.ZodArray) schema = unwrap(schema.element);
     else if (schema instanceof z.ZodObject && Object.hasOwn(schema.shape, key))
@@ -71,7 +83,7 @@ export function schemaAt(root: Schema, path: Path): Schema | undefined {
 }
 
 function unwrap(schema: Schema): Schema {
-  return schema instanceof z.ZodOptional || schema instanceof z.ZodNullable
+  return schema instanceof z.ZodOptional || schema instanceof z.ZodNullable || schema instanceof z.ZodLazy
     ? unwrap(schema.unwrap())
     : schema;
 }
@@ -81,7 +93,7 @@ function isObject(value: unknown): value is Fields {
 }
 
 /** A Map, or an instance of a class, would pass for an object with no entries. */
-function isPlainObject(value: unknown): value is Fields {
+export function isPlainObject(value: unknown): value is Fields {
   const prototype: unknown = isObject(value) ? Object.getPrototypeOf(value) : undefined;
   return prototype === null || (prototype !== undefined && Object.getPrototypeOf(prototype) === null);
 }

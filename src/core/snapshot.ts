@@ -3,33 +3,101 @@ export interface Address {
   readonly id: string;
 }
 
-/** Everything there is to know about one instance. Plain JSON; times are milliseconds since the epoch. */
+/**
+ * Everything there is to know about one instance. Plain JSON; times are milliseconds since the epoch.
+ * An optional field is absent where it has nothing to add.
+ */
 export interface Snapshot<State extends string = string, Data = unknown> {
   readonly id: string;
   /** The instance that spawned this one. */
   readonly parent: Address | null;
+  /** The deepest state that holds every active leaf, or the leaf itself. */
   readonly state: State;
+  /** The active leaves, in the order of the definition. Only in a machine with nested states. */
+  readonly active?: readonly State[];
   /** The stable state that the instance is heading for. */
   readonly target: State | null;
   /** The number of history rows so far. */
   readonly version: number;
   /** Counts entries into states. Commands and self-loops leave it alone. */
   readonly visit: number;
+  /** When a state was last entered. */
   readonly enteredAt: number;
+  /** The earliest timer. */
   readonly deadline: number | null;
-  /** The one hook at work. */
+  /** Absent if `deadline` says it all. Read them with `timersOf`. */
+  readonly timers?: readonly Timer[];
+  /** The first hook at work. Read them all with `hooksOf`. */
   readonly hook: HookRun | null;
+  readonly otherHooks?: readonly HookRun[];
   /** Counts hook calls, so that a result from an earlier one is recognised as stale. */
   readonly hookStep: number;
   readonly data: Data;
-  /** Work that could not be done, oldest first. Absent if there is none. */
+  /** By history state: where its parent was when that was last left. */
+  readonly remembered?: Readonly<Record<string, readonly string[]>>;
+  /** Events that wait for a state to be left, oldest first. */
+  readonly deferred?: readonly DeferredEvent[];
+  readonly children?: readonly ChildGroup[];
+  /** Work that could not be done, oldest first. */
   readonly problems?: readonly KeptProblem[];
+}
+
+/** Every optional field of a snapshot, for code that lays one snapshot over another. */
+export const NO_OPTIONAL_FIELDS = {
+  active: undefined,
+  timers: undefined,
+  otherHooks: undefined,
+  remembered: undefined,
+  deferred: undefined,
+  children: undefined,
+  problems: undefined,
+} as const satisfies Partial<Snapshot>;
+
+export interface Timer {
+  /** Of a delayed `raise`, this is its event. */
+  readonly name: string;
+  /** Absent from a delayed `raise`, which outlives its state. */
+  readonly state?: string;
+  /** Null for an `at` timer that has no time or has fired. A change of the data can set it again. */
+  readonly at: number | null;
+  /** When its state was entered. */
+  readonly since: number;
+  /** The time for which an `at` timer has fired. */
+  readonly firedFor?: number;
+}
+
+export interface DeferredEvent extends MachineEvent {
+  readonly since: number;
+}
+
+/** The children that one visit of a state has started. A child's id is the prefix and its index. */
+export interface ChildGroup {
+  readonly state: string;
+  readonly machine: string;
+  readonly prefix: string;
+  readonly count: number;
+  readonly running: readonly number[];
+}
+
+/** How one of those children ended. */
+export interface ChildEnd extends Address {
+  /** Null if it was deleted, or could not be created. */
+  readonly state: string | null;
+  readonly failed: boolean;
+  readonly data?: unknown;
+  readonly error?: string;
 }
 
 export interface HookRun {
   readonly name: string;
   /** The `hookStep` of its first call: the same across polls and retries. */
   readonly run: number;
+  /** The number of its current call. If absent, that is the snapshot's `hookStep`. */
+  readonly step?: number;
+  /** The state that it works for. Only in a machine with nested states. */
+  readonly state?: string;
+  /** Each parallel state above that one, followed by the region that it is in. */
+  readonly regions?: readonly string[];
   readonly input?: unknown;
   /** What the hook left for itself when it last answered "still working". */
   readonly memo?: unknown;
@@ -62,8 +130,17 @@ export interface UntakenAnswer {
 /** Each keeps what `retry` needs to try the work again. */
 export type KeptProblem = { readonly cause: string; readonly since: number } & (
   | { readonly kind: 'hook'; readonly hook: HookRun }
-  | { readonly kind: 'timeout'; readonly tries: number; readonly nextTry: number }
-  | { readonly kind: 'answer'; readonly hook: string; readonly answer?: UntakenAnswer }
+  /** With no `timer`, it is the only one. */
+  | { readonly kind: 'timeout'; readonly timer?: Timer; readonly tries: number; readonly nextTry: number }
+  /** With a `state`, its data is stored already, and the problem ends when that state is left. */
+  | {
+      readonly kind: 'answer';
+      readonly hook: string;
+      readonly answer?: UntakenAnswer;
+      readonly state?: string;
+    }
+  | { readonly kind: 'deferred'; readonly event: DeferredEvent }
+  | { readonly kind: 'child'; readonly child: ChildEnd }
   | { readonly kind: 'message'; readonly message: MessageEffect }
   | { readonly kind: 'reported' }
   | { readonly kind: 'parked'; readonly waiting: number; readonly nextTry: number }
@@ -82,6 +159,12 @@ export interface MachineEvent<Name extends string = string, Payload = unknown> {
   readonly error?: string;
   /** It comes from an outside caller, who may not send internal events. */
   readonly external?: boolean;
+  /** The nested state whose hook, timer, children or `onDone` sent it. */
+  readonly origin?: string;
+  /** Its data is what a webhook has saved, and is merged in any machine. */
+  readonly isSaved?: boolean;
+  /** Its data tells of a child, and is not merged. */
+  readonly isAboutChild?: boolean;
 }
 
 /** One row of history. `from` is null at creation and `to` is null at deletion. */
@@ -94,13 +177,19 @@ export interface Change {
   readonly by: string;
   readonly error?: string;
   readonly note?: string;
-  /** The hook that was at work, and that this event ended or replaced. */
+  /** The hooks that were at work, and that this event ended or replaced. */
   readonly superseded?: string;
+  /** The states that it entered, outermost first. Absent where `from` and `to` say it all. */
+  readonly entered?: readonly string[];
+  /** With `entered`: the active leaves afterwards. */
+  readonly active?: readonly string[];
 }
 
-export type MessageEffect =
-  | { readonly kind: 'send'; readonly to: Address; readonly event: string; readonly data?: unknown }
-  | { readonly kind: 'spawn'; readonly to: Address; readonly data?: unknown; readonly child: boolean };
+/** `inChart` marks the messages that start and cancel a state's `children`. */
+export type MessageEffect = { readonly to: Address; readonly data?: unknown; readonly inChart?: boolean } & (
+  | { readonly kind: 'send'; readonly event: string }
+  | { readonly kind: 'spawn'; readonly child: boolean }
+);
 
 export type Effect =
   | { readonly kind: 'record'; readonly change: Change }
@@ -116,10 +205,20 @@ export interface Accepted<State extends string = string, Data = unknown> {
   readonly effects: readonly Effect[];
   /** What an action gave to `reply`. */
   readonly reply?: unknown;
+  /** The event was not applied, and waits in the snapshot. */
+  readonly isDeferred?: boolean;
 }
 
 export type RefusalCode =
-  'unknown-event' | 'not-allowed' | 'internal-event' | 'guard' | 'invalid' | 'refused' | 'action-failed';
+  | 'unknown-event'
+  | 'not-allowed'
+  | 'internal-event'
+  | 'guard'
+  | 'invalid'
+  | 'refused'
+  | 'action-failed'
+  | 'expression-failed'
+  | 'too-many-deferred';
 
 /** Nothing changed. */
 export interface Refusal {

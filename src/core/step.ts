@@ -1,10 +1,17 @@
 import { quote } from '../base/text.js';
-import { checkEvent, dispatch, enter, parseData, react, transact } from './dispatch.js';
+import { accept, addHistoryRow, finishEvent } from './commit.js';
+import { routeInto } from './configuration.js';
+import { checkEvent, dispatch, parseData, refusal, transact } from './dispatch.js';
 import { Draft, Refused } from './draft.js';
 import type { Machine } from './machine.js';
 import type { Accepted, Address, MachineEvent, Refusal, Snapshot, StepResult } from './snapshot.js';
+import { follow, raiseDone } from './transition.js';
+import { addEntered, isFinal } from './tree.js';
 
-/** Applies one event or command. Pure: it reads no clock, does no I/O and changes none of its arguments. */
+/**
+ * Applies one event or command. Pure: it reads no clock, does no I/O and changes none of its arguments.
+ * It does not replay deferred events: see deferred.ts.
+ */
 export function step<State extends string, Event extends string, Data>(
   machine: Machine<State, Event, Data>,
   snapshot: Snapshot<State, Data>,
@@ -17,7 +24,7 @@ export function step<State extends string, Event extends string, Data>(
 
 export interface StartOptions<State extends string = string> {
   readonly id?: string;
-  /** A stored state to resume in. Its timeout runs; its enter action, hook and reaction do not. */
+  /** A stored state to resume in. Its timers run; its enter action, hook, children and reaction do not. */
   readonly state?: State;
   readonly target?: State | null;
   readonly data?: unknown;
@@ -49,18 +56,20 @@ export function start<State extends string, Event extends string, Data>(
   };
   return transact(new Draft(machine, blank, { name: 'create', by }, now), (draft) => {
     const node = draft.node();
-    if (node.terminal)
+    if (isFinal(node))
       throw new Refused('invalid', `${quote(state)} is terminal, so an instance cannot start there`);
     if (machine.dataSchema)
       draft.replaceData(parseData(machine.dataSchema, data, 'The starting data', options.strict));
     if (target) draft.setTarget(target);
     machine.onCreate?.(draft);
 
-    const resumed = options.state !== undefined;
-    if (resumed) Object.assign(draft, { visit: 1, target: node.target });
-    else enter(draft, node);
-    draft.finishEvent(null, true);
-    if (!resumed) react(draft);
+    const route = routeInto(machine, addEntered(machine, machine.root, [node], undefined));
+    if (options.state === undefined) return follow(draft, null, route);
+    draft.arrive(route);
+    draft.visit = 1;
+    draft.target = route.entered.findLast((each) => each.target !== null)?.target ?? null;
+    finishEvent(draft, null, route);
+    for (const done of route.completed) raiseDone(draft, done);
   }) as StepResult<State, Data>;
 }
 
@@ -86,17 +95,23 @@ export function drop(
   now: number,
 ): Accepted {
   const draft = new Draft(machine, snapshot, event, now);
-  draft.addHistoryRow(
+  addHistoryRow(
+    draft,
     event.name,
     snapshot.state,
     snapshot.state,
     event.error ? `${event.error} (${why})` : why,
   );
-  return draft.accept();
+  return accept(draft);
 }
 
 /** The refusal that an event would meet in any state: it is unknown or internal, or its data is bad. */
 export function eventRefusal(machine: Machine, snapshot: Snapshot, event: MachineEvent): Refusal | undefined {
-  const result = transact(new Draft(machine, snapshot, event, snapshot.enteredAt), checkEvent);
-  return result.ok ? undefined : result;
+  const draft = new Draft(machine, snapshot, event, snapshot.enteredAt);
+  try {
+    checkEvent(draft, machine.events.get(event.name));
+    return undefined;
+  } catch (error) {
+    return refusal(draft, event, error);
+  }
 }

@@ -1,40 +1,85 @@
 import { quote } from '../base/text.js';
+import { ANY_FIELD, acceptedFields } from '../core/accepts.js';
 import { isSameData } from '../core/data-schema.js';
 import type { Step, UntakenAnswer } from '../core/index.js';
-import { listOf } from '../core/table.js';
+import { listOf } from '../core/statements.js';
 import type { MachineFile } from './fields.js';
 
-// How data gets into an instance of a machine file, which has no actions of its own.
-
-export const ANY_FIELD = '*';
+// How an event's data gets into an instance of a machine file.
 
 type Table = Pick<MachineFile, 'events' | 'transitions'>;
 
-/** The fields that a caller may change with this event. */
-export function acceptedBy({ events = {} }: Table, event: string): readonly string[] {
-  return listOf((Object.hasOwn(events, event) && events[event]?.accepts) || []);
+interface PayloadReads {
+  readonly byGuard: ReadonlySet<string>;
+  readonly bySet: ReadonlySet<string>;
 }
 
-/** The action of every row. Hooks and other instances may change any field. */
-export function mergeEventData(table: Table, step: Step): void {
-  const { payload, event, data } = step;
-  if (typeof payload !== 'object' || payload === null) return;
-  const accepted = acceptedBy(table, event.name);
-  if (event.external && !accepted.includes(ANY_FIELD)) {
-    const isChanged = ([field, value]: [string, unknown]): boolean =>
-      Object.hasOwn(data, field) &&
-      Reflect.get(data, field) !== null &&
-      !isSameData(Reflect.get(data, field), value);
-    const refused = Object.entries(payload).filter(
-      (entry) => !accepted.includes(entry[0]) && isChanged(entry),
-    );
-    const names = refused.map(([field]) => quote(field)).join(', ');
-    if (names)
-      step.refuse(
-        `${quote(event.name)} may add fields, but may not change ${names}. The machine can allow that with "accepts".`,
-      );
+/** The fields that a caller may change with this event. */
+export function acceptedBy({ events = {} }: Table, event: string): readonly string[] {
+  return acceptedFields(Object.hasOwn(events, event) ? events[event]?.accepts : undefined);
+}
+
+/** Learns which fields a machine's expressions name, and so which of them a caller may not supply. */
+export class FieldRules {
+  /** The fields of any event that an `enter` or `exit` reads. */
+  readonly readByStates = new Set<string>();
+  readonly #written = new Set<string>();
+  readonly #readByRows = new Map<string, PayloadReads[]>();
+
+  constructor(
+    private readonly table: Table,
+    private readonly readFromData: ReadonlySet<string>,
+  ) {}
+
+  noteWritten(assignments: object = {}): void {
+    for (const field of Object.keys(assignments)) this.#written.add(field);
   }
-  step.update(payload);
+
+  noteRead(event: string, reads: PayloadReads): void {
+    if (reads.byGuard.size + reads.bySet.size > 0)
+      this.#readByRows.set(event, [...(this.#readByRows.get(event) ?? []), reads]);
+  }
+
+  /** Hooks and other instances may change any field. */
+  readonly merge = (step: Step): void => {
+    const { payload, event, data } = step;
+    if (typeof payload !== 'object' || payload === null) return;
+    const accepted = acceptedBy(this.table, event.name);
+    const isAccepted = (field: string): boolean => accepted.includes(field) || accepted.includes(ANY_FIELD);
+    const fields = Object.entries(payload).filter(
+      ([field]) => isAccepted(field) || !event.external || !this.isArgument(event.name, field),
+    );
+    const stored = (field: string): unknown => (Object.hasOwn(data, field) ? Reflect.get(data, field) : null);
+    const changed = fields.filter(
+      ([field, value]) => event.external && !isAccepted(field) && !isSameData(stored(field), value),
+    );
+    const refuse = (what: string, isRefused: (field: string) => boolean): void => {
+      const names = changed.flatMap(([field]) => (isRefused(field) ? quote(field) : [])).join(', ');
+      if (names)
+        step.refuse(
+          `${quote(event.name)} ${what.replace('%', () => names)}. The machine can allow that with "accepts".`,
+        );
+    };
+    refuse('may add fields, but may not change %', (field) => stored(field) !== null);
+    refuse('may not set %, on which the machine relies', (field) => this.isNamed(field));
+    step.update(Object.fromEntries(fields));
+  };
+
+  private isNamed(field: string): boolean {
+    return this.#written.has(field) || this.readFromData.has(field) || this.readFromData.has(ANY_FIELD);
+  }
+
+  /** A field that a `set` reads goes where that puts it. One that a guard compares with the data stays out of it. */
+  private isArgument(event: string, field: string): boolean {
+    const reads = this.#readByRows.get(event) ?? [];
+    return (
+      this.readByStates.has(field) ||
+      reads.some(
+        ({ bySet, byGuard }) =>
+          bySet.has(field) || bySet.has(ANY_FIELD) || (byGuard.has(field) && this.isNamed(field)),
+      )
+    );
+  }
 }
 
 export function mergeAnswerData(step: Step<unknown, UntakenAnswer>): void {

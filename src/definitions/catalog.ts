@@ -3,13 +3,13 @@ import { Problem } from '../base/problem.js';
 import { quote } from '../base/text.js';
 import { describeMachine, type Machine } from '../core/index.js';
 import type { Address } from '../core/snapshot.js';
-import { machineNameFault } from '../core/validate.js';
+import { machineNameFault } from '../core/value-faults.js';
 import { type Endpoint, openEndpointIfPossible } from '../net/webhook-endpoint.js';
 import type { Store } from '../store/store.js';
 import { tightenedEvents } from './accepts.js';
+import { compileDefinition } from './compile.js';
 import { DeletionGuard } from './deletion-guard.js';
 import {
-  compileDefinition,
   describeDefinition,
   endpointsIn,
   type MachineView,

@@ -1,12 +1,11 @@
 import { z } from 'zod';
 import type { Fault } from '../base/faults.js';
-import { type eventFields, hookFields, machineFields, stateFields } from '../core/fields.js';
+import { type eventFields, type FileState, hookFields, machineFields } from '../core/fields.js';
 import { checkShape, schemaAt } from '../core/shape.js';
 
 // The fields of a definition, as a machine file has them. They are declared in core/fields.ts.
 
 export const machineFileSchema = machineFields.file;
-export const stateSchema = stateFields.file;
 export const hookSchema = hookFields.file;
 
 export type HookFields = z.output<typeof hookSchema>;
@@ -19,7 +18,7 @@ export interface MachineFile
       '$schema' | 'version' | 'warnings' | 'changed' | 'states' | 'events'
     >
   > {
-  readonly states: Readonly<Record<string, z.output<typeof stateSchema>>>;
+  readonly states: Readonly<Record<string, FileState>>;
   readonly events?: Readonly<Record<string, z.output<typeof eventFields.file>>>;
 }
 
@@ -30,14 +29,15 @@ export interface MachineFile
 export function checkFile(value: unknown, faults: Fault[]): MachineFile | undefined {
   const valid = checkShape(machineFileSchema, value, faults) as Partial<MachineFile> | undefined;
   if (!valid) return undefined;
-  const blankRow = { from: [], event: [], to: [] };
+  const blankRow = { from: [] };
   const transitions = (valid.transitions ?? []).map((row) => ({ ...blankRow, ...row }));
   return { initial: '', states: {}, events: {}, hooks: {}, ...valid, transitions };
 }
 
 /** Whether the keys at this path are the user's own names, rather than our fields. */
 export function holdsNames(path: Fault['path']): boolean {
-  return schemaAt(machineFileSchema, path) instanceof z.ZodRecord;
+  const schema = schemaAt(machineFileSchema, path);
+  return schema instanceof z.ZodRecord || schema instanceof z.ZodAny;
 }
 
 const bare = (field: string): string => field.toLowerCase().replace(/[\s_-]/g, '');

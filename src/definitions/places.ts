@@ -7,7 +7,7 @@ export interface Place {
 }
 
 /** Where a path of a definition is in its file. */
-export type Locate = (path: Fault['path']) => Place;
+export type Locate = (path: Fault['path'], offset?: number) => Place;
 
 export function placesIn(text: string): (offset: number) => Place {
   const starts = [0, ...[...text.matchAll(/\n/g)].map(({ index }) => index + 1)];
@@ -25,6 +25,6 @@ export function placesIn(text: string): (offset: number) => Place {
 /** Gives each item its line and column, and sorts them in the order of the file. */
 export function placed<Item extends Fault>(items: readonly Item[], locate: Locate): (Item & Place)[] {
   return items
-    .map((item) => ({ ...locate(item.path), ...item }))
+    .map(({ offset, ...item }) => ({ ...locate(item.path, offset), ...item }) as Item & Place)
     .sort((a, b) => a.line - b.line || a.column - b.column);
 }

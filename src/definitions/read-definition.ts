@@ -1,13 +1,16 @@
 import type { Fault } from '../base/faults.js';
+import { statesIn } from '../core/build-tree.js';
 import { DefinitionError, type Machine } from '../core/index.js';
 import { suggestion } from '../core/suggest.js';
 import type { Outbound } from '../net/index.js';
+import { templateFaults, urlValuesIn } from '../net/url-template.js';
 import { type Endpoint, endpointFaults, unmaskEndpoint } from '../net/webhook-endpoint.js';
-import { compileDefinition } from './document.js';
+import { compileDefinition } from './compile.js';
 import { checkFile, type HookFields, type MachineFile } from './fields.js';
 import { type Locate, placed } from './places.js';
-import { unhandledSuccesses, unpickedTargets } from './sent-events.js';
+import { unhandledAnswers, unpickedTargets } from './sent-events.js';
 import { readSource } from './source.js';
+import { planFaults } from './webhooks/request.js';
 import { fillIn, type Variables } from './webhooks/variables.js';
 
 /** A record in the store holds 900 KB, and sealing the endpoints can add a third to the size. */
@@ -57,9 +60,16 @@ function resolveHooks(file: MachineFile, options: ReadOptions, faults: Fault[]):
     const own: Fault[] = [];
     const filled = fillIn(hook, variables, own) as Endpoint;
     const unmasked = unmaskEndpoint(filled, earlier?.get(name), earlier ? own : []);
-    own.push(...endpointFaults(unmasked, outbound));
+    const hasValues = urlValuesIn(filled.url ?? hook.url ?? '').length > 0;
+    own.push(
+      ...endpointFaults(unmasked, outbound),
+      ...planFaults({ ...hook, hasValues, isSigned: hook.secret !== undefined }),
+    );
+    own.push(...templateFaults(unmasked));
     faults.push(...own.map(({ path, message }) => ({ path: ['hooks', name, ...path], message })));
-    return [name, { ...hook, ...(earlier ? unmasked : filled) }];
+    // A field whose variable is left open still has to show its values, and that it is there.
+    const { url = hook.url, secret = hook.secret, headers } = earlier ? unmasked : filled;
+    return [name, { ...hook, url, secret, headers }];
   });
   return Object.fromEntries(hooks);
 }
@@ -73,9 +83,14 @@ function compile(name: string, file: MachineFile, faults: Fault[]): Machine | un
     return undefined;
   }
   const reported = new Set(faults.map(({ path }) => JSON.stringify(path)));
-  const isNew = ({ path }: Fault): boolean =>
+  // A row that has lost a faulty field may now seem to have no event, or nothing to do.
+  const faultyRows = new Set(
+    faults.flatMap(({ path: [part, index] }) => (part === 'transitions' ? index : [])),
+  );
+  const isNew = ({ path, message }: Fault): boolean =>
+    !(path[0] === 'transitions' && faultyRows.has(path[1]) && /with no event|^is missing/.test(message)) &&
     !path.some((_, index) => reported.has(JSON.stringify(path.slice(0, index + 1))));
-  faults.push(...unhandledSuccesses(file));
+  faults.push(...unhandledAnswers(file));
   for (const [event, { internal, accepts }] of Object.entries(file.events ?? {})) {
     if (internal && accepts !== undefined)
       faults.push({
@@ -85,7 +100,7 @@ function compile(name: string, file: MachineFile, faults: Fault[]): Machine | un
   }
   try {
     const machine = compileDefinition(name, 1, { document: file });
-    for (const fault of unpickedTargets(machine, file)) faults.push(fault);
+    for (const fault of unpickedTargets(machine)) faults.push(fault);
     return machine;
   } catch (error) {
     if (!(error instanceof DefinitionError)) throw error;
@@ -96,9 +111,12 @@ function compile(name: string, file: MachineFile, faults: Fault[]): Machine | un
   }
 }
 
-function withSuggestion(fault: Fault, { states, hooks = {} }: MachineFile): Fault {
+function withSuggestion(fault: Fault, file: MachineFile): Fault {
   const [, quoted, kind] = /^(".*") is not a (state|hook)$/.exec(fault.message) ?? [];
   if (!quoted) return fault;
-  const hint = suggestion(JSON.parse(quoted), Object.keys(kind === 'state' ? states : hooks));
+  const hint = suggestion(
+    JSON.parse(quoted),
+    kind === 'state' ? statesIn(file).map(({ name }) => name) : Object.keys(file.hooks ?? {}),
+  );
   return { ...fault, message: fault.message + hint };
 }

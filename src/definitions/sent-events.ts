@@ -1,52 +1,62 @@
 import type { Fault } from '../base/faults.js';
 import { quote } from '../base/text.js';
-import { type Machine, rowsOf } from '../core/index.js';
+import { type Machine, rowsOf, type StateNode } from '../core/index.js';
 import { failureEventOf } from '../core/machine.js';
+import { rowsFor, targetSets } from '../core/reach.js';
+import { listOf } from '../core/statements.js';
 import { suggestion } from '../core/suggest.js';
+import { commonAncestor } from '../core/tree.js';
 import type { MachineFile } from './fields.js';
+import type { CallPlan } from './webhooks/request.js';
+import { planOf } from './webhooks/webhook.js';
 
-// Checks of the events that a machine file's timeouts, reactions and webhooks send.
+// Checks of the events that a machine's webhooks send.
 
-export function* unhandledSuccesses({ hooks = {}, transitions }: MachineFile): Generator<Fault> {
-  const events = new Set(transitions.flatMap(({ event }) => event));
-  for (const [name, { onSuccess }] of Object.entries(hooks)) {
-    if (onSuccess === undefined || events.has(onSuccess)) continue;
-    const message = `no transition handles ${quote(onSuccess)}${suggestion(onSuccess, events)}`;
-    yield { path: ['hooks', name, 'onSuccess'], message };
+/** The events for a webhook's answers, each with its place in the hook. */
+export function answerEvents({
+  onSuccess,
+  onStatus = {},
+}: Pick<CallPlan, 'onSuccess' | 'onStatus'> = {}): [Fault['path'], string][] {
+  const byStatus = Object.entries(onStatus).map(([status, event]): [Fault['path'], string] => [
+    ['onStatus', status],
+    event,
+  ]);
+  return onSuccess === undefined ? byStatus : [[['onSuccess'], onSuccess], ...byStatus];
+}
+
+export function* unhandledAnswers({ hooks = {}, transitions }: MachineFile): Generator<Fault> {
+  const events = new Set(transitions.flatMap(({ event }) => listOf(event)));
+  for (const [name, hook] of Object.entries(hooks)) {
+    for (const [field, event] of answerEvents(hook)) {
+      if (events.has(event)) continue;
+      yield {
+        path: ['hooks', name, ...field],
+        message: `no transition handles ${quote(event)}${suggestion(event, events)}`,
+      };
+    }
   }
 }
 
-/**
- * These events carry no `to`, and a file has no action to pick a target.
- * On a row with several, they would be dropped.
- */
-export function* unpickedTargets(machine: Machine, { hooks = {} }: MachineFile): Generator<Fault> {
+/** These events carry no `to`, and a file has no action to pick a target. */
+export function* unpickedTargets(machine: Machine): Generator<Fault> {
   for (const [state, atWork] of hooksByState(machine)) {
-    const { timeout, react, rows } = machine.states.get(state) ?? {};
-    const sent: [Fault['path'], unknown][] = [
-      [['states', state, 'timeout', 'event'], timeout?.event],
-      [['states', state, 'react'], react],
-    ];
     for (const hook of atWork) {
-      sent.push(
-        [['hooks', hook, 'onSuccess'], hooks[hook]?.onSuccess],
-        [['hooks', hook, 'onFailure'], failureEventOf(machine, hook)],
-      );
-    }
-    for (const [path, event] of sent) {
-      if (typeof event !== 'string' || (rows?.get(event)?.to.length ?? 0) < 2) continue;
-      const message = `${quote(event)} has several targets from ${quote(state)}, and nobody to pick one here`;
-      yield { path, message };
+      const sent = answerEvents(planOf(machine.hooks.get(hook)?.run));
+      sent.push([['onFailure'], failureEventOf(machine, hook)]);
+      for (const [field, event] of sent) {
+        if (!rowsFor(state, event).some(({ to, isFork }) => to.length > 1 && !isFork)) continue;
+        const message = `${quote(event)} has several targets from ${quote(state.name)}, and nobody to pick one here`;
+        yield { path: ['hooks', hook, ...field], message };
+      }
     }
   }
 }
 
-/** The hooks that can be at work in each state: its own, and those of the rows that lead there. */
-function hooksByState(machine: Machine): Map<string, Set<string>> {
-  const hooks = new Map(
-    [...machine.states].map(([name, { hook }]) => [name, new Set(hook === undefined ? [] : [hook])]),
-  );
-  for (const { hook, to } of rowsOf(machine))
-    if (hook !== undefined) for (const state of to) hooks.get(state)?.add(hook);
+/** The hooks that can be at work for each state: its own, and those of the rows that lead there. */
+export function hooksByState(machine: Machine): Map<StateNode, Set<string>> {
+  const hooks = new Map([...machine.states.values()].map((state) => [state, new Set(listOf(state.hook))]));
+  for (const row of rowsOf(machine))
+    if (row.hook !== undefined)
+      for (const targets of targetSets(machine, row)) hooks.get(commonAncestor(targets))?.add(row.hook);
   return hooks;
 }

@@ -1,5 +1,6 @@
-import { type Document, isAlias, isMap, isScalar, isSeq, visit, type YAMLMap } from 'yaml';
+import { type Document, isAlias, isMap, isScalar, isSeq, type Scalar, visit, type YAMLMap } from 'yaml';
 import type { Fault } from '../base/faults.js';
+import { INEXACT_NUMBER, isExact } from '../base/json.js';
 import { MAX_NESTING } from '../base/limits.js';
 import { quote } from '../base/text.js';
 import { fieldName, holdsNames } from './fields.js';
@@ -10,12 +11,15 @@ import { parseYaml } from './syntax.js';
 const MAX_VALUES = 200_000;
 const MAX_CHARACTERS = 16_000_000;
 
+/** The fields whose keys become keys of an instance's data. */
+const VALUE_FIELDS: readonly unknown[] = ['data', 'set', 'save'];
+
 export type PlacedFault = Fault & Partial<Place>;
 
 /** A parsed JSON or YAML text. */
 export interface Source {
   /**
-   * Every scalar is text as it was typed, so a state may be called `007` or `no`.
+   * Every scalar but a default of the data is text as it was typed, so a state may be called `007` or `no`.
    * Undefined after a syntax error.
    */
   readonly value: unknown;
@@ -30,7 +34,8 @@ export function readSource(saved: string): Source {
   const text = saved.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
   const placeAt = placesIn(text);
   const reader = new Reader(placeAt);
-  const locate: Locate = (path) => placeAt(reader.offsetOf(path));
+  const locate: Locate = (path, offset) =>
+    placeAt(reader.offsetWithin(path, offset) ?? reader.offsetOf(path));
   try {
     const { document, errors } = parseYaml(text);
     if (errors.length === 0) return { value: reader.readDocument(document), faults: reader.faults, locate };
@@ -45,6 +50,8 @@ export function readSource(saved: string): Source {
 class Reader {
   readonly faults: PlacedFault[] = [];
   readonly #offsets = new Map<string, number>();
+  /** Where each scalar's text starts, if the file has it letter for letter. */
+  readonly #textOffsets = new Map<string, number>();
   readonly #anchored = new Map<unknown, unknown>();
   #values = 0;
   #characters = 0;
@@ -70,6 +77,11 @@ class Reader {
       : (this.#offsets.get(JSON.stringify(path)) ?? this.offsetOf(path.slice(0, -1)));
   }
 
+  offsetWithin(path: Path, offset: number | undefined): number | undefined {
+    const start = this.#textOffsets.get(JSON.stringify(path));
+    return start === undefined || offset === undefined ? undefined : start + offset;
+  }
+
   private read(node: unknown, path: Path, depth = 0): unknown {
     this.countTowardsLimits(node, path);
     if (depth > MAX_NESTING) throw new RangeError(`The definition is nested over ${MAX_NESTING} levels deep`);
@@ -80,7 +92,7 @@ class Reader {
       return this.read(anchored, path, depth + 1);
     }
     if (isMap(node)) return this.readMap(node, path, depth);
-    if (!isSeq(node)) return isScalar(node) && node.value !== null ? node.source?.normalize() : null;
+    if (!isSeq(node)) return isScalar(node) ? this.readScalar(node, path) : null;
     const filled = node.items.filter(
       (item) => !(isScalar(item) && item.type === 'PLAIN' && item.source === ''),
     );
@@ -88,6 +100,24 @@ class Reader {
       this.#offsets.set(JSON.stringify([...path, index]), startOf(item));
       return this.read(item, [...path, index], depth + 1);
     });
+  }
+
+  private readScalar(node: Scalar, path: Path): unknown {
+    const { value, source = '', type, range } = node;
+    const quotes = type === 'PLAIN' ? 0 : 1;
+    if (range && range[1] - range[0] === source.length + 2 * quotes)
+      this.#textOffsets.set(JSON.stringify(path), range[0] + quotes);
+    // Defaults are the only values that are neither names nor expressions.
+    if (value === null || (path[0] === 'data' && typeof value === 'boolean')) return value;
+    if (path[0] !== 'data' || typeof value !== 'number') return source.normalize();
+    if (!/^[-+]?(0|[1-9]\d*)?(\.\d+)?(e[-+]?\d+)?$/i.test(source))
+      this.report(
+        node,
+        path,
+        `${source} could be text or a number: put it in quotes, or write it as a plain decimal`,
+      );
+    else if (!isExact(source)) this.report(node, path, INEXACT_NUMBER);
+    return Number.isFinite(value) ? value : null;
   }
 
   private readMap(map: YAMLMap, path: Path, depth: number): Record<string, unknown> {
@@ -101,6 +131,8 @@ class Reader {
       } else {
         const name = fieldName(path, key.source?.normalize() ?? '');
         const inner = [...path, name];
+        if (name === '__proto__' && path.some((part) => VALUE_FIELDS.includes(part)))
+          this.report(key, inner, 'is not allowed as a key');
         if (entries.has(name)) {
           const { line } = this.placeAt(this.offsetOf(inner));
           this.report(key, inner, `${quote(name)} is given twice; the first is on line ${line}`);

@@ -1,12 +1,24 @@
 import type { Fault } from '../base/faults.js';
 import { quote } from '../base/text.js';
+import { ANY_FIELD } from '../core/accepts.js';
+import { isBounded, pathOf } from '../core/check.js';
 import { checkMachine, type Machine, rowsOf, type StateNode, type Warning } from '../core/index.js';
-import { failureEventOf, handles } from '../core/machine.js';
-import { ANY_FIELD, acceptedBy } from './accepts.js';
+import { failureEventOf } from '../core/machine.js';
+import { rowsFor } from '../core/reach.js';
+import { acceptedBy } from './accepts.js';
 import type { MachineFile } from './fields.js';
+import { answerEvents, hooksByState } from './sent-events.js';
+import { eventForStatus, sendsEnvelope } from './webhooks/request.js';
+import { planOf } from './webhooks/webhook.js';
 
 export interface MachineWarning extends Fault {
-  readonly code: Warning['code'] | 'unhandled-failure' | 'unused-event' | 'accepts-any';
+  readonly code:
+    | Warning['code']
+    | 'unhandled-failure'
+    | 'unused-event'
+    | 'accepts-any'
+    | 'unanswered-202'
+    | 'not-internal';
 }
 
 /** What is allowed in a machine but probably not meant. */
@@ -15,18 +27,70 @@ export function warningsFor(machine: Machine, file?: MachineFile): MachineWarnin
   return [
     ...checkMachine(machine),
     ...states.flatMap((state) => unhandledFailure(machine, state) ?? []),
+    ...unansweredCalls(machine),
+    ...forgeableEvents(machine, file),
     ...unusedEvents(machine),
     ...(file ? openEvents(file) : []),
   ];
 }
 
 function unhandledFailure(machine: Machine, state: StateNode): MachineWarning | undefined {
-  const { name, hook, stable, terminal, timeout } = state;
-  if (hook === undefined || stable || terminal || timeout) return undefined;
+  const { name, hook } = state;
+  if (hook === undefined || isBounded(machine, state)) return undefined;
+  // Another API's call that failed may have taken effect. A problem is then the safe result, since `retry` keeps its key.
+  const plan = planOf(machine.hooks.get(hook)?.run);
+  if (plan && !sendsEnvelope(plan)) return undefined;
   const event = failureEventOf(machine, hook);
-  if (handles(machine, name, event)) return undefined;
+  if (rowsFor(state, event).length > 0 || machine.commands.has(event)) return undefined;
   const message = `${quote(name)} can wait for ever if its hook fails: give it a timeout, or a transition for ${quote(event)}`;
-  return { code: 'unhandled-failure', path: ['states', name, 'hook'], message };
+  return { code: 'unhandled-failure', path: [...pathOf(state), 'hook'], message };
+}
+
+/** A 202 sends no event, and nothing is left at work that could fail. */
+function unansweredCalls(machine: Machine): MachineWarning[] {
+  return [...hooksByState(machine)].flatMap(([state, hooks]) => {
+    const hook = [...hooks].find((name) => {
+      const plan = planOf(machine.hooks.get(name)?.run);
+      return plan && eventForStatus(plan, 202) === undefined;
+    });
+    if (
+      hook === undefined ||
+      isBounded(machine, state) ||
+      (state.hook === undefined && state.timers.length > 0)
+    )
+      return [];
+    const message = `${quote(state.name)} can wait for ever if ${quote(hook)} is answered with 202: give it a timer, or name an event for 202 in "onStatus"`;
+    return { code: 'unanswered-202', path: [...pathOf(state), 'hook'], message };
+  });
+}
+
+/** Events that report work as done. A caller who sent one would skip that work. */
+function forgeableEvents(machine: Machine, file: MachineFile | undefined): MachineWarning[] {
+  const reports: [Fault['path'], string | undefined][] = [];
+  for (const state of machine.states.values()) {
+    const path = pathOf(state);
+    reports.push(
+      [[...path, 'onDone'], state.onDone],
+      [[...path, 'children', 'onDone'], state.children?.onDone],
+    );
+  }
+  for (const [name, { run }] of machine.hooks) {
+    const plan = planOf(run);
+    // An endpoint that knows us may answer 202, and then has to send the event as a caller.
+    if (plan && !sendsEnvelope(plan))
+      reports.push(
+        ...answerEvents(plan).map(([field, event]): [Fault['path'], string] => [
+          ['hooks', name, ...field],
+          event,
+        ]),
+      );
+  }
+  return reports.flatMap(([path, event]) => {
+    if (event === undefined || (file?.events?.[event] ?? machine.events.get(event))?.internal !== undefined)
+      return [];
+    const message = `any caller may send ${quote(event)}, and so skip the work that it reports: set "internal" for it under "events"`;
+    return { code: 'not-internal', path, message };
+  });
 }
 
 function unusedEvents(machine: Machine): MachineWarning[] {

@@ -19,7 +19,8 @@ export function arrowsOf(machine: Machine, edges: readonly Edge[], tree: Tree): 
   if (size > MOST_ARROWS) return [];
   const leading = [...tree.ways.values()].filter((edge) => edge !== undefined);
   const moves = [...leading, ...edges.filter((edge) => edge.from !== edge.to && !tree.has(edge))];
-  if (moves.length < CROWDED) return moves;
+  // Frames keep a nested machine's arrows short, so it is not as soon crowded.
+  if (moves.length < CROWDED * (machine.isNested ? 2 : 1)) return moves;
   const hasPhases = [...machine.states.values()].some(({ target }) => target !== null);
   const kept = hasPhases ? withinPhases(machine, moves, tree) : sparingHubs(moves, tree);
   return kept.length <= MOST_ARROWS && kept.length * size <= MOST_ARROWS_TIMES_STATES ? kept : leading;

@@ -1,4 +1,6 @@
 import type { Viz } from '@viz-js/viz';
+import type { StateNode } from '../core/machine.js';
+import { nameOf } from './edges.js';
 import { boxSize, labelSize } from './measure.js';
 import type { Layout, Point } from './placed.js';
 import type { Plan } from './plan.js';
@@ -14,7 +16,7 @@ export interface Style {
 /** The parts of Graphviz's JSON that are read here. */
 interface Drawing {
   bb: string;
-  objects: { name: string; pos?: string }[];
+  objects: { name: string; pos?: string; bb?: string }[];
   edges?: { id: string; pos?: string; lp?: string }[];
 }
 
@@ -32,7 +34,7 @@ export async function layOutWithDot(plan: Plan, style: Style): Promise<Layout | 
 }
 
 function source({ boxes, arrows }: Plan, { direction, pull, stretch }: Style): string {
-  const ids = new Map(boxes.map(({ state }, index) => [state.name, `s${index}`]));
+  const ids = new Map(boxes.map(({ state }, index) => [nameOf(state), `s${index}`]));
   const stable = new Set(boxes.flatMap(({ state }) => (state.stable ? state.name : [])));
   return [
     `digraph { rankdir=${direction}; nodesep=${direction === 'TB' ? 0.2 : 0.4}; ranksep=0.25; nslimit=20;`,
@@ -41,6 +43,7 @@ function source({ boxes, arrows }: Plan, { direction, pull, stretch }: Style): s
       const { width, height } = boxSize(box);
       return `s${index} [width=${width / POINTS_PER_INCH}, height=${height / POINTS_PER_INCH}];`;
     }),
+    ...boxes.flatMap(({ state }) => (state.parent && !state.parent.parent ? clusterOf(state, ids) : [])),
     ...arrows.map((arrow, index) => {
       const { width, height } = labelSize(arrow);
       const space = `<table border="0" cellpadding="0" cellspacing="0"><tr><td width="${width}" height="${height}"></td></tr></table>`;
@@ -56,6 +59,19 @@ function source({ boxes, arrows }: Plan, { direction, pull, stretch }: Style): s
   ].join('\n');
 }
 
+/** A state with others inside it shares a frame with them. */
+function clusterOf(
+  { name, order, substates, histories }: StateNode,
+  ids: ReadonlyMap<string, string>,
+): string[] {
+  if (substates.length === 0) return [];
+  const inside = [...substates, ...histories].flatMap((inner) => [
+    `${ids.get(inner.name)};`,
+    ...clusterOf(inner, ids),
+  ]);
+  return [`subgraph cluster${order} { margin=12; ${ids.get(name)};`, ...inside, '}'];
+}
+
 function read(plan: Plan, drawing: Drawing): Layout {
   const [, , width = 0, height = 0] = drawing.bb.split(',').map(Number);
   const point = (text = ''): Point => {
@@ -67,6 +83,14 @@ function read(plan: Plan, drawing: Drawing): Layout {
   return {
     width,
     height,
+    frames: plan.boxes.flatMap(({ state }) => {
+      const bounds = drawing.objects
+        .find(({ name }) => name === `cluster${state.order}`)
+        ?.bb?.split(',')
+        .map(Number);
+      const [left = 0, bottom = 0, right = 0, top = 0] = bounds ?? [];
+      return bounds ? { state, corner: [left, height - top], width: right - left, height: top - bottom } : [];
+    }),
     boxes: plan.boxes.map((box, index) => ({
       ...box,
       ...boxSize(box),

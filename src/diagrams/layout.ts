@@ -47,5 +47,5 @@ function grid(boxes: readonly Box[]): Layout {
     height = Math.max(height, top + size.height);
     left += size.width + GRID_GAP;
   }
-  return { width, height, boxes: placed, arrows: [] };
+  return { width, height, frames: [], boxes: placed, arrows: [] };
 }

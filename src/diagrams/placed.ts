@@ -14,8 +14,15 @@ export interface PlacedArrow extends Arrow {
   readonly label: Point;
 }
 
+/** Around a state and those inside it. */
+export interface Frame extends Size {
+  readonly state: Box['state'];
+  readonly corner: Point;
+}
+
 /** In pixels from the top left. */
 export interface Layout extends Size {
+  readonly frames: readonly Frame[];
   readonly boxes: readonly PlacedBox[];
   readonly arrows: readonly PlacedArrow[];
 }

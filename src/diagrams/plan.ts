@@ -1,7 +1,7 @@
 import { groupBy } from '../base/group-by.js';
 import type { Machine, StateNode } from '../core/machine.js';
 import { arrowsOf } from './arrows.js';
-import { type Edge, edgesOf } from './edges.js';
+import { drawnStates, type Edge, edgesOf, titleOf } from './edges.js';
 import { Tree } from './tree.js';
 
 const MOST_LABEL_LINES = 3;
@@ -35,12 +35,14 @@ export function planOf(machine: Machine): Plan {
   const edges = edgesOf(machine);
   const outgoing = groupBy(edges, ({ from }) => from);
   const tree = new Tree(machine, outgoing);
+  const states = drawnStates(machine);
   const drawn = new Set(arrowsOf(machine, edges, tree));
   return {
     boxes: [...tree.ways.keys()].map((name) => {
-      const own = outgoing.get(name) ?? [];
-      const notes = notesFor(own.filter((edge) => !drawn.has(edge)));
-      return { state: machine.states.get(name) as StateNode, title: wrapped(name, 20), notes, edges: own };
+      const state = states.get(name) as StateNode;
+      const own = outgoing.get(name)?.filter(({ isEntry }) => !isEntry) ?? [];
+      const notes = [...structureOf(state), ...notesFor(own.filter((edge) => !drawn.has(edge)))];
+      return { state, title: wrapped(titleOf(state), 20), notes, edges: own };
     }),
     arrows: [...drawn].map((edge) => ({
       ...edge,
@@ -49,6 +51,15 @@ export function planOf(machine: Machine): Plan {
       onTrunk: tree.trunk.has(edge),
     })),
   };
+}
+
+function structureOf({ parallel, children, defer }: StateNode): string[] {
+  const notes = [
+    parallel && 'all at once',
+    children && `starts ${children.each ? 'each' : 'one'} ${children.machine}`,
+    defer.length > 0 && `defers ${shortened(defer, MOST_NOTE_LINES).join(', ')}`,
+  ];
+  return notes.flatMap((note) => (note ? wrapped(note, LONGEST_NOTE) : []));
 }
 
 function notesFor(edges: readonly Edge[]): string[] {

@@ -1,8 +1,8 @@
 import type { Machine } from '../core/machine.js';
-import type { Edge } from './edges.js';
+import { type Edge, nameOf, titleOf } from './edges.js';
 import { layOut } from './layout.js';
 import { LINE_HEIGHT, NAME_LINE_HEIGHT, NAME_SIZE, SMALL_SIZE } from './measure.js';
-import type { Layout, PlacedArrow, PlacedBox, Point } from './placed.js';
+import type { Frame, Layout, PlacedArrow, PlacedBox, Point } from './placed.js';
 import { planOf, shortened } from './plan.js';
 
 const MARGIN = 28;
@@ -14,7 +14,8 @@ const pictures = new WeakMap<Machine, Promise<string>>();
 
 /**
  * A picture in which each state is a `g.state` with `data-state`, and each arrow a `g.edge` with
- * `data-from` and `data-to`. Colours are presentation attributes, so any style sheet overrides them.
+ * `data-from` and `data-to`. A history state, and the source of the rows from "*", is a `g.pseudo`.
+ * Colours are presentation attributes, so any style sheet overrides them.
  */
 export function toSvg(machine: Machine): Promise<string> {
   const picture = pictures.get(machine) ?? layOut(planOf(machine)).then((layout) => draw(machine, layout));
@@ -29,23 +30,30 @@ function draw({ name, initial }: Machine, layout: Layout): string {
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="${-MARGIN} ${-MARGIN} ${width} ${height}" font-family="Helvetica, Arial, sans-serif" font-size="${SMALL_SIZE}" text-anchor="middle" fill="${INK}">`,
     `<title>${escaped(name)}</title>`,
     `<rect class="paper" x="${-MARGIN}" y="${-MARGIN}" width="${width}" height="${height}" fill="#fff"/>`,
+    ...layout.frames.map(drawFrame),
     ...layout.arrows.map(drawArrow),
-    ...layout.boxes.filter(({ state }) => state.name === initial).map(drawStart),
+    ...layout.boxes.filter(({ state }) => nameOf(state) === initial).map(drawStart),
     ...layout.boxes.map(drawBox),
     '</svg>\n',
   ].join('\n');
 }
 
+function drawFrame({ state, corner: [x, y], width, height }: Frame): string {
+  const dashes = state.parent?.parallel ? ' stroke-dasharray="7 4"' : '';
+  return `<rect class="frame" x="${round(x)}" y="${round(y)}" width="${round(width)}" height="${round(height)}" rx="12" fill="${LINE}" fill-opacity="0.07" stroke="${LINE}" stroke-opacity="0.6"${dashes}/>`;
+}
+
 function drawBox({ state, title, centre: [x, y], width, height, notes, edges }: PlacedBox): string {
-  const { name, stable, terminal } = state;
+  const { stable, terminal } = state;
+  const isPseudo = !state.parent || state.history !== undefined;
   const top = y - height / 2;
   const frame = (inset: number): string =>
-    `<rect x="${round(x - width / 2 + inset)}" y="${round(top + inset)}" width="${width - 2 * inset}" height="${height - 2 * inset}" rx="${8 - inset}" fill="${stable ? '#e8eef9' : '#fff'}" stroke="${stable ? INK : LINE}" stroke-width="${stable && !terminal ? 2 : 1}"/>`;
+    `<rect x="${round(x - width / 2 + inset)}" y="${round(top + inset)}" width="${width - 2 * inset}" height="${height - 2 * inset}" rx="${8 - inset}" fill="${stable ? '#e8eef9' : '#fff'}" stroke="${stable ? INK : LINE}" stroke-width="${stable && !terminal ? 2 : 1}"${isPseudo ? ' stroke-dasharray="3 3"' : ''}/>`;
   const titleLine = (line: string, index: number): string =>
     `<tspan x="${round(x)}" y="${round(top + 20.5 + index * NAME_LINE_HEIGHT)}">${escaped(line)}</tspan>`;
   return [
-    `<g class="state${stable ? ' stable' : ''}${terminal ? ' terminal' : ''}" data-state="${escaped(name)}">`,
-    tooltip([name, ...edges.flatMap(rowsIn)]),
+    `<g class="${isPseudo ? 'pseudo' : 'state'}${stable ? ' stable' : ''}${terminal ? ' terminal' : ''}" data-state="${escaped(nameOf(state))}">`,
+    tooltip([titleOf(state), ...edges.flatMap(rowsIn)]),
     frame(0),
     terminal ? frame(3) : '',
     `<text class="name" font-size="${NAME_SIZE}"${stable ? ' font-weight="bold"' : ''}>${title.map(titleLine).join('')}</text>`,
@@ -60,7 +68,7 @@ function drawArrow(arrow: PlacedArrow): string {
   return [
     `<g class="edge" data-from="${escaped(from)}" data-to="${escaped(to)}">`,
     tooltip([from, ...rowsIn(arrow)]),
-    `<path d="M${pair(first)}C${rest.map(pair).join(' ')}" fill="none" stroke="${LINE}"/>`,
+    `<path d="M${pair(first)}C${rest.map(pair).join(' ')}" fill="none" stroke="${LINE}"${arrow.isEntry ? ' stroke-dasharray="2 3"' : ''}/>`,
     drawHead(curve.at(-1) ?? tip, tip),
     drawLines(lines, label[0], label[1] - (lines.length * LINE_HEIGHT) / 2),
     '</g>',

@@ -1,5 +1,5 @@
 import type { Machine } from '../core/machine.js';
-import type { Edge } from './edges.js';
+import { drawnStates, type Edge } from './edges.js';
 
 /** One way to each state. The picture is built around these edges. */
 export class Tree {
@@ -14,7 +14,7 @@ export class Tree {
   ) {
     this.growTrunk(machine);
     this.branchFrom([...this.ways.keys()]);
-    for (const name of machine.states.keys()) {
+    for (const name of drawnStates(machine).keys()) {
       if (this.ways.has(name)) continue;
       this.ways.set(name, undefined);
       this.branchFrom([name]);

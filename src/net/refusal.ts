@@ -11,9 +11,11 @@ const SHORTEST_SECRET = 4;
 export function describeRefusal(
   { status, headers, text, url }: OutboundResponse,
   endpoint: Endpoint,
+  /** Secrets that the body or the path held. */
+  sent: readonly string[] = [],
 ): string {
   const mask = (said: string): string =>
-    secretsOf(endpoint).reduce((rest, secret) => rest.replaceAll(secret, MASK), said);
+    secretsOf(endpoint, sent).reduce((rest, secret) => rest.replaceAll(secret, MASK), said);
   const { location } = headers;
   if (status < 400 && location !== undefined && URL.canParse(location, url)) {
     const { origin, pathname } = new URL(location, url);
@@ -28,7 +30,7 @@ export function describeRefusal(
 }
 
 /** In each form that a server is likely to repeat them in, longest first. */
-function secretsOf({ url, secret, headers = {} }: Endpoint): string[] {
+function secretsOf({ url, secret = '', headers = {} }: Endpoint, sent: readonly string[]): string[] {
   const { username, password, search, searchParams } = new URL(url);
   const login = [username, password].map((part) => querystring.unescape(part));
   const values = [
@@ -43,8 +45,9 @@ function secretsOf({ url, secret, headers = {} }: Endpoint): string[] {
     ...searchParams.values(),
     ...Object.values(headers).flatMap((value) => [value, value.replace(/^\S+\s+/, '')]),
   ].filter(({ length }) => length >= SHORTEST_SECRET);
-  const forms = values.flatMap((value) => [
+  const forms = [...values, ...sent.filter(Boolean)].flatMap((value) => [
     value,
+    new URLSearchParams({ value }).toString().slice('value='.length),
     encodeURIComponent(value),
     JSON.stringify(value).slice(1, -1),
     value.replaceAll('/', '\\/'),

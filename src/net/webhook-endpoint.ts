@@ -4,10 +4,11 @@ import { z } from 'zod';
 import type { Fault } from '../base/faults.js';
 import { MASK, type Secrets } from '../base/secrets.js';
 import type { Outbound, OutboundResponse } from './types.js';
+import { aroundValues } from './url-template.js';
 
 const endpointSchema = z.object({
   url: z.string(),
-  secret: z.string(),
+  secret: z.string().optional(),
   headers: z.record(z.string(), z.string()).optional(),
 });
 
@@ -49,21 +50,30 @@ function faultOfUrl(url: string, outbound?: Outbound): string | undefined {
 }
 
 /** What answers show: no secret, header value, URL credentials or query value. */
-export function maskEndpoint({ url, headers = {} }: Endpoint): Endpoint {
+export function maskEndpoint({ url, secret, headers = {} }: Endpoint): Endpoint {
   const names = Object.keys(headers);
   return {
     url: maskUrl(url),
-    secret: MASK,
+    secret: secret === undefined ? undefined : MASK,
     ...(names.length > 0 && { headers: Object.fromEntries(names.map((name) => [name, MASK])) }),
   };
 }
 
-function maskUrl(text: string): string {
-  if (!URL.canParse(text)) return MASK;
-  const { protocol, username, password, host, pathname, search } = new URL(text);
-  // A token that stands alone may end in the `=` of base64, which makes it no name.
-  const query = search.replace(/([?&](?:[^=&]*=(?=[^=&]))?)[^&]*/g, `$1${MASK}`);
-  return `${protocol}//${username || password ? `${MASK}@` : ''}${host}${pathname}${query}`;
+function maskUrl(url: string): string {
+  return aroundValues(url, (text, standIns) => {
+    if (!URL.canParse(text)) return MASK;
+    const { protocol, username, password, host, pathname, search } = new URL(text);
+    const mask = (value: string): string => {
+      const kept = value.match(standIns)?.join('') ?? '';
+      return kept && kept === value ? value : MASK + kept;
+    };
+    // A token that stands alone may end in the `=` of base64, which makes it no name.
+    const query = search.replace(
+      /([?&](?:[^=&]*=(?=[^=&]))?)([^&]*)/g,
+      (_, name, value) => name + mask(value),
+    );
+    return `${protocol}//${username || password ? `${MASK}@` : ''}${host}${pathname}${query}`;
+  });
 }
 
 /**
@@ -77,7 +87,7 @@ export function unmaskEndpoint(
 ): Partial<Endpoint> {
   const restore = (
     path: string[],
-    value: string,
+    value: string | undefined,
     kept: string | undefined,
     when: string,
   ): string | undefined => {
@@ -119,36 +129,41 @@ export function openEndpointIfPossible(secrets: Secrets, sealed: string): Endpoi
   }
 }
 
-export interface SignedMessage {
+export interface Message {
   readonly id: string;
-  readonly body: string;
-  readonly contentType: string;
+  /** Default POST. */
+  readonly method?: string;
+  readonly body: string | undefined;
+  /** The endpoint's own headers override these. */
+  readonly headers: Readonly<Record<string, string>>;
   readonly timeoutMs: number;
   readonly signal: AbortSignal;
   readonly beforeSend?: () => Promise<void>;
 }
 
-/** Posts a message signed as Standard Webhooks describes. */
-export function postSigned(
+/** Sends a message. If the endpoint has a secret, it is signed as Standard Webhooks describes. */
+export function sendMessage(
   outbound: Outbound,
-  { url, secret, headers }: Endpoint,
-  { id, body, contentType, ...limits }: SignedMessage,
+  { url, secret, headers: own = {} }: Endpoint,
+  { id, method = 'POST', body, headers, ...limits }: Message,
 ): Promise<OutboundResponse> {
   const now = new Date();
   return outbound.request({
     url,
-    method: 'POST',
+    method,
     body,
     ...limits,
     // A redirect often leads to a sign-in page, whose 200 would count as success.
     maxRedirects: 0,
     headers: {
-      'content-type': contentType,
       'user-agent': 'statehouse',
       ...headers,
-      'webhook-id': id,
-      'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
-      'webhook-signature': new Webhook(secret).sign(id, now, body),
+      ...Object.fromEntries(Object.entries(own).map(([name, value]) => [name.toLowerCase(), value])),
+      ...(secret !== undefined && {
+        'webhook-id': id,
+        'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+        'webhook-signature': new Webhook(secret).sign(id, now, body ?? ''),
+      }),
     },
   });
 }

@@ -64,12 +64,13 @@ export async function callHook({
   superseded?.addEventListener('abort', () => timeUp.abort());
   const context: HookContext = {
     ...address,
-    state: instance.state,
+    state: run.state ?? instance.state,
     data: instance.data as object,
     input: run.input,
     memo: run.memo,
     attempt: run.attempt,
     runId: runIdOf(address, instance.incarnation, run),
+    startedAt: run.startedAt ?? run.notBefore,
     signal: timeUp.signal,
     async assertCurrent(): Promise<void> {
       await fence().catch((error: unknown) => {
@@ -130,9 +131,15 @@ export function checkedOutcome(
   const unstorable = storageFault(`The answer of the hook ${quote(name)}`, outcome);
   if (unstorable) return failed(unstorable);
   if (Buffer.byteLength(JSON.stringify(outcome)) > MAX_DATA_BYTES) {
-    return failed(`The answer of the hook ${quote(name)} is over the limit of ${MAX_DATA_BYTES} bytes`);
+    const error = `The answer of the hook ${quote(name)} is over the limit of ${MAX_DATA_BYTES} bytes`;
+    return { kind: 'failed', error, holds: 'holds' in outcome ? outcome.holds : undefined };
   }
   if ('error' in outcome) return outcome;
   const places = outcome.event === undefined ? machine.options : machine.events.get(outcome.event);
-  return { ...outcome, data: secrets.sealEvent(outcome.data, places) };
+  // What a webhook saves are fields of the instance's data.
+  const data = secrets.sealFields(
+    outcome.data,
+    outcome.kind === 'done' && outcome.holds ? machine.options.secrets : [],
+  );
+  return { ...outcome, data: secrets.sealEvent(data, places) };
 }

@@ -63,6 +63,18 @@ export class InstanceReader<State extends string = string, Data = unknown> {
     return this.runtime.store.countByState(this.machine);
   }
 
+  /** How many instances are in each state, as a leaf or as a parent. An instance can count in several. */
+  async countActive(): Promise<{ counts: Map<string, number>; total: number }> {
+    const { store } = this.runtime;
+    const [counts, others] = await Promise.all([
+      store.countByState(this.machine),
+      store.countAlsoActive(this.machine),
+    ]);
+    const total = [...counts.values()].reduce((sum, count) => sum + count, 0);
+    for (const [state, count] of others) counts.set(state, (counts.get(state) ?? 0) + count);
+    return { counts, total };
+  }
+
   history(
     { id, incarnation }: Pick<Instance, 'id' | 'incarnation'>,
     query: HistoryQuery,
@@ -73,13 +85,16 @@ export class InstanceReader<State extends string = string, Data = unknown> {
   /** The instance as soon as `until` holds, or as it is when the time runs out. A 404 `Problem` if it is gone. */
   async waitFor(
     id: string,
-    until: (instance: Instance<State, Data>) => boolean,
+    until: (instance: Instance<State, Data>) => boolean | Promise<boolean>,
     timeoutMs: number,
     signal?: AbortSignal,
   ): Promise<Instance<State, Data>> {
     const reached = await this.runtime.waiters.waitFor({
       topic: instanceTopic(entityKey(this.address(id))),
-      check: async () => [await this.get(id)].find(until),
+      check: async () => {
+        const instance = await this.get(id);
+        return (await until(instance)) ? instance : undefined;
+      },
       timeoutMs,
       longestPauseMs: 1000,
       signal,

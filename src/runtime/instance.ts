@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import type { Change, Snapshot } from '../core/index.js';
+import { type Change, hooksOf, type Snapshot } from '../core/index.js';
 import { entityFormat, migrateStored } from '../store/migrations/entities.js';
 import type { InstanceRow } from '../store/store.js';
 import { readStored } from '../store/stored-value.js';
 import { addressSchema, formatAddress } from './address.js';
 import { currentFormat } from './formats.js';
-import { messageSchema } from './operations.js';
+import { childEndSchema, messageSchema } from './operations.js';
 
 /** A snapshot, with the service's own facts about it. */
 export interface Instance<State extends string = string, Data = unknown> extends Snapshot<State, Data> {
@@ -17,6 +17,8 @@ export interface Instance<State extends string = string, Data = unknown> extends
   readonly updatedAt: number;
   /** The incarnation of the parent. Absent from children that 0.1.0 made. */
   readonly parentIncarnation?: string;
+  /** Set on one of a state's `children` until it has reported its end. It counts such parents above it, from 1. */
+  readonly generation?: number;
   /** An earlier instance had this id. */
   readonly reusesId?: boolean;
   /** Changes since the last history row. */
@@ -27,9 +29,29 @@ export interface Instance<State extends string = string, Data = unknown> extends
 
 const since = { cause: z.string(), since: z.number() };
 
+const names = z.array(z.string()).readonly();
+const timerSchema = z.object({
+  name: z.string(),
+  state: z.string().optional(),
+  at: z.number().nullable(),
+  since: z.number(),
+});
+const deferredSchema = z.object({ name: z.string(), since: z.number() });
+
+const childGroupSchema = z.object({
+  state: z.string(),
+  machine: z.string(),
+  prefix: z.string(),
+  count: z.number(),
+  running: z.array(z.number()).readonly(),
+});
+
 const hookRunSchema = z.object({
   name: z.string(),
   run: z.number(),
+  step: z.number().optional(),
+  state: z.string().optional(),
+  regions: names.optional(),
   input: z.unknown().optional(),
   memo: z.unknown().optional(),
   attempt: z.number(),
@@ -48,6 +70,8 @@ const problemSchema = z.discriminatedUnion('kind', [
     answer: z.object({ late: z.boolean() }).optional(),
   }),
   z.object({ ...since, kind: z.literal('message'), message: messageSchema }),
+  z.object({ ...since, kind: z.literal('deferred'), event: deferredSchema }),
+  z.object({ ...since, kind: z.literal('child'), child: childEndSchema }),
   z.object({ ...since, kind: z.literal('reported') }),
   z.object({ ...since, kind: z.literal('parked'), waiting: z.number(), nextTry: z.number() }),
 ]);
@@ -69,6 +93,13 @@ export const instanceSchema = z.object({
   hook: hookRunSchema.nullable(),
   hookStep: z.number(),
   data: z.unknown(),
+  active: names.optional(),
+  timers: z.array(timerSchema).readonly().optional(),
+  otherHooks: z.array(hookRunSchema).readonly().optional(),
+  remembered: z.record(z.string(), names).optional(),
+  deferred: z.array(deferredSchema).readonly().optional(),
+  children: z.array(childGroupSchema).readonly().optional(),
+  generation: z.number().optional(),
   problems: z.array(problemSchema).readonly().optional(),
   parentIncarnation: z.string().optional(),
   reusesId: z.boolean().optional(),
@@ -86,6 +117,8 @@ export const changeSchema = z.object({
   error: z.string().optional(),
   note: z.string().optional(),
   superseded: z.string().optional(),
+  entered: names.optional(),
+  active: names.optional(),
 }) satisfies z.ZodType<Change>;
 
 const rowBodySchema = z.object({ format: currentFormat, instance: instanceSchema });
@@ -115,7 +148,7 @@ export function toRow(instance: Instance, labels: Record<string, string>, revisi
   const all = { ...labels };
   if (parent) all[PARENT_LABEL] = formatAddress(parent);
   if (parentIncarnation) all[PARENT_INCARNATION_LABEL] = parentIncarnation;
-  if (instance.problems || instance.hook?.failure) all[PROBLEM_LABEL] = 'true';
+  if (instance.problems || hooksOf(instance).some(({ failure }) => failure)) all[PROBLEM_LABEL] = 'true';
   return {
     machine,
     id,

@@ -17,6 +17,8 @@ export interface Answer<State extends string = string, Data = unknown> {
   readonly instance: Instance<State, Data>;
   /** What an action gave to `reply`. */
   readonly reply: unknown;
+  /** The event waits in the instance, until the state that defers it is left. */
+  readonly isDeferred?: boolean;
 }
 
 interface Prepared {
@@ -66,9 +68,9 @@ export class Instances<State extends string = string, Data = unknown> extends In
   }
 
   /** What became of a request: undefined while it is queued, and a thrown `Problem` if it was refused. */
-  async outcome(id: string, requestId: string): Promise<{ reply: unknown } | undefined> {
+  async outcome(id: string, requestId: string): Promise<Omit<Answer, 'instance'> | undefined> {
     const acceptance = await this.sender.outcome(this.address(id), requestId);
-    return acceptance && { reply: acceptance.reply };
+    return acceptance && { reply: acceptance.reply, isDeferred: acceptance.isDeferred };
   }
 
   delete(id: string, options: RequestOptions): Promise<Answer<State, Data>> {
@@ -111,12 +113,16 @@ export class Instances<State extends string = string, Data = unknown> extends In
     { intent, before }: Prepared,
     options: RequestOptions,
   ): Promise<Answer<State, Data>> {
-    const { instance, reply } = await this.sender.deliver(this.address(id), intent, options, {
+    const { instance, reply, isDeferred } = await this.sender.deliver(this.address(id), intent, options, {
       echo: true,
       before,
     });
     // Only a repeat of a request that was first queued without waiting has no instance in its verdict.
-    return { instance: (instance as Instance<State, Data> | undefined) ?? (await this.get(id)), reply };
+    return {
+      instance: (instance as Instance<State, Data> | undefined) ?? (await this.get(id)),
+      reply,
+      isDeferred,
+    };
   }
 
   private async prepare(id: string, event: OutgoingEvent, options: RequestOptions): Promise<Prepared> {
@@ -137,7 +143,7 @@ export class Instances<State extends string = string, Data = unknown> extends In
 }
 
 function refuseIfStuck(machine: Machine, instance: Instance): void {
-  requireState(machine, instance.state);
+  requireState(machine, instance);
   const parked = findProblem(instance, 'parked');
   if (parked && parked.waiting >= MAX_PARKED)
     throw tryLater(

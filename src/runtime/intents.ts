@@ -23,7 +23,7 @@ export interface NewInstance {
   readonly external?: boolean;
 }
 
-export type OutgoingEvent = Omit<Extract<Intent, { kind: 'event' }>, 'kind'>;
+export type OutgoingEvent = Omit<Extract<Intent, { kind: 'event' }>, 'kind' | 'inChart'>;
 
 export function createIntent(
   machine: Machine,

@@ -11,11 +11,19 @@ export const ALARM_ORCHESTRATOR = 'alarm_v1';
 export const HOOK_ACTIVITY = 'run_hook_v1';
 
 const data = z.unknown().optional();
+/** It starts or cancels one of a state's `children`. */
+const inChart = z.boolean().optional();
 
 export const messageSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('send'), to: addressSchema, event: z.string(), data }),
-  z.object({ kind: z.literal('spawn'), to: addressSchema, data, child: z.boolean() }),
+  z.object({ kind: z.literal('send'), to: addressSchema, event: z.string(), data, inChart }),
+  z.object({ kind: z.literal('spawn'), to: addressSchema, data, child: z.boolean(), inChart }),
 ]);
+
+export const childEndSchema = addressSchema.extend({
+  state: z.string().nullable(),
+  failed: z.boolean(),
+  data,
+});
 
 const intentSchema = z.discriminatedUnion('kind', [
   z.object({
@@ -24,6 +32,8 @@ const intentSchema = z.discriminatedUnion('kind', [
     data,
     parent: addressSchema.optional(),
     machineVersion: z.number().optional(),
+    /** Set for one of a state's `children`. See `Instance`. */
+    generation: z.number().optional(),
   }),
   z.object({
     kind: z.literal('event'),
@@ -32,7 +42,9 @@ const intentSchema = z.discriminatedUnion('kind', [
     to: z.string().optional(),
     target: z.string().optional(),
     external: z.boolean().optional(),
+    inChart,
   }),
+  z.object({ kind: z.literal('child-ended'), child: childEndSchema }),
   z.object({ kind: z.literal('delete') }),
   z.object({
     kind: z.literal('migrate'),
@@ -85,13 +97,14 @@ export const requestSchema = z.object({
 export type Request = z.output<typeof requestSchema>;
 
 const report = { event: z.string().optional(), data, to: z.string().optional() };
+const holds = z.boolean().optional();
 const delay = z.number().refine((ms) => parseDuration(ms) !== undefined);
 
 export const hookOutcomeSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('done'), ...report }),
+  z.object({ kind: z.literal('done'), ...report, holds, reason: z.string().optional() }),
   z.object({ kind: z.literal('working'), after: delay, memo: data, ...report }),
   z.object({ kind: z.literal('retry'), error: z.string(), after: delay.optional() }),
-  z.object({ kind: z.literal('failed'), error: z.string() }),
+  z.object({ kind: z.literal('failed'), error: z.string(), holds }),
 ]);
 
 export const hookCallSchema = z.object({ address: addressSchema, incarnation: z.string(), step: z.number() });

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { decrypt, encrypt } from '../base/cipher.js';
+import { fromNames } from '../core/index.js';
 import type { StoredVerdict } from '../store/store.js';
 import { digest } from './address.js';
 import type { Instance } from './instance.js';
@@ -23,12 +24,16 @@ type Box = z.output<typeof boxSchema>;
 /** A field of the data is named with a leading dot. */
 type Part = [name: string, value: unknown];
 
-function partsOf({ data, hook, problems }: Instance): Part[] {
+/** The fields beside the data that can hold some of it. */
+const HOLDERS = ['hook', 'problems', 'otherHooks', 'deferred'] as const;
+
+function partsOf(instance: Instance): Part[] {
+  const { data } = instance;
   const hasFields = typeof data === 'object' && data !== null && !Array.isArray(data);
   const fields = hasFields
     ? Object.entries(data).map(([name, value]): Part => [`.${name}`, value])
     : [['data', data] as Part];
-  return [['hook', hook] as Part, ['problems', problems] as Part, ...fields].filter(
+  return [...HOLDERS.map((name): Part => [name, instance[name]]), ...fields].filter(
     ([, value]) => value !== undefined,
   );
 }
@@ -37,12 +42,20 @@ function withParts(shell: Instance, parts: Record<string, unknown>): Instance {
   const fields = Object.entries(parts).flatMap(([name, value]) =>
     name[0] === '.' ? [[name.slice(1), value]] : [],
   );
-  const { hook, problems, data = Object.fromEntries(fields) } = parts;
-  return { ...shell, hook, problems, data } as Instance;
+  const { data = Object.fromEntries(fields) } = parts;
+  return { ...shell, ...fromNames(HOLDERS, (name) => parts[name]), data } as Instance;
 }
 
 function shellOf(instance: Instance): Instance {
-  return { ...instance, data: null, hook: null, problems: undefined, answerKey: undefined };
+  return {
+    ...instance,
+    data: null,
+    hook: null,
+    problems: undefined,
+    otherHooks: undefined,
+    deferred: undefined,
+    answerKey: undefined,
+  };
 }
 
 function split(parts: readonly Part[]): Pick<Box, 'kept' | 'others'> {

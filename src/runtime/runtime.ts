@@ -3,6 +3,7 @@ import type { Logger } from '../base/log.js';
 import type { Secrets } from '../base/secrets.js';
 import { quote } from '../base/text.js';
 import type { Address, Change, HookOutcome, Machine } from '../core/index.js';
+import { lostState, type Position } from '../core/tree.js';
 import type { Store } from '../store/store.js';
 import type { EngineClient } from './durable/engine-client.js';
 import type { HookSlots } from './hook-slots.js';
@@ -47,10 +48,13 @@ export async function requireMachine({ machines }: Runtime, name: string, versio
   return machine;
 }
 
-/** Code that changed under the same version may have renamed the state. */
-export function requireState(machine: Machine, state: string): Machine {
-  if (machine.states.has(state)) return machine;
-  const lack = `has no state ${quote(state)} any more. Put that state back, or run: statehouse migrate ${machine.name} --map ${quote(`${state}=<new state>`)}`;
+/** Code that changed under the same version may have renamed a state, or put others inside or beside it. */
+export function requireState(machine: Machine, position: Position): Machine {
+  const state = lostState(machine, position);
+  if (state === undefined) return machine;
+  const lack = machine.states.has(state)
+    ? `has other states in or around ${quote(state)} now. Put them back, or run: statehouse migrate ${machine.name}`
+    : `has no state ${quote(state)} any more. Put that state back, or run: statehouse migrate ${machine.name} --map ${quote(`${state}=<new state>`)}`;
   throw new MachineNotLoadedError(machine.name, machine.version, lack);
 }
 

@@ -23,6 +23,7 @@ const verdictSchema = z.discriminatedUnion('ok', [
     ok: z.literal(true),
     instance: instanceSchema.optional(),
     reply: z.unknown().optional(),
+    isDeferred: z.boolean().optional(),
     /** In the store, the reply and the instance's data are in here. See packed-verdict.ts. */
     box: z.string().optional(),
   }),
@@ -42,8 +43,12 @@ export function readVerdict(stored: unknown): Verdict {
   return readStored(verdictSchema, migrateStored(stored, 'copy'), "The request's verdict");
 }
 
-export function acceptanceVerdict(instance: Instance | undefined, reply: unknown): Verdict {
-  return { format: entityFormat(), ok: true, instance, reply };
+export function acceptanceVerdict(
+  instance: Instance | undefined,
+  reply: unknown,
+  isDeferred?: boolean,
+): Verdict {
+  return { format: entityFormat(), ok: true, instance, reply, isDeferred };
 }
 
 export function refusalVerdict({ status, code, message, options }: Problem): Verdict {
@@ -56,7 +61,11 @@ export function acceptanceOf(verdict: Verdict): Acceptance {
   throw new Problem(verdict.status, verdict.code, verdict.detail, { fields: verdict.fields });
 }
 
-const STATUS_BY_CODE: Partial<Record<RefusalCode, number>> = { invalid: 400, 'action-failed': 422 };
+const STATUS_BY_CODE: Partial<Record<RefusalCode, number>> = {
+  invalid: 400,
+  'action-failed': 422,
+  'expression-failed': 422,
+};
 
 export function refusalProblem({ code, message, status, state, event, allowed }: Refusal): Problem {
   const asked =

@@ -23,8 +23,10 @@ export interface InstanceIndex {
   lastRevision(machine: string, id: string): Promise<number | undefined>;
   /** Oldest instance first, by (createdAt, id). */
   listInstances(machine: string, query: InstanceQuery): Promise<Page<InstanceRow>>;
-  /** States with no instance are left out. */
+  /** By each row's `state`, so every instance counts once. States with no instance are left out. */
   countByState(machine: string): Promise<Map<string, number>>;
+  /** The same for the other states that instances are in. See also-active.ts. */
+  countAlsoActive(machine: string): Promise<Map<string, number>>;
   /** By rising version. */
   listHistory(machine: string, id: string, incarnation: string, query: HistoryQuery): Promise<HistoryRow[]>;
   getVerdict(machine: string, id: string, requestId: string): Promise<StoredVerdict | undefined>;
@@ -65,7 +67,7 @@ export interface InstanceRow<Body = unknown> {
 }
 
 export interface InstanceQuery {
-  /** Any of these. */
+  /** Any of these, as the row's `state` or as another that is active. */
   states?: readonly string[];
   /** All of these. */
   labels?: Record<string, string>;

@@ -1,11 +1,42 @@
 import { Problem } from '../base/problem.js';
+import { quote } from '../base/text.js';
 import type { EventFields, Optional } from '../client/types.js';
-import type { Change, DataOf, EventOf, HookOutcome, Machine, Snapshot, StateOf } from '../core/index.js';
+import {
+  activeStates,
+  type Change,
+  type DataOf,
+  type EventOf,
+  type HookOutcome,
+  hooksOf,
+  type Machine,
+  type Snapshot,
+  type StateOf,
+} from '../core/index.js';
 import { type InstanceProblem, problemsOf } from '../core/problems.js';
+import { NO_OPTIONAL_FIELDS, type Timer } from '../core/snapshot.js';
+import { dueTimers } from '../core/timeouts.js';
+import { leavesOf } from '../core/tree.js';
 import { eventIntent } from '../runtime/intents.js';
 import type { Intent } from '../runtime/operations.js';
 import { orRefused, RefusedError } from './refused-error.js';
 import { asSent, type TestService, type Tracked } from './test-service.js';
+
+const SNAPSHOT_FIELDS = [
+  ...([
+    'id',
+    'parent',
+    'state',
+    'target',
+    'version',
+    'visit',
+    'enteredAt',
+    'deadline',
+    'hook',
+    'hookStep',
+    'data',
+  ] as const),
+  ...(Object.keys(NO_OPTIONAL_FIELDS) as (keyof Snapshot)[]),
+];
 
 /** A live view of one instance. Each method resolves once all that it sets off without delay is done. */
 export class TestInstance<M extends Machine = Machine> {
@@ -18,22 +49,12 @@ export class TestInstance<M extends Machine = Machine> {
   }
 
   get snapshot(): Snapshot<StateOf<M>, DataOf<M>> {
-    const { id, parent, state, target, version, visit, enteredAt, deadline, hook, hookStep, data, problems } =
-      this.#tracked.instance;
-    return {
-      id,
-      parent,
-      state,
-      target,
-      version,
-      visit,
-      enteredAt,
-      deadline,
-      hook,
-      hookStep,
-      data,
-      ...(problems && { problems }),
-    };
+    const { instance } = this.#tracked;
+    const fields = SNAPSHOT_FIELDS.filter((field) => field in instance).map((field) => [
+      field,
+      instance[field],
+    ]);
+    return Object.fromEntries(fields);
   }
 
   get id(): string {
@@ -44,6 +65,16 @@ export class TestInstance<M extends Machine = Machine> {
     return this.snapshot.state;
   }
 
+  /** The active leaves. */
+  get active(): readonly StateOf<M>[] {
+    return leavesOf(this.snapshot);
+  }
+
+  /** Whether the state is active, as a leaf or as a parent. */
+  isIn(state: StateOf<M>): boolean {
+    return activeStates(this.#tracked.machine, this.snapshot).includes(state);
+  }
+
   get data(): DataOf<M> {
     return this.snapshot.data;
   }
@@ -52,7 +83,22 @@ export class TestInstance<M extends Machine = Machine> {
     return this.snapshot.deadline;
   }
 
-  /** The name of the hook at work. */
+  /** Earliest first. */
+  get timers(): Timer[] {
+    return dueTimers(this.snapshot, Infinity);
+  }
+
+  /** The names of the events that wait. */
+  get deferred(): string[] {
+    return this.snapshot.deferred?.map(({ name }) => name) ?? [];
+  }
+
+  /** The names of the hooks at work. */
+  get hooks(): string[] {
+    return hooksOf(this.snapshot).map(({ name }) => name);
+  }
+
+  /** The first of those. */
   get hook(): string | null {
     return this.snapshot.hook?.name ?? null;
   }
@@ -82,20 +128,30 @@ export class TestInstance<M extends Machine = Machine> {
     );
   }
 
-  /** Answers for the hook at work, which has no fake. */
-  async answerHook(outcome: HookOutcome<EventOf<M>>): Promise<void> {
-    await this.#service.callHook(this.#tracked, () => outcome);
+  /** Answers for a hook at work, which has no fake. Name it if there are several. */
+  async answerHook(outcome: HookOutcome<EventOf<M>>, hook?: string): Promise<void> {
+    const [run, second] = hooksOf(this.snapshot).filter(({ name }) => name === (hook ?? name));
+    if (!run)
+      throw new Error(
+        `${quote(this.id)} has no hook ${hook ? `${quote(hook)} ` : ''}at work in the state ${quote(this.state)}`,
+      );
+    if (second && !hook) throw new Error(`Name the hook that answers: ${this.hooks.map(quote).join(' or ')}`);
+    await this.#service.callHook(this.#tracked, run, () => outcome);
     await this.#service.runUntil(this.#service.driver.now);
   }
 
-  /** Answers for the hook that was last superseded, as a call that had already left would. */
-  async answerLate(outcome: HookOutcome<EventOf<M>>): Promise<void> {
-    this.#service.answerLate(this.#tracked, outcome);
+  /** Answers for the hook that was last superseded, or for the one named, as a call that had already left would. */
+  async answerLate(outcome: HookOutcome<EventOf<M>>, hook?: string): Promise<void> {
+    this.#service.answerLate(this.#tracked, outcome, hook);
     await this.#service.runUntil(this.#service.driver.now);
   }
 
   async retry(): Promise<void> {
     await this.request({ kind: 'retry' });
+  }
+
+  async dismiss(): Promise<void> {
+    await this.request({ kind: 'dismiss' });
   }
 
   async migrate<To extends Machine>(

@@ -1,4 +1,5 @@
 import { quote } from '../base/text.js';
+import { hookAt, hooksOf, stepOf } from '../core/hook-runs.js';
 import {
   type Address,
   announce,
@@ -6,12 +7,14 @@ import {
   type HookContext,
   type HookFunction,
   type HookOutcome,
+  type HookRun,
   type Machine,
 } from '../core/index.js';
 import { timeoutDueAt } from '../core/timeouts.js';
 import { formatAddress } from '../runtime/address.js';
 import { callHook, checkedOutcome } from '../runtime/call-hook.js';
-import { instanceOf } from '../runtime/entity/state.js';
+import { callsAheadOf } from '../runtime/entity/calls.js';
+import { type EntityState, instanceOf } from '../runtime/entity/state.js';
 import type { Instance } from '../runtime/instance.js';
 import { checkData, createIntent, type NewInstance } from '../runtime/intents.js';
 import type { Intent, Request } from '../runtime/operations.js';
@@ -49,7 +52,7 @@ interface Due {
   readonly tracked: Tracked;
   readonly at: number;
   /** Undefined for a timeout. */
-  readonly hook?: HookFunction;
+  readonly call?: { readonly run: HookRun; readonly hook: HookFunction };
 }
 
 /** What `testMachine` runs on. It delivers messages at once, and fires timeouts and calls hooks as the clock moves. */
@@ -121,18 +124,18 @@ export class TestService {
       const next = this.nextDue();
       if (!next || next.at > until) break;
       if (next.at > driver.now) [driver.now, turns] = [next.at, 0];
-      if (next.hook) await this.callHook(next.tracked, next.hook);
+      if (next.call) await this.callHook(next.tracked, next.call.run, next.call.hook);
       else driver.signal(next.tracked.instance, { op: 'wake', at: driver.now });
     }
     driver.now = until;
   }
 
-  async callHook(tracked: Tracked, hook: HookFunction): Promise<void> {
+  async callHook(tracked: Tracked, run: HookRun, hook: HookFunction): Promise<void> {
     const { driver } = this;
     const { machine, instance } = tracked;
-    const { id, state, data, hook: run, hookStep: step, incarnation } = instance;
-    if (!run) throw new Error(`${quote(id)} has no hook at work in the state ${quote(state)}`);
-    const { name, input, memo, attempt } = run;
+    const { id, data, incarnation } = instance;
+    const { name, input, memo, attempt, state = instance.state } = run;
+    const step = stepOf(instance, run);
     const address = { machine: machine.name, id };
     this.calls.push({
       ...address,
@@ -146,11 +149,11 @@ export class TestService {
     });
 
     // Nobody answers a superseded call here, unless the test does so with `answerLate`.
-    const { awaited } = driver.entities.get(formatAddress(address)) ?? {};
-    if (awaited)
-      driver.signal(address, { op: 'result', address, incarnation: awaited.incarnation, step: awaited.step });
+    const entity = driver.entities.get(formatAddress(address)) as EntityState;
+    for (const ahead of callsAheadOf(entity, { incarnation, step, hook: run }))
+      driver.signal(address, { op: 'result', address, incarnation: ahead.incarnation, step: ahead.step });
 
-    const isCurrent = (): boolean => tracked.instance.hook !== null && tracked.instance.hookStep === step;
+    const isCurrent = (): boolean => hookAt(tracked.instance, step) !== undefined;
     const fence = async (): Promise<void> => {
       if (!isCurrent()) throw new Error('The instance has moved on');
     };
@@ -174,9 +177,11 @@ export class TestService {
     driver.signal(address, { op: 'result', address, incarnation, step, outcome });
   }
 
-  answerLate({ machine, instance }: Tracked, answer: HookOutcome): void {
+  answerLate({ machine, instance }: Tracked, answer: HookOutcome, name?: string): void {
     const address = { machine: machine.name, id: instance.id };
-    const call = this.driver.entities.get(formatAddress(address))?.unanswered?.at(-1);
+    const call = this.driver.entities
+      .get(formatAddress(address))
+      ?.unanswered?.findLast(({ hook }) => hook === (name ?? hook));
     if (!call) throw new Error(`${quote(instance.id)} has no superseded hook that could still answer`);
     const outcome = checkedOutcome(this.driver.secrets, machine, call.hook, answer);
     this.driver.signal(address, {
@@ -192,17 +197,20 @@ export class TestService {
   private nextDue(): Due | undefined {
     let next: Due | undefined;
     for (const tracked of this.instances.values()) {
-      const { hook: run } = tracked.instance;
       const deadline = timeoutDueAt(tracked.instance);
-      const hook = run && this.catalog.hookFunction(tracked.machine, run.name);
       if (deadline !== null && deadline < (next?.at ?? Infinity)) next = { tracked, at: deadline };
-      if (run && hook && run.notBefore < (next?.at ?? Infinity)) next = { tracked, at: run.notBefore, hook };
+      for (const run of hooksOf(tracked.instance)) {
+        const hook = this.catalog.hookFunction(tracked.machine, run.name);
+        if (hook && run.notBefore < (next?.at ?? Infinity))
+          next = { tracked, at: run.notBefore, call: { run, hook } };
+      }
     }
     return next;
   }
 
   private track({ state, changes, reports }: Commit): void {
     for (const { address: to, intent } of state.messages) {
+      if (intent.kind === 'child-ended') continue;
       const data = 'data' in intent ? asStored(intent.data) : undefined;
       this.sent.push({
         from: state.address,
@@ -218,6 +226,7 @@ export class TestService {
       if (
         report.kind === 'dropped' &&
         report.request.intent.kind === 'create' &&
+        !report.request.intent.generation &&
         report.problem.code !== 'exists'
       )
         throw new RefusedError(report.problem);

@@ -1,36 +1,35 @@
 import { execFile, spawn } from 'node:child_process';
-import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, type TestContext, test } from 'vitest';
+import { expect, type TestContext, test } from 'vitest';
 import { freePort } from '../support/free-port.js';
-import { cleanEnvironment, temporaryFolder, watch } from '../support/host/process.js';
+import { cleanEnvironment, watch } from '../support/host/process.js';
+import { useInstalledPackage } from '../support/installed-package.js';
 import { eventually } from '../support/service.js';
 
-const folder = temporaryFolder();
+const folder = useInstalledPackage();
 const run = promisify(execFile);
-
-beforeAll(async () => {
-  // Other tests are reading the build, so it must not be made again.
-  const packed = await run('npm', ['pack', '--ignore-scripts', '--silent', '--pack-destination', folder]);
-  writeFileSync(join(folder, 'package.json'), '{}');
-  const install = ['install', '--prefer-offline', '--no-audit', '--no-fund', `./${packed.stdout.trim()}`];
-  await run('npm', install, { cwd: folder, env: cleanEnvironment() });
-}, 900_000);
-afterAll(() => rmSync(folder, { recursive: true }));
 
 /** Types a page's two terminals as they are written, except for the ports, and gives what the second printed. */
 async function follow(page: string, example: string, { onTestFinished }: TestContext): Promise<string> {
   const manual = readFileSync(join(folder, 'node_modules/statehouse/docs', page), 'utf8');
   const [first, second] = [...manual.matchAll(/```sh\n(.*?)```/gs)].map(([, commands]) => commands);
-  expect(manual).toContain(readFileSync(join('examples', example), 'utf8'));
+  if (!manual.includes(`(../examples/${example})`))
+    expect(manual).toContain(readFileSync(join('examples', example), 'utf8'));
 
   const cwd = join(folder, page);
   mkdirSync(cwd);
   symlinkSync(join(folder, 'node_modules'), join(cwd, 'node_modules'));
   // What `npm init` writes, which is the least convenient for ES modules.
   writeFileSync(join(cwd, 'package.json'), '{ "type": "commonjs" }');
-  const env = cleanEnvironment({ SCREENER_PORT: String(await freePort()), npm_config_offline: 'true' });
+  const port = String(await freePort());
+  const env = cleanEnvironment({
+    SCREENER_PORT: port,
+    SHOP_PORT: port,
+    CLOUD_PORT: port,
+    npm_config_offline: 'true',
+  });
   const terminal = watch(
     spawn('bash', ['-e', '-c', first.replace(' serve ', ' serve --port 0 ')], { cwd, env, detached: true }),
   );
@@ -41,7 +40,7 @@ async function follow(page: string, example: string, { onTestFinished }: TestCon
   const STATEHOUSE_URL = await eventually(() => {
     const url = /Statehouse is listening on (\S+)\n/.exec(terminal.output())?.[1];
     expect(url, terminal.output()).toBeDefined();
-    if (first.includes('screener')) expect(terminal.output()).toContain('The screener is listening');
+    if (first.includes('.mjs &')) expect(terminal.output()).toMatch(/The \w+ is listening/);
     return url;
   });
   return (await run('bash', ['-e', '-c', second], { cwd, env: { ...env, STATEHOUSE_URL } })).stdout;
@@ -65,4 +64,15 @@ test.concurrent("the kit's route and schedule run as the manual says", async (co
   const [, list] = output.split('{"ids":["drill"]}');
   expect(list).toMatch(/drill +lent/);
   expect(list).not.toContain('ladder');
+});
+
+test.concurrent('the order runs as the manual says', async (context) => {
+  const output = await follow('workflows.md', 'order/order.yaml', context);
+  expect(output).toMatch(/book +cancelled .*\nboat +review .*\nbroke +unpaid /);
+  expect(readFileSync('examples/order/order.yaml', 'utf8').split('\n').length).toBeLessThan(60);
+});
+
+test.concurrent('the onboarding runs as the manual says', async (context) => {
+  const output = await follow('statecharts.md', 'onboarding/onboarding.ts', context);
+  expect(output).toMatch(/acme +live .*\nlate +abandoned /);
 });

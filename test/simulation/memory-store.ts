@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { MAX_PAGE_BYTES } from '../../src/base/limits.js';
+import { alsoActiveIn, isInState } from '../../src/store/also-active.js';
 import {
   BadCursorError,
   type FeedRow,
@@ -94,7 +95,7 @@ export class MemoryStore implements Store {
     const rows = this.allRows().filter(
       (row) =>
         row.machine === machine &&
-        (states?.includes(row.state) ?? true) &&
+        (states?.some((state) => isInState(row, state)) ?? true) &&
         Object.entries(labels).every(([name, value]) => row.labels[name] === value) &&
         row.enteredAt < enteredBefore &&
         (!after || byAge(row, after) > 0),
@@ -106,6 +107,13 @@ export class MemoryStore implements Store {
     const counts = new Map<string, number>();
     for (const { state } of this.allRows().filter((row) => row.machine === machine))
       counts.set(state, (counts.get(state) ?? 0) + 1);
+    return counts;
+  }
+
+  async countAlsoActive(machine: string): Promise<Map<string, number>> {
+    const counts = new Map<string, number>();
+    for (const { labels } of this.allRows().filter((row) => row.machine === machine))
+      for (const state of alsoActiveIn(labels)) counts.set(state, (counts.get(state) ?? 0) + 1);
     return counts;
   }
 

@@ -40,8 +40,8 @@ const MUTANTS: readonly Mutant[] = [
   {
     without: "the fence on a hook's answer",
     file: 'runtime/entity/results.js',
-    find: 'if (isSameCall(result, currentCall(state)))',
-    replace: 'if (currentCall(state) && (result = { ...result, ...currentCall(state) }))',
+    find: 'findCall(currentCalls(state), result)',
+    replace: 'currentCalls(state)[0]',
     workload: 'leases',
     breaks: [3],
   },
@@ -96,9 +96,9 @@ const MUTANTS: readonly Mutant[] = [
   {
     without: 'the check of the deadline when an alarm fires',
     file: 'runtime/entity/results.js',
-    find: 'const deadline = state.instance?.deadline',
+    find: 'const timer = dueTimers(',
     replace:
-      'if (state.instance?.deadline && fired === 0) state.instance = { ...state.instance, deadline: dueBy }; $&',
+      'if (state.instance.deadline && tries === 0) state.instance = { ...state.instance, deadline: dueBy }; $&',
     workload: 'leases',
     breaks: [4],
   },
@@ -137,7 +137,7 @@ const MUTANTS: readonly Mutant[] = [
   {
     without: 'keeping a timeout that fails',
     file: 'core/timeouts.js',
-    find: 'failTimeout(machine, snapshot, result.message, now)',
+    find: 'failTimer(machine, snapshot, timer, result.message, now)',
     replace: 'unchanged(fired)',
     workload: 'orders',
     breaks: [8],
@@ -149,6 +149,30 @@ const MUTANTS: readonly Mutant[] = [
     replace: 'false',
     workload: 'orders',
     breaks: [8],
+  },
+  {
+    without: "waiting for every region's superseded call",
+    file: 'runtime/entity/calls.js',
+    find: '[...calls] : calls[0]',
+    replace: 'calls[0] : calls[0]',
+    workload: 'charts',
+    breaks: [3],
+  },
+  {
+    without: 'replaying deferred events',
+    file: 'runtime/entity/apply-step.js',
+    find: 'instance.deferred ?? []',
+    replace: '[]',
+    workload: 'charts',
+    breaks: [1],
+  },
+  {
+    without: 'skipping the turns that a repeating timer missed',
+    file: 'core/timers.js',
+    find: 'Math.floor((now - at) / rule.every)',
+    replace: '0',
+    workload: 'charts',
+    breaks: [4],
   },
 ];
 

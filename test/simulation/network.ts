@@ -1,3 +1,4 @@
+import { hookAt } from '../../src/core/hook-runs.js';
 import type { Outbound, OutboundRequest, OutboundResponse } from '../../src/net/types.js';
 import type { HookCall } from '../../src/runtime/operations.js';
 import { OutboundError } from './build.js';
@@ -118,7 +119,7 @@ export class Network implements Outbound {
   #isSuperseded(call: HookCall | undefined): boolean {
     if (!call) return false;
     const instance = this.store.peek(call.address.machine, call.address.id)?.body.instance;
-    return !instance?.hook || instance.incarnation !== call.incarnation || instance.hookStep !== call.step;
+    return instance?.incarnation !== call.incarnation || !hookAt(instance, call.step);
   }
 }
 

@@ -50,7 +50,7 @@ const typesIn =
   ({ to, typesOnly }) =>
     typesOnly && files.test(to);
 
-const PURE_BASE = /^src\/base\/(backoff|duration|errors|faults|group-by|json|text)\.ts$/;
+const PURE_BASE = /^src\/base\/(backoff|duration|errors|extend|faults|group-by|hash|json|text|time)\.ts$/;
 const UP_TO_KIT = ['core', 'diagrams', 'net', 'store', 'runtime', 'definitions', 'kit'];
 const assembly = layers(...UP_TO_KIT, 'features', 'products', 'app');
 

@@ -12,7 +12,7 @@ import {
   withExamples,
   withFilterFlags,
 } from '../machines/flags.js';
-import { fromNow, roughly } from '../machines/show.js';
+import { describeState, fromNow, roughly } from '../machines/show.js';
 
 type ListFlags = FilterFlags & JsonFlag & { limit?: number; counts?: boolean; versions?: boolean };
 
@@ -67,9 +67,9 @@ async function listInstances(machine: MachineClient, flags: ListFlags): Promise<
   meter.finish();
   print(flags, { items }, () => {
     const hasProblems = items.some(({ problem }) => problem);
-    const rows = items.map(({ id, state, enteredAt, deadline, machineVersion, labels, problem }) => [
+    const rows = items.map(({ id, state, active, enteredAt, deadline, machineVersion, labels, problem }) => [
       id,
-      state,
+      describeState({ state, active }),
       roughly(Date.now() - Date.parse(enteredAt)),
       deadline && fromNow(deadline),
       machineVersion,

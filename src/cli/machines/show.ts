@@ -16,7 +16,14 @@ export function fromNow(time: string): string {
   return ms > 0 ? `in ${roughly(ms)}` : `${roughly(ms)} ago`;
 }
 
-export function describeMove({ from, to }: Pick<HistoryView, 'from' | 'to'>): string {
+/** The state, followed by its active leaves if it has several. */
+export function describeState({ state, active }: Pick<InstanceOf, 'state' | 'active'>): string {
+  return active.length > 1 ? `${state} [${active.join(', ')}]` : state;
+}
+
+export function describeMove({ from, to, active = [] }: Pick<HistoryView, 'from' | 'to' | 'active'>): string {
+  if (to !== null && active.length > 1)
+    return `${from === null || from === to ? '' : `${from} -> `}${describeState({ state: to, active: [...active] })}`;
   if (from === null || from === to) return to ?? '';
   return `${from} -> ${to ?? '(deleted)'}`;
 }
@@ -32,6 +39,10 @@ function describeProblem({ cause, since, nextTry, others }: NonNullable<Instance
   return `${cause} (since ${fromNow(since)}; ${next}${others > 0 ? `; and ${others} more` : ''})`;
 }
 
+function listed(items: readonly string[]): string | null {
+  return items.join('; ') || null;
+}
+
 /** Prints the instance, once it is in a state that `--wait` names. */
 export async function showInstance(
   machine: MachineClient,
@@ -41,14 +52,34 @@ export async function showInstance(
   const { wait, timeout } = flags;
   const instance = wait ? { ...found, ...(await machine.waitFor(found.id, wait, { timeout })) } : found;
   print(flags, instance, () => {
-    const { id, state, target, deadline, hook, parent, allowedEvents, data, reply, enteredAt } = instance;
+    const {
+      id,
+      target,
+      deadline,
+      timers,
+      hooks,
+      deferred,
+      children,
+      parent,
+      allowedEvents,
+      data,
+      reply,
+      enteredAt,
+    } = instance;
     const rows = Object.entries({
       id,
       machine: `${instance.machine}, version ${instance.machineVersion}`,
-      state: `${state} (entered ${fromNow(enteredAt)})`,
+      state: `${describeState(instance)} (entered ${fromNow(enteredAt)})`,
       target,
       deadline: deadline && `${deadline} (${fromNow(deadline)})`,
-      hook: hook && `${hook.name}, attempt ${hook.attempt}`,
+      timers: timers.some(({ name }) => name !== 'timeout')
+        ? listed(timers.map(({ name, at }) => `${name} ${fromNow(at)}`))
+        : null,
+      hook: listed(hooks.map(({ name, attempt }) => `${name}, attempt ${attempt}`)),
+      deferred: listed(deferred.map(({ event }) => event)),
+      children: listed(
+        children.map(({ machine: name, count, running }) => `${running} of ${count} ${name} still running`),
+      ),
       problem: instance.problem && describeProblem(instance.problem),
       answer: instance.problem?.data,
       parent: parent && `${parent.machine}/${parent.id}`,

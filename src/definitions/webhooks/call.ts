@@ -1,126 +1,140 @@
-import { z } from 'zod';
-import { charsetOf, decodeText } from '../../base/decode.js';
 import { messageOf } from '../../base/errors.js';
-import { faultsOf, formatFault } from '../../base/faults.js';
-import { firstInexactNumber, INEXACT_NUMBER, parseUnrounded } from '../../base/json.js';
-import { maskSealed } from '../../base/secrets.js';
-import { checkStorable } from '../../base/storable.js';
-import { done, failed, type HookContext, type HookOutcome, retry, working } from '../../core/index.js';
+import { firstInexactNumber, INEXACT_NUMBER } from '../../base/json.js';
+import { Refused } from '../../core/draft.js';
+import {
+  done,
+  failed,
+  type HookContext,
+  type HookOutcome,
+  type MachineOptions,
+  retry,
+  working,
+} from '../../core/index.js';
 import { MAX_HOOK_TIMEOUT_MS } from '../../core/limits.js';
 import { type Outbound, OutboundError, type OutboundResponse, retryAfterMs } from '../../net/index.js';
 import { describeRefusal } from '../../net/refusal.js';
-import { type Endpoint, postSigned } from '../../net/webhook-endpoint.js';
+import { type Endpoint, sendMessage } from '../../net/webhook-endpoint.js';
+import { readAnswer, savedFields } from './answer.js';
+import {
+  type CallPlan,
+  eventForStatus,
+  isPassing,
+  requestFor,
+  type SignedPlan,
+  sendsEnvelope,
+} from './request.js';
 
 const SHORTEST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 86_400_000;
 
-/** What a webhook's endpoint receives. */
-export interface WebhookCall<Data = unknown> {
-  readonly type: 'statehouse.hook';
-  readonly timestamp: string;
-  readonly hook: string;
-  readonly machine: string;
-  readonly id: string;
-  readonly state: string;
-  readonly attempt: number;
-  readonly data: Data;
-  /** The event's data, for a hook on a transition. */
-  readonly input?: unknown;
-}
-
-const answerSchema = z.object({
-  event: z.string().trim().nullish(),
-  to: z.string().trim().nullish(),
-  data: z.record(z.string(), z.unknown(), 'must be an object').nullish(),
-});
-
-export interface WebhookTarget {
+export interface WebhookTarget extends CallPlan {
   readonly name: string;
   readonly endpoint: Endpoint;
-  readonly onSuccess: string | undefined;
+  /** The machine's own, for the data in the envelope. */
+  readonly present?: MachineOptions['present'];
 }
 
 export async function callWebhook(
   outbound: Outbound,
-  { name, endpoint, onSuccess }: WebhookTarget,
-  hook: HookContext,
+  target: WebhookTarget,
+  context: HookContext,
 ): Promise<HookOutcome> {
-  const { machine, id, state, attempt, data, input } = hook;
-  const timestamp = new Date().toISOString();
-  const call: WebhookCall = {
-    type: 'statehouse.hook',
-    timestamp,
-    hook: name,
-    machine,
-    id,
-    state,
-    attempt,
-    data,
-    input,
+  const { name, endpoint, present = (data: unknown): unknown => data } = target;
+  const plan = { ...target, isSigned: endpoint.secret !== undefined };
+  const opened: string[] = [];
+  const hook = {
+    ...context,
+    openSecret: (sealed: string): string => opened[opened.push(context.openSecret(sealed)) - 1] as string,
   };
+  let request: ReturnType<typeof requestFor>;
   try {
-    const response = await postSigned(outbound, endpoint, {
-      id: hook.runId,
-      body: maskSealed(JSON.stringify(call)),
-      contentType: 'application/json',
-      // The hook's own timeout ends the call, through its signal.
-      timeoutMs: MAX_HOOK_TIMEOUT_MS,
-      signal: hook.signal,
-      beforeSend: () => hook.assertCurrent(),
-    });
-    return outcomeOf(response, endpoint, onSuccess);
+    if (plan.when && !plan.when(hook)) return done(plan.onSuccess);
+    request = requestFor(name, plan, endpoint, hook, present);
+  } catch (error) {
+    return held(`The webhook was not called. ${causeOf(error)}`);
+  }
+  const { url, body } = request;
+  try {
+    const response = await sendMessage(
+      outbound,
+      { ...endpoint, url },
+      {
+        id: hook.runId,
+        method: plan.method,
+        body,
+        headers: {
+          'idempotency-key': hook.runId,
+          ...(body !== undefined && { 'content-type': 'application/json' }),
+        },
+        // The hook's own timeout ends the call, through its signal.
+        timeoutMs: MAX_HOOK_TIMEOUT_MS,
+        signal: hook.signal,
+        beforeSend: () => hook.assertCurrent(),
+      },
+    );
+    return response.status < 300
+      ? outcomeOfSuccess(plan, response, hook)
+      : outcomeOfRefusal(target, response, opened);
   } catch (error) {
     if (!(error instanceof OutboundError)) throw error;
     return (error.transient ? retry : failed)(`The webhook failed: ${error.message}`);
   }
 }
 
-function outcomeOf(
+function outcomeOfRefusal(
+  target: WebhookTarget,
   response: OutboundResponse,
-  endpoint: Endpoint,
-  onSuccess: string | undefined,
+  opened: readonly string[],
 ): HookOutcome {
-  const { status, headers } = response;
-  const asked = retryAfterMs(headers['retry-after'], Date.now(), LONGEST_PAUSE_MS);
-  const pause = asked === undefined ? undefined : Math.max(asked, SHORTEST_PAUSE_MS);
-  const webhook = `The webhook at ${new URL(response.url).origin}`;
-  if (status >= 500 || [408, 425, 429].includes(status))
-    return retry(`${webhook} ${describeRefusal(response, endpoint)}`, pause);
-  if (status >= 300) return failed(`${webhook} ${describeRefusal(response, endpoint)}`);
+  const event = eventForStatus(target, response.status);
+  const error = `${nameOf(response)} ${describeRefusal(response, target.endpoint, opened)}`;
+  if (event !== undefined) return { kind: 'done', event, reason: error };
+  return isPassing(response.status) ? retry(error, pauseIn(response)) : failed(error);
+}
+
+function outcomeOfSuccess(plan: SignedPlan, response: OutboundResponse, hook: HookContext): HookOutcome {
+  const { status } = response;
+  const isOurs = sendsEnvelope(plan);
+  const forStatus = eventForStatus(plan, status);
+  const isPending = status === 202 && forStatus === undefined;
+  // Another API would take a repeated write for new work.
+  const pause = isPending && (isOurs || plan.method === 'GET') ? pauseIn(response) : undefined;
+  const holds = !isOurs || plan.save !== undefined;
   try {
-    const { event, ...report } = readAnswer(response);
-    if (status === 202 && pause !== undefined) return working(pause, { event, ...report });
-    return { ...done(event ?? (status === 202 ? undefined : onSuccess)), ...report };
+    const answer = isOurs ? readAnswer(response) : {};
+    if (pause !== undefined) return working(pause, answer);
+    const event = answer.event ?? forStatus ?? (isPending ? undefined : plan.onSuccess);
+    const data = plan.save ? { ...Object(answer.data), ...savedFields(plan, response, hook) } : answer.data;
+    return { kind: 'done', event, data, to: answer.to, ...(holds && { holds }) };
   } catch (error) {
-    const cause = messageOf(error);
+    const cause = causeOf(error);
     // The outside work is done, and this may be the only record of its id.
-    const number = cause.includes(INEXACT_NUMBER)
-      ? ` It was ${firstInexactNumber(response.text)?.slice(0, 60)}`
-      : '';
-    return failed(`${webhook} gave an answer that is not valid: ${cause}${number}`);
+    const inexact =
+      cause.includes(INEXACT_NUMBER) || cause.includes('not a finite')
+        ? firstInexactNumber(response.text)
+        : undefined;
+    const number = inexact === undefined ? '' : ` It was ${inexact.slice(0, 60)}`;
+    return holds
+      ? held(
+          `${nameOf(response)} answered ${status}, so its work may be done, but the answer could not be saved: ${cause}${number}`,
+        )
+      : failed(`${nameOf(response)} gave an answer that is not valid: ${cause}${number}`);
   }
 }
 
-/** An answer with no `event`, and no object under `data`, is not meant for us and is not checked. */
-function readAnswer({ text, body, headers }: OutboundResponse): {
-  event?: string;
-  to?: string;
-  data?: unknown;
-} {
-  if (!text.trimStart().startsWith('{')) return {};
-  let json: { event?: unknown; data?: unknown };
-  try {
-    json = parseUnrounded(text) as object;
-  } catch {
-    throw new Error('it starts as JSON, and is not');
-  }
-  const hasData = typeof json.data === 'object' && json.data !== null && !Array.isArray(json.data);
-  if (json.event == null && !hasData) return {};
-  // `text` replaces bytes that are not valid. This answer's data will be stored, so such bytes must fail it.
-  decodeText(body, charsetOf(headers['content-type']));
-  checkStorable({ data: json.data });
-  const parsed = answerSchema.safeParse(json.event == null ? { data: json.data } : json);
-  if (!parsed.success) throw new Error(faultsOf(parsed.error).map(formatFault).join('; '));
-  const { event, to, data } = parsed.data;
-  return { event: event ?? undefined, to: to ?? undefined, data: data ?? undefined };
+function held(error: string): HookOutcome {
+  return { kind: 'failed', error, holds: true };
+}
+
+function causeOf(error: unknown): string {
+  return error instanceof Refused ? error.message : messageOf(error);
+}
+
+function nameOf({ url }: OutboundResponse): string {
+  return `The webhook at ${new URL(url).origin}`;
+}
+
+function pauseIn({ headers }: OutboundResponse): number | undefined {
+  const asked = retryAfterMs(headers['retry-after'], Date.now(), LONGEST_PAUSE_MS);
+  return asked === undefined ? undefined : Math.max(asked, SHORTEST_PAUSE_MS);
 }

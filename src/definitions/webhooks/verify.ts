@@ -1,5 +1,5 @@
 import { Webhook } from 'standardwebhooks';
-import type { WebhookCall } from './call.js';
+import type { WebhookCall } from './request.js';
 
 /** For an endpoint: the parsed body of a call. Throws if its signature is wrong, or over five minutes old. */
 export function verifyWebhook<Body = WebhookCall>(

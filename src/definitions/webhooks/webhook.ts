@@ -1,5 +1,6 @@
 import type { Fault } from '../../base/faults.js';
 import type { Secrets } from '../../base/secrets.js';
+import { quote } from '../../base/text.js';
 import {
   DefinitionError,
   failed,
@@ -9,8 +10,11 @@ import {
   type Machine,
 } from '../../core/index.js';
 import type { Outbound } from '../../net/index.js';
+import { templateFaults, urlValuesIn } from '../../net/url-template.js';
 import { type Endpoint, endpointFaults, openEndpoint } from '../../net/webhook-endpoint.js';
+import { mergeAnswerData } from '../accepts.js';
 import { callWebhook } from './call.js';
+import { type CallPlan, planFaults, type SignedPlan } from './request.js';
 import { fromEnvironment } from './variables.js';
 
 /** `Symbol.for` gives the same symbol in a second copy of this package. */
@@ -20,17 +24,16 @@ const WEBHOOK = Symbol.for('statehouse.webhook');
 export type Setting = string | { readonly env: string };
 
 export interface WebhookOptions<Data = unknown, Event extends string = string>
-  extends Omit<HookDefinition<Data, Event>, 'run'> {
+  extends Omit<HookDefinition<Data, Event>, 'run'>,
+    CallPlan<Data, Event> {
   readonly url: Setting | ((hook: HookContext<Data>) => string);
-  /** Signs each call. `statehouse secret` prints one. */
-  readonly secret: Setting;
+  /** Signs each call. `statehouse secret` prints one. An API that knows nothing of us needs none. */
+  readonly secret?: Setting;
   readonly headers?: Readonly<Record<string, Setting>>;
-  /** The event for a 2xx answer that names none. */
-  readonly onSuccess?: Event;
 }
 
 /** A stored machine's endpoint is sealed. */
-type Plan = { readonly onSuccess?: string } & (WebhookOptions | { readonly sealed: string });
+type Plan = SignedPlan & (WebhookOptions | { readonly sealed: string });
 
 export interface CallingServices {
   readonly outbound: Outbound;
@@ -38,12 +41,16 @@ export interface CallingServices {
   readonly env: NodeJS.ProcessEnv;
 }
 
-/** A hook that posts the instance to an endpoint, whose answer picks the next event. */
+/** A hook that calls an HTTP endpoint, whose answer picks the next event. What it saves is merged into the data. */
 export function webhook<Data = unknown, const Event extends string = never>(
   options: WebhookOptions<Data, Event>,
 ): HookDefinition<Data, Event> {
   const untyped = options as unknown as WebhookOptions;
-  return plannedWebhook(untyped, untyped) as HookDefinition<Data, Event>;
+  const { save, onAnswer = save && mergeAnswerData } = untyped;
+  return plannedWebhook(
+    { ...untyped, isSigned: untyped.secret !== undefined },
+    { ...untyped, onAnswer },
+  ) as HookDefinition<Data, Event>;
 }
 
 /**
@@ -58,8 +65,8 @@ export function plannedWebhook(
   return { run: Object.assign(run, { [WEBHOOK]: plan }), retry, timeout, onFailure, abortable, onAnswer };
 }
 
-export function planOf(run: HookFunction): Plan | undefined {
-  return (run as { [WEBHOOK]?: Plan })[WEBHOOK];
+export function planOf(run: HookFunction | undefined): Plan | undefined {
+  return (run as { [WEBHOOK]?: Plan } | undefined)?.[WEBHOOK];
 }
 
 /** A copy of the machine whose webhooks really call. Throws a `DefinitionError` if one could not. */
@@ -73,10 +80,8 @@ export function connectWebhooks(machine: Machine, services: CallingServices): Ma
     const endpointFor = endpointSource(plan, services, own);
     faults.push(...own.map(({ path, message }) => ({ path: ['hooks', name, ...path], message })));
     const run: HookFunction = (context) => {
-      const { present } = machine.options;
-      const data = present ? present(context.data) : context.data;
-      const target = { name, endpoint: endpointFor(context), onSuccess: plan.onSuccess };
-      return callWebhook(services.outbound, target, { ...context, data: data as object });
+      const target = { ...plan, name, endpoint: endpointFor(context), present: machine.options.present };
+      return callWebhook(services.outbound, target, context);
     };
     const endpoint = (context: HookContext): string => originOf(endpointFor(context).url);
     hooks.set(name, { ...hook, endpoint, run: Object.assign(run, { [WEBHOOK]: plan }) });
@@ -100,12 +105,18 @@ function endpointSource(
   const { url, secret, headers = {} } = plan;
   const endpoint = {
     url: typeof url === 'function' ? undefined : read(['url'], url),
-    secret: read(['secret'], secret),
+    secret: secret === undefined ? undefined : read(['secret'], secret),
     headers: Object.fromEntries(
       Object.entries(headers).map(([name, value]) => [name, read(['headers', name], value) ?? '']),
     ),
   } as Endpoint;
-  faults.push(...endpointFaults(endpoint, outbound));
+  const written = urlValuesIn(endpoint.url ?? '');
+  faults.push(...endpointFaults(endpoint, outbound), ...templateFaults(endpoint));
+  faults.push(...planFaults({ ...plan, headers: endpoint.headers, hasValues: written.length > 0 }));
+  for (const name of written.filter((each) => !Object.hasOwn(plan.values ?? {}, each)))
+    faults.push({ path: ['url'], message: `${quote(name)} is not among the "values"` });
+  if (plan.values && written.length === 0)
+    faults.push({ path: ['values'], message: 'needs a URL as text, with {{ name }} for each' });
   return (hook) => (typeof url === 'function' ? { ...endpoint, url: url(hook) } : endpoint);
 }
 

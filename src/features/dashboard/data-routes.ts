@@ -31,7 +31,7 @@ export function dataRoutes(services: Services): Hono<ApiEnv> {
 
   routes.get('/machines', async () => {
     const summaries = (await listed()).map(async (machine) =>
-      summarise(machine, await store.countByState(machine.name)),
+      summarise(machine, await services.instances(machine.name).countActive()),
     );
     return masked(await Promise.all(summaries));
   });
@@ -69,7 +69,7 @@ export function dataRoutes(services: Services): Hono<ApiEnv> {
 
 function summarise(
   { name, version, description, options, states }: Machine,
-  counts: Map<string, number>,
+  { counts, total }: { counts: Map<string, number>; total: number },
 ): MachineSummary {
   // Instances on older versions may be in states that the newest one lacks.
   const names = [...new Set([...states.keys(), ...counts.keys()])];
@@ -78,13 +78,15 @@ function summarise(
     version,
     description,
     managedBy: options.managedBy,
+    total,
     states: names.map((state) => {
-      const { stable = false, terminal = false, timeout } = states.get(state) ?? {};
+      const { stable = false, terminal = false, timers = [], parent } = states.get(state) ?? {};
       return {
         name: state,
         count: counts.get(state) ?? 0,
         rests: stable || terminal,
-        waits: timeout !== undefined,
+        waits: timers.length > 0,
+        parent: parent?.parent && parent.name,
       };
     }),
   };

@@ -1,18 +1,27 @@
 import { z } from 'zod';
 import { type Machine, step } from '../../core/index.js';
+import { withAlternatives } from '../../core/machine.js';
+import { allowedEvents, leavesOf, lineOf } from '../../core/tree.js';
 import type { Offer } from '../../kit/dashboard/shapes.js';
 import type { Instance } from '../../runtime/instance.js';
 
 /** A step is pure, so trying each event tells which ones need more than a click. */
 export function offersFor(machine: Machine, instance: Instance): Offer[] {
-  const { allowed = [], rows } = machine.states.get(instance.state) ?? {};
+  const line = leavesOf(instance)
+    .flatMap((name) => machine.states.get(name) ?? [])
+    .flatMap(lineOf);
   const commands = [...machine.commands.keys()].filter((name) => !machine.events.get(name)?.internal);
-  return [...allowed, ...commands].map((event) => {
+  return [...allowedEvents(machine, instance), ...commands].map((event) => {
     const { data, secrets = [] } = machine.events.get(event) ?? {};
     const trial = step(machine, instance, { name: event, external: true }, Date.now());
+    const rows = withAlternatives(line.find(({ rows: own }) => own.has(event))?.rows.get(event));
+    const choice = rows.find(({ to, isFork }) => to.length > 1 && !isFork);
+    // Guards pick among rows, so the sender is offered only where the event would lead now.
+    const destination =
+      trial.ok && (rows.length !== 1 || machine.isNested) ? trial.snapshot.state : rows[0]?.to[0];
     return {
       event,
-      targets: [...(rows?.get(event)?.to ?? [])],
+      targets: machine.commands.has(event) ? [] : [...(choice?.to ?? [destination ?? instance.state])],
       refusal: trial.ok ? undefined : trial.message,
       schema: data && jsonSchemaOf(data),
       secrets: [...secrets],

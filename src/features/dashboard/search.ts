@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { SORTS, type Sort } from '../../kit/dashboard/shapes.js';
+import { alsoActiveIn, isInState } from '../../store/also-active.js';
 import type { Entry } from './directory.js';
 
 export const searchQuery = z.strictObject({
@@ -26,7 +27,7 @@ export function search(
 ): { ids: string[]; total: number; offset: number } {
   const words = folded(q).split(/\s+/).filter(Boolean);
   const matches = [...entries]
-    .filter((entry) => (state ?? entry.state) === entry.state)
+    .filter((entry) => state === undefined || isInState(entry, state))
     .filter((entry) => words.every((word) => holds(entry, word)))
     .sort((a, b) => ORDERS[sort](a, b) || (a.id < b.id ? -1 : 1));
   const start = offset < matches.length ? offset : Math.max(0, Math.ceil(matches.length / limit) - 1) * limit;
@@ -39,7 +40,8 @@ export function search(
 
 /** A word such as `rack=r1` also matches the start of that label's value. */
 function holds({ id, state, labels }: Entry, word: string): boolean {
-  if (folded([id, state, ...Object.values(labels)].join('\n')).includes(word)) return true;
+  if (folded([id, state, ...alsoActiveIn(labels), ...Object.values(labels)].join('\n')).includes(word))
+    return true;
   return word.includes('=') && Object.entries(labels).some((pair) => folded(pair.join('=')).startsWith(word));
 }
 

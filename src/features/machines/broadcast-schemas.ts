@@ -11,7 +11,7 @@ export const broadcastQuery = filterQuery.extend({
 const broadcastResultSchema = z.object({
   id: z.string(),
   outcome: z
-    .enum(['accepted', 'refused', 'skipped', 'queued'])
+    .enum(['accepted', 'deferred', 'refused', 'skipped', 'queued'])
     .describe('`skipped`: it no longer matches. `queued`: it will be handled, but was slow.'),
   state: z.string(),
   code: z.string().optional(),

@@ -34,9 +34,12 @@ export async function sendIfMatching(
     // If the instance left its state and came back, it no longer matches `longerThan`. Its visit count tells.
     const fresh = enteredBefore === undefined ? listed : await instances.get(id);
     if (fresh.visit !== listed.visit) return { id, outcome: 'skipped', state: fresh.state };
-    const ifState = enteredBefore === undefined ? states && [...states] : [state];
-    const { instance } = await instances.send(id, event, { ...options, ifState });
-    return { id, outcome: 'accepted', state: instance.state };
+    const ifState =
+      enteredBefore === undefined
+        ? states && [...states]
+        : [...(listed.active ? (states ?? listed.active) : [state])];
+    const { instance, isDeferred } = await instances.send(id, event, { ...options, ifState });
+    return { id, outcome: isDeferred ? 'deferred' : 'accepted', state: instance.state };
   } catch (error) {
     if (error instanceof StillPending) return { id, outcome: 'queued', state };
     if (error instanceof MachineNotLoadedError) return notLoaded(listed);
@@ -63,7 +66,7 @@ export async function dryRunEvent(
   if (!machine) return notLoaded(instance);
   const result = step(machine, instance, event, Date.now());
   return result.ok
-    ? { id, outcome: 'accepted', state: result.snapshot.state }
+    ? { id, outcome: result.isDeferred ? 'deferred' : 'accepted', state: result.snapshot.state }
     : { id, outcome: 'refused', state, code: result.code, detail: result.message };
 }
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { extend } from '../../base/extend.js';
 import { Problem } from '../../base/problem.js';
-import type { Machine } from '../../core/index.js';
+import { activeStates, type Machine } from '../../core/index.js';
 import type { ApiContext } from '../../kit/http/context.js';
 import { pendingAnswer } from '../../kit/http/errors.js';
 import { type JsonAnswer, type Route, route } from '../../kit/http/route.js';
@@ -16,6 +16,7 @@ import { queryFor, statesNamed } from './filter.js';
 import { idIn, machineIn } from './lookup.js';
 import {
   createBody,
+  deferredViewSchema,
   eventBody,
   externalEvent,
   historyQuery,
@@ -109,7 +110,10 @@ export const instanceRoutes: readonly Route[] = [
       const states = await statesNamed(services.machines, machine, wait);
       const instance = await instances.waitFor(
         idIn(c),
-        ({ state }) => states.includes(state),
+        async (found) => {
+          const own = found.active && (await services.machines.find(machine.name, found.machineVersion));
+          return activeStates(own, found).some((state) => states.includes(state));
+        },
         timeout * 1000,
         c.env.hungUp?.(),
       );
@@ -141,7 +145,10 @@ export const instanceRoutes: readonly Route[] = [
     summary: 'Send an event',
     headers: { ...IDEMPOTENCY_KEY, ...IF_MATCH, ...PREFER },
     body: eventBody,
-    answers: { 200: instanceViewSchema.extend({ reply: z.unknown().optional() }), 202: requestStatusSchema },
+    answers: {
+      200: instanceViewSchema.extend({ reply: z.unknown().optional() }),
+      202: z.union([requestStatusSchema, deferredViewSchema]),
+    },
     async handle({ c, services, body }) {
       // The instance names its machine's version, so this route saves the read that finds the newest one.
       const instances = services.instances(c.req.param('machine') ?? '');
@@ -152,9 +159,11 @@ export const instanceRoutes: readonly Route[] = [
           const requestId = await instances.enqueue(id, event, writeOptions(c));
           return pendingAnswer({ address: { machine: instances.machine, id }, requestId });
         }
-        const { instance, reply } = await instances.send(id, event, writeOptions(c));
+        const { instance, reply, isDeferred } = await instances.send(id, event, writeOptions(c));
         const view = await instanceView(services.machines, instance);
-        return { status: 200, body: extend(view, { reply }), headers: { ETag: etagHeader(instance) } };
+        const headers = { ETag: etagHeader(instance) };
+        if (isDeferred) return { status: 202, body: { ...view, status: 'deferred' }, headers };
+        return { status: 200, body: extend(view, { reply }), headers };
       } catch (error) {
         // If the machine itself does not exist, say so rather than blame the instance.
         if (error instanceof MachineNotLoadedError || (error instanceof Problem && error.status === 404))
@@ -203,8 +212,12 @@ export const instanceRoutes: readonly Route[] = [
       const { machine, instances } = await instancesIn(c, services);
       const requestId = c.req.param('request') ?? '';
       const address = { machine: machine.name, id: idIn(c) };
-      if (!(await instances.outcome(address.id, requestId))) return pendingAnswer({ address, requestId });
-      return { status: 200, body: { ...address, requestId, status: 'accepted' } };
+      const outcome = await instances.outcome(address.id, requestId);
+      if (!outcome) return pendingAnswer({ address, requestId });
+      return {
+        status: 200,
+        body: { ...address, requestId, status: outcome.isDeferred ? 'deferred' : 'accepted' },
+      };
     },
   }),
 

@@ -144,9 +144,8 @@ export const machineRoutes: readonly Route[] = [
     answers: { 200: countsSchema },
     async handle({ c, services }) {
       const machine = await machineIn(c, services);
-      const counted = await services.instances(machine.name).countByState();
+      const { counts: counted, total } = await services.instances(machine.name).countActive();
       const zeroes = [...machine.states.keys()].map((state) => [state, 0] as const);
-      const total = [...counted.values()].reduce((sum, count) => sum + count, 0);
       return { status: 200, body: { counts: Object.fromEntries([...zeroes, ...counted]), total } };
     },
   }),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { hookSchema, stateSchema } from '../../definitions/fields.js';
+import { eventFields, stateSchema, transitionFields } from '../../core/fields.js';
+import { hookSchema } from '../../definitions/fields.js';
 import { faultSchema, wholeNumber } from './schemas.js';
 
 export const versionQuery = z.object({ version: wholeNumber.optional() });
@@ -25,23 +26,10 @@ export const machineViewSchema = z
     initial: z.string(),
     labels: z.array(z.string()).optional(),
     states: z.record(z.string(), stateSchema),
-    events: z
-      .record(
-        z.string(),
-        z.object({
-          internal: z.boolean().optional(),
-          accepts: z.union([z.string(), z.array(z.string())]).optional(),
-        }),
-      )
-      .optional(),
-    transitions: z.array(
-      z.object({
-        from: z.string(),
-        event: z.string(),
-        to: z.union([z.string(), z.array(z.string())]),
-        hook: z.string().optional(),
-      }),
-    ),
+    data: z.record(z.string(), z.unknown()).optional().describe('Defaults.'),
+    secrets: z.array(z.string()).optional(),
+    events: z.record(z.string(), eventFields.file).optional(),
+    transitions: z.array(transitionFields.file.extend({ from: z.string() })),
     hooks: z.record(z.string(), hookSchema).optional().describe('Secrets are masked.'),
   })
   .meta({ id: 'Machine' });
@@ -51,7 +39,12 @@ export const definedMachineSchema = machineViewSchema.extend({
   warnings: z.array(faultSchema.extend({ code: z.string() })),
 });
 
-export const countsSchema = z.object({ counts: z.record(z.string(), z.number()), total: z.number() });
+export const countsSchema = z.object({
+  counts: z
+    .record(z.string(), z.number())
+    .describe('An instance counts in each of its active states, parents included.'),
+  total: z.number(),
+});
 
 export const versionViewSchema = z.object({
   version: z.number(),

@@ -1,6 +1,7 @@
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
 import { type Machine, migrate } from '../../core/index.js';
+import { leavesOf, lineOf, lostState } from '../../core/tree.js';
 import { suggestion } from '../../definitions/suggest.js';
 import type { Services } from '../../kit/services.js';
 import type { Instance } from '../../runtime/instance.js';
@@ -22,7 +23,7 @@ export class MigrationPlan {
 
   /** Throws a `Problem` for a version or a state that does not exist. */
   static async of(
-    { machines, store }: Services,
+    { machines, instances }: Services,
     newest: Machine,
     body: MigrationBody,
   ): Promise<MigrationPlan> {
@@ -39,7 +40,7 @@ export class MigrationPlan {
     // A later page may come after the last instance has left a lost state.
     const occupied = body.cursor
       ? Object.keys(plan.states)
-      : [...(await store.countByState(newest.name)).keys()];
+      : [...(await instances(newest.name).countActive()).counts.keys()];
     const faults = [...plan.mappingFaults(occupied.filter((state) => !target.states.has(state)))];
     if (faults.length > 0)
       throw new Problem(400, 'invalid', `The mapping is not valid: ${faults.join('; ')}`);
@@ -47,10 +48,14 @@ export class MigrationPlan {
   }
 
   /** An instance that is on the target version already moves only if that has lost its state. */
-  appliesTo({ machineVersion, state }: Instance): boolean {
-    const { version, states } = this.target;
+  appliesTo(instance: Instance): boolean {
+    const { machineVersion } = instance;
+    const { version } = this.target;
     if (this.from !== undefined) return machineVersion === this.from;
-    return machineVersion < version || (machineVersion === version && !states.has(state));
+    return (
+      machineVersion < version ||
+      (machineVersion === version && lostState(this.target, instance) !== undefined)
+    );
   }
 
   /** The state that the instance would get, or why it cannot move. */
@@ -58,7 +63,7 @@ export class MigrationPlan {
     const { target, states, drop } = this;
     const source = this.versions.get(instance.machineVersion);
     if (!source) return { reason: `Its version, ${instance.machineVersion}, is not loaded.` };
-    if (!source.states.has(instance.state)) this.#lost.add(instance.state);
+    for (const state of leavesOf(instance)) if (!source.states.has(state)) this.#lost.add(state);
     const between = [...this.versions.values()].filter(
       ({ version }) => version > source.version && version < target.version,
     );
@@ -73,21 +78,32 @@ export class MigrationPlan {
 
   /** The old states that the target version lacks and that the plan does not rename. */
   unmapped(): string[] {
-    return [...this.oldStates()].filter(
-      (state) => !this.target.states.has(state) && !Object.hasOwn(this.states, state),
-    );
+    const hasPlace = (state: string): boolean =>
+      this.target.nodes.has(state) ||
+      Object.hasOwn(this.states, state) ||
+      // A parent goes where its leaves go, and they go where it is mapped to.
+      [...this.versions.values()].some(({ nodes }) => {
+        const node = nodes.get(state);
+        return (
+          node &&
+          (node.history ||
+            node.substates.length > 0 ||
+            lineOf(node).some(({ name }) => Object.hasOwn(this.states, name)))
+        );
+      });
+    return [...this.oldStates()].filter((state) => !hasPlace(state));
   }
 
   private oldStates(): Set<string> {
     const sources = [...this.versions.values()].filter(({ version }) =>
       this.from === undefined ? version < this.target.version : version === this.from,
     );
-    return new Set([...sources.flatMap(({ states }) => [...states.keys()]), ...this.#lost]);
+    return new Set([...sources.flatMap(({ nodes }) => [...nodes.keys()]), ...this.#lost]);
   }
 
   private *mappingFaults(occupied: readonly string[]): Generator<string> {
     const old = new Set([...this.oldStates(), ...occupied]);
-    const { states, version } = this.target;
+    const { nodes: states, version } = this.target;
     for (const [from, to] of Object.entries(this.states)) {
       if (!old.has(from))
         yield `${quote(from)} is not a state of any version to move from${suggestion(from, old)}`;

@@ -32,10 +32,13 @@ export function externalEvent({ event, data, to }: z.output<typeof eventBody>): 
 }
 
 export const filterQuery = z.strictObject({
-  state: z.string().optional().describe('One state, or several separated by commas.'),
+  state: z
+    .string()
+    .optional()
+    .describe('One state, or several separated by commas. Any active state matches, parents included.'),
   longerThan: durationText
     .optional()
-    .describe('Only instances that have been in their state for longer than this.'),
+    .describe('Only instances that have entered no state for longer than this.'),
   label: z
     .string()
     .transform((text) => text.split(/,(?=[^,=]+=|\s*$)/).filter((pair, index) => index === 0 || pair.trim()))
@@ -65,7 +68,17 @@ const time = z.iso.datetime();
 
 const problemViewSchema = z
   .object({
-    kind: z.enum(['hook', 'timeout', 'answer', 'message', 'reported', 'parked', 'present']),
+    kind: z.enum([
+      'hook',
+      'timeout',
+      'answer',
+      'message',
+      'deferred',
+      'child',
+      'reported',
+      'parked',
+      'present',
+    ]),
     cause: z.string(),
     since: time,
     nextTry: time.nullable().describe('Null if it waits for a retry.'),
@@ -75,19 +88,32 @@ const problemViewSchema = z
   })
   .meta({ id: 'InstanceProblem' });
 
+const hookViewSchema = z.object({ name: z.string(), attempt: z.number(), notBefore: time });
+
 export const instanceViewSchema = z
   .object({
     id: z.string(),
     machine: z.string(),
     machineVersion: z.number(),
-    state: z.string(),
+    state: z.string().describe('The deepest state that holds every active leaf, or the leaf itself.'),
+    active: z.array(z.string()).describe('The active leaves.'),
     target: z.string().nullable(),
     version: z.number(),
     etag: z.string().describe('For If-Match.'),
     data: z.unknown(),
     allowedEvents: z.array(z.string()),
-    deadline: time.nullable(),
-    hook: z.object({ name: z.string(), attempt: z.number(), notBefore: time }).nullable(),
+    deadline: time.nullable().describe('The earliest timer.'),
+    timers: z
+      .array(z.object({ name: z.string(), state: z.string().nullable(), at: time }))
+      .describe('Earliest first. A delayed `raise` is named by its event, and has no state.'),
+    hook: hookViewSchema.nullable().describe('The first of `hooks`.'),
+    hooks: z.array(hookViewSchema.extend({ state: z.string() })).describe('The hooks at work.'),
+    deferred: z
+      .array(z.object({ event: z.string(), since: time }))
+      .describe('Events that wait for a state to be left.'),
+    children: z
+      .array(z.object({ state: z.string(), machine: z.string(), count: z.number(), running: z.number() }))
+      .describe('The children that active states wait for.'),
     problem: problemViewSchema.nullable(),
     parent: z.object({ machine: z.string(), id: z.string() }).nullable(),
     labels: z.record(z.string(), z.string()),
@@ -107,9 +133,12 @@ export const requestStatusSchema = z
     machine: z.string(),
     id: z.string(),
     requestId: z.string(),
-    status: z.enum(['queued', 'accepted']),
+    status: z.enum(['queued', 'accepted', 'deferred']),
   })
   .meta({ id: 'RequestStatus' });
+
+/** The answer to an event that waits in its instance. */
+export const deferredViewSchema = instanceViewSchema.extend({ status: z.literal('deferred') });
 
 export const faultSchema = z.object({
   path: z.array(z.union([z.string(), z.number()])),

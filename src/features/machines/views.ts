@@ -1,8 +1,10 @@
 import { messageOf } from '../../base/errors.js';
 import { storageFault } from '../../base/json.js';
-import { type Machine, problemsOf } from '../../core/index.js';
+import { type HookRun, hooksOf, type Machine, problemsOf } from '../../core/index.js';
 import { LATEST_TIME } from '../../core/limits.js';
 import { findProblem } from '../../core/problems.js';
+import { dueTimers } from '../../core/timeouts.js';
+import { allowedEvents, leavesOf } from '../../core/tree.js';
 import { etagOf, type Instance } from '../../runtime/instance.js';
 import type { MachineSource } from '../../runtime/runtime.js';
 import type { HistoryRow } from '../../store/store.js';
@@ -15,7 +17,18 @@ type Shown = Pick<InstanceView, 'data' | 'labels'> & { failure?: string };
 
 /** An instance as the API shows it. Its secrets are still sealed, and `masked` hides them. */
 export async function instanceView(machines: MachineSource, instance: Instance): Promise<InstanceView> {
-  const { id, machineVersion, state, target, version, deadline, hook, parent } = instance;
+  const {
+    id,
+    machineVersion,
+    state,
+    target,
+    version,
+    deadline,
+    hook,
+    parent,
+    deferred = [],
+    children = [],
+  } = instance;
   const machine = await machines.find(instance.machine, machineVersion);
   const node = machine?.states.get(state);
   const { data, labels, failure } = shownData(machine, instance);
@@ -24,14 +37,28 @@ export async function instanceView(machines: MachineSource, instance: Instance):
     machine: instance.machine,
     machineVersion,
     state,
+    active: [...leavesOf(instance)],
     // After a failure the snapshot still holds the old target. In a stable state, show that state's own.
     target: node?.stable ? node.target : target,
     version,
     etag: etagOf(instance),
     data,
-    allowedEvents: [...(node?.allowed ?? [])],
+    allowedEvents: allowedEvents(machine, instance),
     deadline: deadline === null ? null : iso(deadline),
-    hook: hook && { name: hook.name, attempt: hook.attempt, notBefore: iso(hook.notBefore) },
+    timers: dueTimers(instance, Infinity).map(({ name, state = null, at }) => ({
+      name,
+      state,
+      at: iso(Number(at)),
+    })),
+    hook: hook && hookView(hook),
+    hooks: hooksOf(instance).map((run) => ({ ...hookView(run), state: run.state ?? state })),
+    deferred: deferred.map(({ name, since }) => ({ event: name, since: iso(since) })),
+    children: children.map(({ state, machine, count, running }) => ({
+      state,
+      machine,
+      count,
+      running: running.length,
+    })),
     problem: problemView(machine, instance, failure),
     parent,
     labels,
@@ -39,6 +66,10 @@ export async function instanceView(machines: MachineSource, instance: Instance):
     enteredAt: iso(instance.enteredAt),
     updatedAt: iso(instance.updatedAt),
   };
+}
+
+function hookView({ name, attempt, notBefore }: HookRun): NonNullable<InstanceView['hook']> {
+  return { name, attempt, notBefore: iso(notBefore) };
 }
 
 /** Only the definition knows which fields to hide, so no data is shown if it is not loaded, or fails. */
@@ -99,6 +130,8 @@ export function historyView({
   error,
   note,
   superseded,
+  entered,
+  active,
 }: HistoryRow): HistoryView {
-  return { version, at: iso(at), event, from, to, by, error, note, superseded };
+  return { version, at: iso(at), event, from, to, by, error, note, superseded, entered, active };
 }

@@ -36,10 +36,10 @@ export function addCounters(registry: Registry, telemetry: Runtime['telemetry'])
     ['machine', 'state'],
     'History rows with an error, by the state it arose in.',
   );
-  telemetry.on('change', ({ from, to, error }, { machine }) => {
+  telemetry.on('change', ({ from, to, error, entered }, { machine }) => {
     if (from === null) created(machine);
     else if (to === null) deleted(machine);
-    else if (from !== to) moved(machine, from, to);
+    else if (from !== to || entered) moved(machine, from, to);
     if (error !== undefined) erred(machine, from ?? to ?? '');
   });
 

@@ -49,9 +49,9 @@ export function addGauges(registry: Registry, services: Services): void {
 }
 
 /** An empty state reads 0, so that an alert on it has a series to look at. */
-async function countInstances({ machines, store }: Services): Promise<[string, string, number][]> {
+async function countInstances({ machines, instances }: Services): Promise<[string, string, number][]> {
   const perMachine = (await machines.list()).map(async ({ name, states }) => {
-    const counts = await store.countByState(name);
+    const { counts } = await instances(name).countActive();
     return [...new Set([...states.keys(), ...counts.keys()])].map((state): [string, string, number] => [
       name,
       state,

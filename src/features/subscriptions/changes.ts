@@ -16,14 +16,14 @@ export interface ChangeFilter {
 }
 
 export type FeedServices = Pick<Services, 'store' | 'machines'>;
-export type ChangeSummary = Pick<FeedRow, 'machine' | 'id' | 'from' | 'to'>;
+export type ChangeSummary = Pick<FeedRow, 'machine' | 'id' | 'from' | 'to' | 'entered'>;
 
 /** An unlisted machine's changes are left out, unless the filter names it. */
 export function matches(services: FeedServices, filter: ChangeFilter, change: ChangeSummary): boolean {
-  const { machine, id, from, to } = change;
+  const { machine, id, from, to, entered = to !== null && to !== from ? [to] : [] } = change;
   return (
     (filter.machines ? filter.machines.includes(machine) : !services.machines.isUnlisted(machine)) &&
-    (!filter.states || (to !== null && to !== from && filter.states.includes(to))) &&
+    (!filter.states || entered.some((state) => filter.states?.includes(state))) &&
     (filter.id === undefined || filter.id === id)
   );
 }

@@ -5,7 +5,7 @@ import type { HookContext } from '../../core/index.js';
 import type { Services } from '../../kit/services.js';
 import { OutboundError, retryAfterMs } from '../../net/index.js';
 import { describeRefusal } from '../../net/refusal.js';
-import { type Endpoint, openEndpoint, postSigned } from '../../net/webhook-endpoint.js';
+import { type Endpoint, openEndpoint, sendMessage } from '../../net/webhook-endpoint.js';
 import { formatAddress } from '../../runtime/address.js';
 import { readChanges } from './changes.js';
 import type { ChangeEvent, ChangeView } from './schemas.js';
@@ -62,10 +62,10 @@ async function deliver(
   hook: HookContext<Subscription>,
 ): Promise<Round['failure']> {
   try {
-    const response = await postSigned(outbound, endpoint, {
+    const response = await sendMessage(outbound, endpoint, {
       id: change.changeId,
       body: maskSealed(JSON.stringify(cloudEvent(change))),
-      contentType: 'application/cloudevents+json; charset=utf-8',
+      headers: { 'content-type': 'application/cloudevents+json; charset=utf-8' },
       timeoutMs: CALL_TIMEOUT_MS,
       signal: hook.signal,
       beforeSend: () => hook.assertCurrent(),
@@ -85,8 +85,15 @@ async function deliver(
 }
 
 function cloudEvent(change: ChangeView): ChangeEvent {
-  const { changeId, machine, id, at, from, to } = change;
-  const kind = from === null ? 'created' : to === null ? 'deleted' : from === to ? 'updated' : 'transitioned';
+  const { changeId, machine, id, at, from, to, entered } = change;
+  const kind =
+    from === null
+      ? 'created'
+      : to === null
+        ? 'deleted'
+        : from === to && !entered
+          ? 'updated'
+          : 'transitioned';
   return {
     specversion: '1.0',
     id: changeId,

@@ -26,10 +26,16 @@ export class Nudger {
   constructor(private readonly services: Services) {}
 
   start(): void {
-    this.services.telemetry.on('change', ({ from, to }, { machine, id }) => {
+    this.services.telemetry.on('change', ({ from, to, entered }, { machine, id }) => {
       if (machine === SUBSCRIPTION_MACHINE) this.#listeners = undefined;
       else {
-        this.#changes.set(JSON.stringify([machine, to, from === to]), { machine, id, from, to });
+        this.#changes.set(JSON.stringify([machine, to, from === to, entered]), {
+          machine,
+          id,
+          from,
+          to,
+          entered,
+        });
         this.schedule(GATHER_MS);
       }
     });

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { type Fault, formatFault } from '../../base/faults.js';
 import { Problem } from '../../base/problem.js';
+import { MASK } from '../../base/secrets.js';
 import type { Services } from '../../kit/services.js';
 import {
   type Endpoint,
@@ -24,7 +25,7 @@ export async function checkedSettings(
   const endpoint = checkedEndpoint(services, body, earlier);
   return {
     endpoint: sealEndpoint(services.secrets, endpoint),
-    shown: maskEndpoint(endpoint),
+    shown: { ...maskEndpoint(endpoint), secret: MASK },
     filter: await checkedFilter(services.machines, {
       machines: body.machines ?? [],
       states: body.states ?? [],

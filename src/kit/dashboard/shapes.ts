@@ -12,6 +12,7 @@ export interface MachineSummary {
   version: number;
   description?: string;
   managedBy?: string;
+  total: number;
   states: StateSummary[];
 }
 
@@ -20,8 +21,10 @@ export interface StateSummary {
   count: number;
   /** Stable or terminal. */
   rests: boolean;
-  /** It has a timeout. */
+  /** It has a timer. */
   waits: boolean;
+  /** The state that it is inside. */
+  parent?: string;
 }
 
 /** An instance as the machine API shows it. */
@@ -30,11 +33,16 @@ export interface Shown {
   machine: string;
   machineVersion: number;
   state: string;
+  active: string[];
   target: string | null;
   version: number;
   data?: unknown;
   deadline: string | null;
   hook: { name: string; attempt: number; notBefore: string } | null;
+  hooks: { name: string; attempt: number; notBefore: string }[];
+  timers: { name: string; at: string }[];
+  deferred: { event: string }[];
+  children: { machine: string; count: number; running: number }[];
   problem: { cause: string; nextTry: string | null } | null;
   parent: { machine: string; id: string } | null;
   labels: Record<string, string>;

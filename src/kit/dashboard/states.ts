@@ -1,4 +1,4 @@
-import { h } from './dom.js';
+import { type Child, h } from './dom.js';
 import type { MachineSummary } from './shapes.js';
 
 export type Tone = 'good' | 'busy' | 'wait' | 'bad' | 'over';
@@ -17,8 +17,16 @@ export function statePill(machine: MachineSummary | undefined, state: string): H
   return h('span', { class: `pill ${toneOf(machine, state)}` }, state);
 }
 
-export function totalOf({ states }: MachineSummary): number {
-  return states.reduce((sum, { count }) => sum + count, 0);
+/** A pill for each active leaf. */
+export function statePills(machine: MachineSummary | undefined, active: readonly string[]): Child {
+  return active.map((state, index) => [index > 0 && ' ', statePill(machine, state)]);
+}
+
+/** The leaves and every state around them. */
+export function withParents(machine: MachineSummary | undefined, active: readonly string[]): string[] {
+  const states = new Set(active);
+  for (const state of states) states.add(machine?.states.find(({ name }) => name === state)?.parent ?? state);
+  return [...states];
 }
 
 export const counted = (count: number): string => count.toLocaleString('en');

@@ -3,7 +3,13 @@ import type { Address } from '../../core/index.js';
 import { timeoutDueAt } from '../../core/timeouts.js';
 import { entityKey } from '../address.js';
 import { releaseClaim } from '../claims.js';
-import { hookToStart, neededAlarm, outlastsTombstone, scheduleRetry } from '../entity/due-work.js';
+import {
+  hooksToStart,
+  neededAlarm,
+  noteStarted,
+  outlastsTombstone,
+  scheduleRetry,
+} from '../entity/due-work.js';
 import { forgetDelivered } from '../entity/messages.js';
 import {
   claimsToRelease,
@@ -67,7 +73,7 @@ export async function flush(
     for (const message of committed.messages) context.signal(entityKey(message.address), message);
     state = withSent(state, committed);
 
-    state.started = await startHook(context, state, committed);
+    await startHooks(context, state, committed);
     for (const cleanup of cleanupsToDo(state, committed))
       await withinIoLimit('Cleaning up', cleanUp(context, state.address, cleanup));
     state = withCleanedUp(state, committed);
@@ -96,21 +102,16 @@ export async function flush(
   return state;
 }
 
-/** Returns the call that now has an orchestration. */
-async function startHook(
+async function startHooks(
   { runtime, key, now }: FlushContext,
   state: EntityState,
   committed: EntityState,
-): Promise<EntityState['started']> {
-  const due = hookToStart(state, committed, now);
-  if (!due) return state.started;
-  const call = JSON.stringify(due.call);
-  const notBefore = due.notBefore > now ? due.notBefore : undefined;
-  await withinIoLimit(
-    'Starting a hook',
-    runtime.engine.startHook(hookOrchestrationId(due.call), { key, call, notBefore }),
-  );
-  return { incarnation: due.call.incarnation, step: due.call.step, at: now };
+): Promise<void> {
+  for (const { call, notBefore } of hooksToStart(state, committed, now)) {
+    const input = { key, call: JSON.stringify(call), notBefore: notBefore > now ? notBefore : undefined };
+    await withinIoLimit('Starting a hook', runtime.engine.startHook(hookOrchestrationId(call), input));
+    noteStarted(state, call, now);
+  }
 }
 
 async function cleanUp({ runtime, key }: FlushContext, address: Address, cleanup: Cleanup): Promise<void> {

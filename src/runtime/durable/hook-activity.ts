@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { messageOf } from '../../base/errors.js';
+import { hookAt } from '../../core/hook-runs.js';
 import type { HookRun } from '../../core/index.js';
 import { entityKey } from '../address.js';
 import { callHook } from '../call-hook.js';
@@ -17,7 +18,7 @@ class Superseded extends Error {}
 /** On Azure another worker may supersede a call, and only the index shows that. */
 const LOOK_EVERY_MS = 2000;
 
-/** Makes one call of the hook that an instance has at work. It always reports, since the next hook may be waiting. */
+/** Makes one call of a hook that an instance has at work. It always reports, since the next hook may be waiting. */
 export async function runHookActivity(
   input: unknown,
   start: () => Promise<Runtime>,
@@ -108,8 +109,8 @@ async function indexedInstance({ store }: Runtime, { address }: HookCall): Promi
   return row && fromRow(row);
 }
 
-function hasMovedOn({ hook, hookStep }: Instance, { step }: HookCall): boolean {
-  return hookStep > step || (hookStep === step && !hook);
+function hasMovedOn(instance: Instance, { step }: HookCall): boolean {
+  return instance.hookStep >= step && !hookAt(instance, step);
 }
 
 /** Throws unless this call is still the instance's current one. The index shows every acknowledged write. */
@@ -124,6 +125,7 @@ async function currentInstance(
   if (!instance || instance.incarnation !== incarnation || instance.hookStep < step) {
     throw new Error('The index does not show this call of the hook');
   }
-  if (!instance.hook || hasMovedOn(instance, call)) throw new Superseded('The instance has moved on');
-  return { instance, hook: instance.hook };
+  const hook = hookAt(instance, step);
+  if (!hook) throw new Superseded('The instance has moved on');
+  return { instance, hook };
 }

@@ -4,27 +4,59 @@ import { storageFault } from '../../base/json.js';
 import { MAX_DATA_BYTES } from '../../base/limits.js';
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
-import type { Accepted, Machine } from '../../core/index.js';
+import { replayNext } from '../../core/deferred.js';
+import { type Accepted, activeStates, hooksOf, type Machine } from '../../core/index.js';
+import { NO_OPTIONAL_FIELDS } from '../../core/snapshot.js';
+import { alsoActiveLabel } from '../../store/also-active.js';
 import { idFault } from '../address.js';
 import { claimKey } from '../claims.js';
 import type { Instance } from '../instance.js';
 import { noteSuperseded } from './calls.js';
+import { endOf } from './chart-children.js';
 import { cancelTimers } from './due-work.js';
 import { claim, type WithLookups } from './lookups.js';
 import { queueMessages } from './messages.js';
+import { instanceOf } from './state.js';
 import type { Turn } from './turn.js';
 
 export interface StepOptions {
   /** The HTTP request that led to it, for logs. */
   readonly trace?: string;
-  readonly facts?: Pick<Instance, 'parentIncarnation' | 'reusesId' | 'answerKey'>;
+  readonly facts?: Pick<Instance, 'parentIncarnation' | 'generation' | 'reusesId' | 'answerKey'>;
 }
 
 /**
- * Makes an accepted step the entity's state, and puts its effects in the outbox.
- * Throws a `Problem` if the step breaks a limit or shares a unique value, and then the instance is unchanged.
+ * Makes an accepted step the entity's state, puts its effects in the outbox, and replays the deferred events that
+ * it lets through. Throws a `Problem` if the step breaks a limit or shares a unique value, and then the instance
+ * is unchanged.
  */
 export function* applyStep(
+  turn: Turn,
+  machine: Machine,
+  accepted: Accepted,
+  options: StepOptions = {},
+): WithLookups<Instance> {
+  let instance = yield* storeStep(turn, machine, accepted, options);
+  for (const _ of instance.deferred ?? []) {
+    const replay = turn.state.instance && replayNext(machine, instance, turn.now);
+    if (!replay) break;
+    try {
+      instance = yield* storeStep(turn, machine, replay);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      const kept = replayNext(
+        machine,
+        instanceOf(turn.state) as Instance,
+        turn.now,
+        error.message,
+      ) as Accepted;
+      instance = yield* storeStep(turn, machine, kept);
+    }
+  }
+  return instance;
+}
+
+function* storeStep(
   turn: Turn,
   machine: Machine,
   accepted: Accepted,
@@ -39,9 +71,10 @@ export function* applyStep(
 
   // An action or a migration may have put plain text in a secret field.
   const sealed = secrets.sealFields(accepted.snapshot.data, machine.options.secrets);
-  const snapshot = extend(accepted.snapshot, { data: sealed, problems: accepted.snapshot.problems });
+  const snapshot = extend(accepted.snapshot, { data: sealed });
   const data = checkedJson("The instance's data", snapshot.data);
-  if (snapshot.hook) checkedJson("The hook's input and memo", snapshot.hook);
+  if (snapshot.hook)
+    checkedJson("The hook's input and memo", snapshot.otherHooks ? hooksOf(snapshot) : snapshot.hook);
   if (accepted.reply !== undefined) checkedJson('The reply', accepted.reply);
   for (const message of messages) {
     checkedJson('The data for another instance', message.data);
@@ -72,23 +105,27 @@ export function* applyStep(
   const instance: Instance = Object.assign(
     {},
     before,
+    NO_OPTIONAL_FIELDS,
     snapshot,
     own,
     { answerKey, quietChanges: quietChanges || undefined },
     facts,
   );
+  const end = endOf(machine, instance, deleted);
   if (deleted) cancelTimers(state, now);
-  state.instance = deleted ? null : { ...instance, data };
+  state.instance = deleted ? null : { ...instance, data, ...(end.length > 0 && { generation: undefined }) };
   state.deletedAt = deleted ? now : null;
-  state.labels = Object.fromEntries(labels);
+  state.labels = Object.fromEntries(
+    instance.active ? [...labels, ...alsoActiveLabels(machine, instance)] : labels,
+  );
   state.releases = [...new Set([...state.releases, ...state.claims])].filter((key) => !claims.includes(key));
   state.claims = claims;
   for (const change of changes)
     state.history.push(extend(change, { incarnation, idFormat: 2 as const, trace }));
   noteSuperseded(state, before, machine, now, turn.answered);
-  queueMessages(turn, instance, messages, trace);
+  queueMessages(turn, instance, [...messages, ...end], trace);
   if (deleted) turn.reports.push({ kind: 'deleted', instance });
-  return instance;
+  return end.length > 0 ? { ...instance, generation: undefined } : instance;
 }
 
 /** Applies a step, or returns why it is refused. */
@@ -104,6 +141,12 @@ export function* tryStep(
     if (error instanceof Problem) return error.message;
     throw error;
   }
+}
+
+function alsoActiveLabels(machine: Machine, instance: Instance): [string, string][] {
+  return activeStates(machine, instance).flatMap((state) =>
+    state === instance.state ? [] : [[alsoActiveLabel(state), '']],
+  );
 }
 
 function checkedJson(what: string, value: unknown): string {

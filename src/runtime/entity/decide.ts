@@ -2,7 +2,8 @@ import { messageOf } from '../../base/errors.js';
 import { findProblem } from '../../core/problems.js';
 import type { Operation } from '../operations.js';
 import { MachineNotLoadedError } from '../runtime.js';
-import { isHookOverdue, isWaitingForRetry, scheduleRetry } from './due-work.js';
+import { stopAwaiting } from './calls.js';
+import { forgetOverdueCalls, isWaitingForRetry, scheduleRetry } from './due-work.js';
 import type { WithLookups } from './lookups.js';
 import { requireRoomToSend } from './messages.js';
 import { enqueue, overtakes, queueLength, refill, showParked } from './queue.js';
@@ -37,8 +38,8 @@ export function* decide(
   if (operation.op === 'audit') audit(turn, operation);
   else {
     receive(state, operation, now);
-    if (state.awaited && state.awaited.until <= now) state.awaited = undefined;
-    if (operation.op === 'wake' && isHookOverdue(state, now)) state.started = null;
+    stopAwaiting(state, ({ until }) => until <= now);
+    if (operation.op === 'wake') forgetOverdueCalls(state, now);
     yield* workOrPark(turn, operation.op === 'wake' || overtakes(operation));
   }
   return { state, reports };

@@ -1,7 +1,15 @@
 import { backoff } from '../../base/backoff.js';
 import { timeoutDueAt } from '../../core/timeouts.js';
 import { type HookCall, hookOrchestrationId } from '../operations.js';
-import { type CallRef, currentCall, isSameCall } from './calls.js';
+import {
+  awaitedCalls,
+  type CallRef,
+  callsAheadOf,
+  currentCalls,
+  findCall,
+  setStarted,
+  startedCalls,
+} from './calls.js';
 import { FORGETS_FROM } from './messages.js';
 import { hasOutbox } from './outbox.js';
 import { firstChunkOf } from './queue.js';
@@ -21,35 +29,52 @@ export const RETRY = { first: 500, longest: 60_000 };
 /** How soon a sender looks again whether its messages were handled. The pause grows with their age. */
 const FORGET_AFTER = { least: 5000, most: 3_600_000 };
 
+type DueCall = CallRef & { readonly notBefore: number };
+
 /**
- * The call that needs an orchestration, and when it is due. While the hook waits for a superseded call, it is
- * that one: without an orchestration it would never report.
+ * The calls that need an orchestration, and when each is due. While a hook waits for superseded calls, it is
+ * those: without an orchestration they would never report.
  */
-function unstartedCall(state: EntityState): (CallRef & { notBefore: number }) | undefined {
-  const { instance, awaited, started } = state;
-  const call = instance?.hook && (awaited ?? currentCall(state));
-  if (!call || isSameCall(call, started)) return undefined;
-  return {
-    incarnation: call.incarnation,
-    step: call.step,
-    notBefore: awaited ? 0 : (instance.hook?.notBefore ?? 0),
-  };
+function wantedCalls(state: EntityState): DueCall[] {
+  const calls = currentCalls(state).flatMap((call): DueCall | DueCall[] => {
+    const ahead = callsAheadOf(state, call);
+    return ahead.length > 0
+      ? ahead.map((awaited) => ({ ...awaited, notBefore: 0 }))
+      : { ...call, notBefore: call.hook.notBefore };
+  });
+  return calls.filter((call) => findCall(calls, call) === call);
 }
 
-function needsHookStart(state: EntityState, now: number): boolean {
-  return (unstartedCall(state)?.notBefore ?? Infinity) <= now + LONGEST_TIMER_MS;
+function unstartedCalls(state: EntityState): DueCall[] {
+  return wantedCalls(state).filter((call) => !findCall(startedCalls(state), call));
 }
 
-/** The committed hook call that has no orchestration yet, unless a later operation has replaced it. */
-export function hookToStart(
+function isWithinReach({ notBefore }: DueCall, now: number): boolean {
+  return notBefore <= now + LONGEST_TIMER_MS;
+}
+
+/** The committed hook calls that have no orchestration yet, but for those that a later operation has replaced. */
+export function hooksToStart(
   state: EntityState,
   committed: EntityState,
   now: number,
-): { call: HookCall; notBefore: number } | undefined {
-  const due = needsHookStart(state, now) && unstartedCall(state);
-  if (!due || !isSameCall(due, committed.awaited ?? currentCall(committed))) return undefined;
-  const { incarnation, step, notBefore } = due;
-  return { call: { address: state.address, incarnation, step }, notBefore };
+): { call: HookCall; notBefore: number }[] {
+  const stored = [...awaitedCalls(committed), ...wantedCalls(committed)];
+  return unstartedCalls(state)
+    .filter((call) => isWithinReach(call, now) && findCall(stored, call))
+    .map(({ incarnation, step, notBefore }) => ({
+      call: { address: state.address, incarnation, step },
+      notBefore,
+    }));
+}
+
+/** Notes that a call has an orchestration, and forgets those that are over. */
+export function noteStarted(state: EntityState, { incarnation, step }: CallRef, at: number): void {
+  const open = [...currentCalls(state), ...awaitedCalls(state)];
+  setStarted(state, [
+    ...startedCalls(state).filter((call) => findCall(open, call)),
+    { incarnation, step, at },
+  ]);
 }
 
 /** An alarm as distant as this is worth cancelling when its instance is deleted. */
@@ -59,19 +84,17 @@ export function outlastsTombstone(at: number, now: number): boolean {
 
 /** For an instance that is about to be deleted. */
 export function cancelTimers(state: EntityState, now: number): void {
-  const { instance, address, started, alarmIds = {} } = state;
+  const { address, alarmIds = {} } = state;
   for (const at of state.alarms) {
     const id = alarmIds[at];
     if (id) addCleanup(state, { kind: 'orchestration', id });
   }
   state.alarms = state.alarms.filter((at) => !alarmIds[at]);
   state.alarmIds = undefined;
-  if (
-    started &&
-    isSameCall(started, currentCall(state)) &&
-    outlastsTombstone(instance?.hook?.notBefore ?? 0, now)
-  )
-    addCleanup(state, { kind: 'orchestration', id: hookOrchestrationId({ ...started, address }) });
+  for (const call of currentCalls(state)) {
+    if (findCall(startedCalls(state), call) && outlastsTombstone(call.hook.notBefore, now))
+      addCleanup(state, { kind: 'orchestration', id: hookOrchestrationId({ ...call, address }) });
+  }
 }
 
 function forgetAt({ lastSent }: EntityState, now: number): number {
@@ -91,10 +114,10 @@ export function neededAlarm(state: EntityState, now: number): number | undefined
     at == null ? Infinity : at > now ? at : (setback?.retryAt ?? at);
   const due = Math.min(
     notBefore(instance && timeoutDueAt(instance)),
-    notBefore(instance?.hook && state.awaited?.until),
+    ...awaitedCalls(state).map(({ until }) => notBefore(instance?.hook && until)),
     forgetAt(state, now),
     notBefore(deletedAt === null || state.early.length > 0 ? null : deletedAt + TOMBSTONE_MS),
-    needsHookStart(state, now) ? Infinity : (unstartedCall(state)?.notBefore ?? Infinity),
+    ...unstartedCalls(state).map((call) => (isWithinReach(call, now) ? Infinity : call.notBefore)),
     setback?.retryAt ?? Infinity,
   );
   const at = Math.min(due, now + LONGEST_TIMER_MS);
@@ -103,20 +126,31 @@ export function neededAlarm(state: EntityState, now: number): number | undefined
 
 export function needsFlush(state: EntityState, now: number): boolean {
   const canSpill = state.spill !== undefined && firstChunkOf(state.spill.tail) !== undefined;
-  return hasOutbox(state) || canSpill || needsHookStart(state, now) || neededAlarm(state, now) !== undefined;
+  const canStartHook = unstartedCalls(state).some((call) => isWithinReach(call, now));
+  return hasOutbox(state) || canSpill || canStartHook || neededAlarm(state, now) !== undefined;
 }
 
-export function isHookOverdue(state: EntityState, now: number): boolean {
-  const { instance, started } = state;
-  const dueAt = Math.max(started?.at ?? Infinity, instance?.hook?.notBefore ?? Infinity);
-  return isSameCall(started, currentCall(state)) && dueAt + HOOK_OVERDUE_MS < now;
+function overdueCalls(state: EntityState, now: number): CallRef[] {
+  return currentCalls(state).filter((call) => {
+    const startedAt = findCall(startedCalls(state), call)?.at ?? Infinity;
+    return Math.max(startedAt, call.hook.notBefore) + HOOK_OVERDUE_MS < now;
+  });
+}
+
+/** Makes the next flush start them again. */
+export function forgetOverdueCalls(state: EntityState, now: number): void {
+  const overdue = overdueCalls(state, now);
+  setStarted(
+    state,
+    startedCalls(state).filter((call) => !findCall(overdue, call)),
+  );
 }
 
 /** True if something should have happened by now, so the sweep has to wake the entity. */
 export function isStalled(state: EntityState, now: number): boolean {
   return (
     needsFlush(state, now) ||
-    isHookOverdue(state, now) ||
+    overdueCalls(state, now).length > 0 ||
     (state.alarms[0] ?? Infinity) + ALARM_OVERDUE_MS < now
   );
 }

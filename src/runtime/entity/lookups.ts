@@ -43,7 +43,7 @@ export function* machineOf({ machine: name, machineVersion }: Instance): WithLoo
 
 /** As `machineOf`, but also throws if the machine has lost the instance's state. */
 export function* runnableMachineOf(instance: Instance): WithLookups<Machine> {
-  return requireState(yield* machineOf(instance), instance.state);
+  return requireState(yield* machineOf(instance), instance);
 }
 
 export function* lastRevision(address: Address): WithLookups<number | undefined> {

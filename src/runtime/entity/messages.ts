@@ -1,5 +1,5 @@
 import type { Problem } from '../../base/problem.js';
-import type { MessageEffect } from '../../core/index.js';
+import type { Address, ChildEnd, MessageEffect } from '../../core/index.js';
 import { formatAddress } from '../address.js';
 import type { Instance } from '../instance.js';
 import type { Intent, Request, RequestStamp } from '../operations.js';
@@ -19,10 +19,13 @@ const MOST_UNCONFIRMED = 1000;
 /** Past this age a request's verdict may be about to expire, so nothing waits for it. */
 const STALE_MS = VERDICT_LIFETIME_MS - 86_400_000;
 
+export type Outgoing =
+  MessageEffect | { readonly kind: 'child-ended'; readonly to: Address; readonly child: ChildEnd };
+
 export function queueMessages(
   { state, key, now }: Turn,
   from: Instance,
-  effects: readonly MessageEffect[],
+  effects: readonly Outgoing[],
   trace: string | undefined,
 ): void {
   if (effects.length === 0) return;
@@ -32,10 +35,7 @@ export function queueMessages(
   const children = new Set<string>();
   for (const [index, effect] of effects.entries()) {
     const { to } = effect;
-    const intent: Intent =
-      effect.kind === 'send'
-        ? { kind: 'event', name: effect.event, data: effect.data }
-        : { kind: 'create', data: effect.data, parent: effect.child ? state.address : undefined };
+    const intent = intentOf(effect, from);
     const stamp = { id: `${key}.${state.revision.toString(36)}.${index}`, at: now };
     const previous = lastSent.get(formatAddress(to));
     const after = previous && { id: previous.id, at: previous.at };
@@ -50,7 +50,7 @@ export function queueMessages(
       sender,
       ifIncarnation:
         from.parent && formatAddress(from.parent) === formatAddress(to) ? from.parentIncarnation : undefined,
-      toChild: (effect.kind === 'send' && children.has(formatAddress(to))) || undefined,
+      toChild: (effect.kind === 'send' && (effect.inChart || children.has(formatAddress(to)))) || undefined,
       after,
     });
     if (effect.kind === 'spawn' && effect.child) children.add(formatAddress(to));
@@ -59,6 +59,18 @@ export function queueMessages(
     lastSent.set(formatAddress(to), { to, ...stamp });
   }
   state.lastSent = [...lastSent.values()];
+}
+
+function intentOf(message: Outgoing, { machine, id, generation = 0 }: Instance): Intent {
+  if (message.kind === 'child-ended') return { kind: 'child-ended', child: message.child };
+  const { data, inChart } = message;
+  if (message.kind === 'send') return { kind: 'event', name: message.event, data, inChart };
+  return {
+    kind: 'create',
+    data,
+    parent: message.child ? { machine, id } : undefined,
+    generation: inChart ? generation + 1 : undefined,
+  };
 }
 
 /** Returns a message to its sender. False if there is no sender to tell. */
@@ -72,8 +84,14 @@ export function returnToSender(
   const { incarnation, ...address } = sender;
   const message: MessageEffect =
     intent.kind === 'event'
-      ? { kind: 'send', to, event: intent.name, data: intent.data }
-      : { kind: 'spawn', to, data: intent.data, child: intent.parent !== undefined };
+      ? { kind: 'send', to, event: intent.name, data: intent.data, inChart: intent.inChart }
+      : {
+          kind: 'spawn',
+          to,
+          data: intent.data,
+          child: intent.parent !== undefined,
+          inChart: intent.generation ? true : undefined,
+        };
   state.messages.push({
     op: 'request',
     address,

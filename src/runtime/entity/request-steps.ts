@@ -1,24 +1,28 @@
 import { messageOf } from '../../base/errors.js';
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
+import { settleChild } from '../../core/child-ends.js';
 import {
   type Address,
+  activeStates,
   type Machine,
-  migrate,
   remove,
   type StepResult,
   start,
-  step,
 } from '../../core/index.js';
 import { settleUndelivered } from '../../core/leftovers.js';
+import { migrate } from '../../core/migrate.js';
 import { unchanged } from '../../core/problems.js';
 import { dismissProblem, retryProblems } from '../../core/retry.js';
+import { step } from '../../core/step.js';
+import { hasEnded, lostState } from '../../core/tree.js';
 import { formatAddress } from '../address.js';
 import { etagOf, type Instance } from '../instance.js';
 import { sealedData } from '../intents.js';
 import type { Intent, Request } from '../operations.js';
 import { noSuchInstance, noSuchMachine } from '../verdict.js';
 import type { StepOptions } from './apply-step.js';
+import { checkChild } from './chart-children.js';
 import {
   admit,
   claim,
@@ -47,12 +51,15 @@ export function* stepFor(turn: Turn, request: Request): WithLookups<Stepped> {
     return yield* instance ? repeatedSpawn(request, instance) : creation(turn, request, intent);
 
   if (!instance) throw noSuchInstance(state.address);
-  checkConditions(request, instance);
-  const needsState = intent.kind === 'event' || intent.kind === 'undelivered';
+  checkIdentity(request, instance);
+  const needsState = ['event', 'undelivered', 'child-ended'].includes(intent.kind);
   const machine = yield* needsState ? runnableMachineOf(instance) : machineOf(instance);
+  checkConditions(request, machine, instance);
   switch (intent.kind) {
     case 'event': {
-      const { name, to, target, external } = intent;
+      const { name, to, target, external, inChart } = intent;
+      // A child may finish while its parent's cancellation is on the way.
+      if (inChart && hasEnded(machine, instance)) return { machine, result: unchanged(instance) };
       // Callers' secrets were sealed before they were queued. An action has no key, so a message's are sealed here.
       const data = request.fromInstance ? sealedData(machine, intent, turn.secrets) : intent.data;
       return {
@@ -70,6 +77,8 @@ export function* stepFor(turn: Turn, request: Request): WithLookups<Stepped> {
       return { machine, result: dismissProblem(machine, instance, by, now) };
     case 'undelivered':
       return { machine, result: settleUndelivered(machine, instance, intent, now) };
+    case 'child-ended':
+      return { machine, result: settleChild(machine, instance, intent.child, now) };
     case 'reseal':
       return { machine, result: unchanged(resealed(turn, instance)) };
     case 'reindex':
@@ -81,8 +90,9 @@ export function* stepFor(turn: Turn, request: Request): WithLookups<Stepped> {
 
 function* creation(turn: Turn, request: Request, intent: IntentOf<'create'>): WithLookups<Stepped> {
   const { state, now, secrets } = turn;
-  const { parent } = intent;
+  const { parent, generation } = intent;
   const machine = yield* requestedMachine(turn, intent.machineVersion);
+  if (generation !== undefined) checkChild(machine, generation);
   // Listed before it is taken, so that it is given up whatever happens next.
   if (state.cleanups?.at(-1)?.kind !== 'admission') addCleanup(state, { kind: 'admission' });
   if (!(yield* admit(state.address, machine.version))) throw noSuchMachine(machine.name);
@@ -100,7 +110,11 @@ function* creation(turn: Turn, request: Request, intent: IntentOf<'create'>): Wi
     },
     now,
   );
-  const facts = { reusesId: reusesId || undefined, parentIncarnation: parent && request.sender?.incarnation };
+  const facts = {
+    reusesId: reusesId || undefined,
+    parentIncarnation: parent && request.sender?.incarnation,
+    generation,
+  };
   return { machine, result, facts };
 }
 
@@ -119,8 +133,7 @@ function* repeatedSpawn(request: Request, instance: Instance): WithLookups<Stepp
   if (!sender || !('parent' in intent && intent.parent)) throw taken('');
   if (!isOwnChild(instance, sender)) throw taken(', and not by a child of this instance');
   const machine = yield* machineOf(instance);
-  if (machine.states.get(instance.state)?.terminal)
-    throw taken(` by a child that has ended, in ${quote(instance.state)}`);
+  if (hasEnded(machine, instance)) throw taken(` by a child that has ended, in ${quote(instance.state)}`);
   return { machine, result: unchanged(instance) };
 }
 
@@ -135,9 +148,8 @@ function isOwnChild(instance: Instance, sender: NonNullable<Request['sender']>):
   );
 }
 
-function checkConditions(request: Request, instance: Instance): void {
-  const { ifMatch, ifVersion, ifState, ifIncarnation, sender, toChild } = request;
-  const { id, version, state } = instance;
+function checkIdentity({ ifIncarnation, sender, toChild }: Request, instance: Instance): void {
+  const { id } = instance;
   if (ifIncarnation !== undefined && ifIncarnation !== instance.incarnation)
     throw new Problem(404, 'not-found', `The instance was deleted, and another has the id ${quote(id)} now.`);
   if (
@@ -146,11 +158,19 @@ function checkConditions(request: Request, instance: Instance): void {
     !isOwnChild(instance, sender)
   )
     throw new Problem(404, 'not-found', `${quote(id)} is not a child of this instance.`);
+}
+
+function checkConditions(
+  { ifMatch, ifVersion, ifState }: Request,
+  machine: Machine,
+  instance: Instance,
+): void {
+  const { version, state } = instance;
   const etag = etagOf(instance);
   if (
     ifMatch?.includes(etag) === false ||
     ifVersion?.includes(version) === false ||
-    ifState?.includes(state) === false
+    ifState?.some((wanted) => activeStates(machine, instance).includes(wanted)) === false
   ) {
     const tag = etag === String(version) ? '' : ` Its ETag is ${quote(etag)}.`;
     const detail = `The instance has changed: it is at version ${version}, in the state ${quote(state)}.${tag}`;
@@ -165,7 +185,7 @@ function* migration(
   { from, to, states, drop }: IntentOf<'migrate'>,
   by: string,
 ): WithLookups<Stepped> {
-  const isThere = current.version === to && current.states.has(instance.state);
+  const isThere = current.version === to && lostState(current, instance) === undefined;
   if (isThere || (from !== undefined && from !== current.version)) {
     const fields = { machineVersion: current.version };
     throw new Problem(409, 'other-version', `The instance is on version ${current.version} of its machine.`, {

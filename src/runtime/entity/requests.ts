@@ -1,7 +1,10 @@
 import { extend } from '../../base/extend.js';
 import { Problem } from '../../base/problem.js';
+import { settleChild } from '../../core/child-ends.js';
+import type { Accepted, Machine } from '../../core/index.js';
 import { settleUndelivered } from '../../core/leftovers.js';
 import { drop } from '../../core/step.js';
+import type { Instance } from '../instance.js';
 import type { Request } from '../operations.js';
 import { acceptanceVerdict, refusalProblem, refusalVerdict, type Verdict } from '../verdict.js';
 import { applyStep } from './apply-step.js';
@@ -38,6 +41,7 @@ function* verdictFor(turn: Turn, request: Request): WithLookups<{ verdict: Verdi
     const verdict = acceptanceVerdict(
       request.echo ? instance : undefined,
       request.fromInstance ? undefined : result.reply,
+      result.isDeferred,
     );
     return { verdict, answerKey: request.fromInstance ? undefined : instance.answerKey };
   } catch (error) {
@@ -49,25 +53,40 @@ function* verdictFor(turn: Turn, request: Request): WithLookups<{ verdict: Verdi
 
 /** An instance does not read the verdicts of its messages, so a refusal has to be told in another way. */
 function* noteRefused(turn: Turn, request: Request, problem: Problem): WithLookups<void> {
-  const { intent, by, trace } = request;
+  const { intent, trace } = request;
   const instance = instanceOf(turn.state);
   if (intent.kind === 'create' && problem.code === 'exists' && !intent.parent) return;
   const isReceived = instance !== undefined && problem.code !== 'not-found' && intent.kind !== 'create';
+  const isCancellation = intent.kind === 'event' && intent.inChart === true;
+  // Nothing is lost if a parent that is gone does not hear of its child, or a child that is gone is not cancelled.
+  if (!isReceived && (isCancellation || intent.kind === 'child-ended')) return;
   if (isReceived) {
     const machine = yield* machineOf(instance);
-    const noted =
-      intent.kind === 'undelivered'
-        ? settleUndelivered(machine, instance, intent, turn.now, problem.message)
-        : drop(
-            machine,
-            instance,
-            { name: 'name' in intent ? intent.name : intent.kind, by },
-            `Dropped: ${problem.message}`,
-            turn.now,
-          );
-    yield* applyStep(turn, machine, noted, { trace });
+    yield* applyStep(turn, machine, refusalRecord(machine, instance, request, problem.message, turn.now), {
+      trace,
+    });
   }
   const isReturned =
-    !DECISIONS.includes(problem.code) || !isReceived ? returnToSender(turn, request, problem) : false;
+    !DECISIONS.includes(problem.code) || !isReceived || isCancellation
+      ? returnToSender(turn, request, problem)
+      : false;
   turn.reports.push({ kind: 'dropped', request, problem, isTold: isReceived || isReturned });
+}
+
+function refusalRecord(
+  machine: Machine,
+  instance: Instance,
+  { intent, by }: Request,
+  why: string,
+  now: number,
+): Accepted {
+  if (intent.kind === 'undelivered') return settleUndelivered(machine, instance, intent, now, why);
+  if (intent.kind === 'child-ended') return settleChild(machine, instance, intent.child, now, why);
+  return drop(
+    machine,
+    instance,
+    { name: 'name' in intent ? intent.name : intent.kind, by },
+    `Dropped: ${why}`,
+    now,
+  );
 }

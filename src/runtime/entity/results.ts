@@ -1,12 +1,22 @@
-import { expire, type HookOutcome, type Machine, settleHook, settleLateAnswer } from '../../core/index.js';
-import { settleUnknownAnswer } from '../../core/leftovers.js';
+import type { HookOutcome, Machine, Timer } from '../../core/index.js';
+import { settleLateAnswer, settleUnknownAnswer } from '../../core/leftovers.js';
 import { MAX_CHAIN } from '../../core/limits.js';
-import { interruptHook, refuseAnswer, stopHook } from '../../core/settle.js';
-import { failTimeout } from '../../core/timeouts.js';
+import { interruptHook, refuseAnswer, settleHook, stopHook } from '../../core/settle.js';
+import { dueTimers, failTimer, fireTimer } from '../../core/timeouts.js';
+import { isSameTimer, timersOf } from '../../core/timers.js';
 import type { Instance } from '../instance.js';
 import type { HookResult } from '../operations.js';
 import { applyStep, tryStep } from './apply-step.js';
-import { type CallRef, currentCall, forgetUnanswered, isSameCall } from './calls.js';
+import {
+  awaitedCalls,
+  type CallRef,
+  type CurrentCall,
+  currentCalls,
+  findCall,
+  forgetUnanswered,
+  isSameCall,
+  stopAwaiting,
+} from './calls.js';
 import { runnableMachineOf, type WithLookups } from './lookups.js';
 import { instanceOf } from './state.js';
 import type { Turn } from './turn.js';
@@ -17,13 +27,14 @@ import type { Turn } from './turn.js';
 /** Applies a call's report. A repeated one changes nothing. */
 export function* handleHookResult(turn: Turn, result: HookResult): WithLookups<void> {
   const { state } = turn;
-  const late = state.unanswered?.find((call) => isSameCall(call, result));
-  if (isSameCall(result, currentCall(state))) yield* settleCurrent({ ...turn, answered: result }, result);
+  const current = findCall(currentCalls(state), result);
+  const late = findCall(state.unanswered ?? [], result);
+  if (current) yield* settleCurrent({ ...turn, answered: result }, current, result);
   else if (late && (result.outcome || mayHaveBeenCutOff(turn, late, result))) {
     yield* settleLate(turn, late, result.outcome);
     forgetUnanswered(state, result);
   }
-  if (isSameCall(state.awaited, result)) state.awaited = undefined;
+  stopAwaiting(state, (call) => isSameCall(call, result));
 }
 
 function mayHaveBeenCutOff(
@@ -31,10 +42,14 @@ function mayHaveBeenCutOff(
   call: CallRef & { dueAt: number },
   { crashed, startedAt = 0 }: HookResult,
 ): boolean {
-  return isSameCall(state.awaited, call) && (crashed === true || startedAt > call.dueAt);
+  return findCall(awaitedCalls(state), call) !== undefined && (crashed === true || startedAt > call.dueAt);
 }
 
-function* settleCurrent(turn: Turn, { step, outcome, cause, crashed }: HookResult): WithLookups<void> {
+function* settleCurrent(
+  turn: Turn,
+  { step, hook }: CurrentCall,
+  { outcome, cause, crashed }: HookResult,
+): WithLookups<void> {
   const { now } = turn;
   const instance = (): Instance => instanceOf(turn.state) as Instance;
   const machine = yield* runnableMachineOf(instance());
@@ -43,6 +58,7 @@ function* settleCurrent(turn: Turn, { step, outcome, cause, crashed }: HookResul
     : interruptHook(
         machine,
         instance(),
+        hook,
         { cause: cause ?? 'The call ended without an answer', crashed },
         now,
       );
@@ -50,11 +66,17 @@ function* settleCurrent(turn: Turn, { step, outcome, cause, crashed }: HookResul
   if (refusal === undefined) return;
   if (outcome && !('error' in outcome)) {
     for (const failure of [undefined, refusal])
-      if (!(yield* tryStep(turn, machine, refuseAnswer(machine, instance(), outcome, refusal, now, failure))))
+      if (
+        !(yield* tryStep(
+          turn,
+          machine,
+          refuseAnswer(machine, instance(), hook, outcome, refusal, now, failure),
+        ))
+      )
         return;
   }
   const error = outcome && 'error' in outcome ? `${outcome.error} (${refusal})` : refusal;
-  yield* applyStep(turn, machine, stopHook(machine, instance(), error, now));
+  yield* applyStep(turn, machine, stopHook(machine, instance(), hook, error, now));
 }
 
 function* settleLate(
@@ -81,21 +103,24 @@ function* settleLate(
     yield* applyStep(turn, machine, settleLateAnswer(machine, instance(), hook, outcome, turn.now, refusal));
 }
 
-/** Fires the timeouts that were due by `dueBy`. One may lead to another that is overdue. */
+/** Fires the timers that were due by `dueBy`, earliest first. One may lead to another that is overdue. */
 export function* handleDeadline(turn: Turn, dueBy: number): WithLookups<void> {
   const { state, now } = turn;
-  for (let fired = 0; fired < MAX_CHAIN; fired++) {
-    const deadline = state.instance?.deadline ?? Infinity;
-    const instance = deadline <= dueBy && instanceOf(state);
-    if (!instance) return;
-    yield* fire(turn, yield* runnableMachineOf(instance), instance);
-    if (state.instance?.deadline === deadline) return;
-    turn.reports.push({ kind: 'timeout', lateMs: now - deadline });
+  const failed: Timer[] = [];
+  const isAmong = (timers: readonly Timer[], timer: Timer): boolean =>
+    timers.some((each) => isSameTimer(each, timer));
+  for (let tries = 0; tries < MAX_CHAIN + failed.length && state.instance; tries++) {
+    const timer = dueTimers(state.instance, dueBy).find((each) => !isAmong(failed, each));
+    if (!timer) return;
+    const instance = instanceOf(state) as Instance;
+    yield* fire(turn, yield* runnableMachineOf(instance), instance, timer);
+    if (state.instance && isAmong(timersOf(state.instance), timer)) failed.push(timer);
+    else turn.reports.push({ kind: 'timeout', lateMs: now - Number(timer.at) });
   }
 }
 
-function* fire(turn: Turn, machine: Machine, instance: Instance): WithLookups<void> {
-  const refusal = yield* tryStep(turn, machine, expire(machine, instance, turn.now));
-  const kept = refusal && failTimeout(machine, instanceOf(turn.state) as Instance, refusal, turn.now);
+function* fire(turn: Turn, machine: Machine, instance: Instance, timer: Timer): WithLookups<void> {
+  const refusal = yield* tryStep(turn, machine, fireTimer(machine, instance, timer, turn.now));
+  const kept = refusal && failTimer(machine, instanceOf(turn.state) as Instance, timer, refusal, turn.now);
   if (kept) yield* applyStep(turn, machine, kept);
 }

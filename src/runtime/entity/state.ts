@@ -18,6 +18,21 @@ export type Queued = z.output<typeof queuedSchema>[number];
 
 const callSchema = z.object({ incarnation: z.string(), step: z.number() });
 
+const startedSchema = callSchema.extend({ at: z.number() });
+export type StartedCall = z.output<typeof startedSchema>;
+
+const awaitedSchema = callSchema.extend({
+  until: z.number(),
+  /** The calls up to this number were planned before it was superseded, and do not wait for it. */
+  latest: z.number().optional(),
+  regions: z.array(z.string()).readonly().optional(),
+});
+export type AwaitedCall = z.output<typeof awaitedSchema>;
+
+/** A flat machine has at most one of each, which is stored with no list around it. */
+const oneOrMany = <Call extends z.ZodType>(call: Call): z.ZodUnion<[Call, z.ZodArray<Call>]> =>
+  z.union([call, z.array(call)]);
+
 const cleanupSchema = z.discriminatedUnion('kind', [
   /** An orchestration that would sleep on for a deleted instance. */
   z.object({ kind: z.literal('orchestration'), id: z.string() }),
@@ -66,10 +81,10 @@ const entityStateSchema = z.object({
   /** The rest of a long queue: those numbered `first` up to `next` are in the store, and `tail` follows them. */
   spill: z.object({ id: z.string(), first: z.number(), next: z.number(), tail: queuedSchema }).optional(),
 
-  /** The hook call that has an orchestration. */
-  started: callSchema.extend({ at: z.number() }).nullable(),
-  /** A superseded call that may still be open. No other starts until it has reported, or until `until`. */
-  awaited: callSchema.extend({ until: z.number() }).optional(),
+  /** The hook calls that have an orchestration. */
+  started: oneOrMany(startedSchema).nullable(),
+  /** Superseded calls that may still be open. A later call of the same region waits for each one's report, or `until`. */
+  awaited: oneOrMany(awaitedSchema).optional(),
   /** The last superseded calls that may yet answer. */
   unanswered: z.array(callSchema.extend({ hook: z.string(), dueAt: z.number() })).optional(),
   /** When the running alarms fire, earliest first. */

@@ -1,3 +1,4 @@
+import { alsoActiveCounter, alsoActiveIn } from '../also-active.js';
 import type { InstanceRow, Publication } from '../store.js';
 import type { Database } from './database.js';
 
@@ -79,10 +80,28 @@ function insertRow(db: Database, machine: string, id: string, revision: number, 
       id,
     );
   }
+  changeAlsoActive(db, machine, row.labels, +1);
+}
+
+/** Triggers keep the counts of `state`. These change only with the labels, and so with the whole row. */
+function changeAlsoActive(
+  db: Database,
+  machine: string,
+  labels: InstanceRow['labels'],
+  change: number,
+): void {
+  for (const state of alsoActiveIn(labels))
+    db.run(
+      'INSERT INTO state_counts VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET count = count + ?3',
+      alsoActiveCounter(machine),
+      state,
+      change,
+    );
 }
 
 function removeRow(db: Database, machine: string, id: string, [rowid, , createdAt, labels]: Current): void {
   db.run('DELETE FROM instances WHERE rowid = ?', rowid);
+  changeAlsoActive(db, machine, JSON.parse(labels), -1);
   for (const [name, value] of Object.entries<string>(JSON.parse(labels))) {
     db.run(
       'DELETE FROM labels WHERE machine = ? AND name = ? AND value = ? AND created_at = ? AND id = ?',

@@ -1,3 +1,4 @@
+import { alsoActiveCounter, alsoActiveLabel } from '../also-active.js';
 import type { InstanceQuery, InstanceRow, Page } from '../store.js';
 import type { Database, Value } from './database.js';
 import { countByState } from './instances.js';
@@ -9,7 +10,7 @@ type Label = [name: string, value: string];
 const COUNT_AT_MOST = 2000;
 
 export function listInstances(db: Database, machine: string, query: InstanceQuery): Page<InstanceRow> {
-  const { sql, values } = planListing(db, machine, query);
+  const { sql, values } = planWithNestedStates(db, machine, query);
   const { items, more } = readPage<[string]>(
     db,
     'instances',
@@ -18,6 +19,33 @@ export function listInstances(db: Database, machine: string, query: InstanceQuer
     query.limit,
   );
   return { items: items.map(([json]) => JSON.parse(json)), more };
+}
+
+/** Each wanted state that some instances are also in has a walk of its own, along that label. */
+function planWithNestedStates(
+  db: Database,
+  machine: string,
+  query: InstanceQuery,
+): { sql: string; values: Value[] } {
+  const { states, labels, limit } = query;
+  const counts = states && countByState(db, alsoActiveCounter(machine));
+  const byLabel = (states ?? [])
+    .filter((state) => counts?.has(state))
+    .map((state) =>
+      planListing(db, machine, {
+        ...query,
+        states: undefined,
+        labels: { ...labels, [alsoActiveLabel(state)]: '' },
+      }),
+    );
+  const plain = planListing(db, machine, query);
+  if (byLabel.length === 0) return plain;
+  const plans = [plain, ...byLabel];
+  const found = plans.map(({ sql }) => `SELECT found FROM (${sql})`).join(' UNION ');
+  return {
+    sql: `SELECT rowid, octet_length(json) FROM instances WHERE rowid IN (${found}) ORDER BY created_at, id LIMIT ?`,
+    values: [...plans.flatMap(({ values }) => values), limit + 1],
+  };
 }
 
 /** Walks the index of the narrowest filter from the cursor on, and checks the other filters on the way. */
@@ -54,7 +82,7 @@ export function planListing(
     ? 'labels l CROSS JOIN instances i INDEXED BY instances_by_id'
     : `instances i INDEXED BY ${query.states ? 'instances_by_state' : 'instances_by_age'}`;
   return {
-    sql: `SELECT i.rowid, octet_length(i.json) FROM ${source} WHERE ${conditions.join(' AND ')}
+    sql: `SELECT i.rowid AS found, octet_length(i.json) FROM ${source} WHERE ${conditions.join(' AND ')}
       ORDER BY ${walked}.created_at, ${walked}.id LIMIT ?`,
     values: [...values, query.limit + 1],
   };

@@ -1,3 +1,4 @@
+import { alsoActiveCounter, isInState } from '../also-active.js';
 import type {
   FeedRow,
   HistoryRow,
@@ -35,6 +36,15 @@ export function tablesIndex(table: Table, storeId: string, shards: number): Inst
   const feed = new Feed(table, storeId, shards);
   const partitionOf = (name: InstanceName): string => shardPartition(shardNumber(name, shards));
 
+  async function countByState(machine: string): Promise<Map<string, number>> {
+    const heads = await Promise.all(partitions.map((partition) => readHead(table, partition)));
+    const totals = new Map<string, number>();
+    for (const [ofMachine, state, count] of heads.flatMap(({ value }) => value.counts)) {
+      if (ofMachine === machine) totals.set(state, (totals.get(state) ?? 0) + count);
+    }
+    return totals;
+  }
+
   return {
     async publish(publication) {
       const writer = writers[shardNumber(publication, shards)] as ShardWriter;
@@ -67,14 +77,8 @@ export function tablesIndex(table: Table, storeId: string, shards: number): Inst
       return takePage(merge(streams, comparePositions), limit, (row) => matches(row, query));
     },
 
-    async countByState(machine) {
-      const heads = await Promise.all(partitions.map((partition) => readHead(table, partition)));
-      const totals = new Map<string, number>();
-      for (const [ofMachine, state, count] of heads.flatMap(({ value }) => value.counts)) {
-        if (ofMachine === machine) totals.set(state, (totals.get(state) ?? 0) + count);
-      }
-      return totals;
-    },
+    countByState,
+    countAlsoActive: (machine) => countByState(alsoActiveCounter(machine)),
 
     async listHistory(machine, id, incarnation, { afterVersion = 0, limit }) {
       const name = { machine, id };
@@ -115,7 +119,7 @@ function comparePositions(left: Position, right: Position): number {
 
 function matches(row: InstanceRow, { states, labels = {}, enteredBefore, after }: InstanceQuery): boolean {
   return (
-    (!states || states.includes(row.state)) &&
+    (!states || states.some((state) => isInState(row, state))) &&
     (enteredBefore === undefined || row.enteredAt < enteredBefore) &&
     (!after || comparePositions(row, after) > 0) &&
     Object.entries(labels).every(([name, value]) => row.labels[name] === value)

@@ -1,3 +1,4 @@
+import { alsoActiveIn } from '../also-active.js';
 import type { HistoryRow, InstanceQuery, InstanceRow } from '../store.js';
 import { digest, sortableNumber, sortableText } from './keys.js';
 import type { Properties } from './payload.js';
@@ -75,18 +76,19 @@ export function listProperties(row: InstanceRow): Properties {
   return {
     state: digest(row.state),
     entered: sortableNumber(row.enteredAt),
+    ...(alsoActiveIn(row.labels).length > 0 && { nested: 'yes' }),
     ...(tooMany ? { labels: 'many' } : Object.fromEntries(labels.map(labelProperty))),
   };
 }
 
-/** As much of the query as fits in twelve comparisons. The caller must filter the returned rows again. */
+/** As much of the query as fits in thirteen comparisons. The caller must filter the returned rows again. */
 export function listHints({ states, labels = {}, enteredBefore }: InstanceQuery): string[] {
   const wanted = Object.entries(labels).slice(0, 3).map(labelProperty);
   const byLabel = wanted.map(([name, value]) => `${name} eq '${value}'`).join(' and ');
   const byState = states && states.length <= 7 && states.map((state) => `state eq '${digest(state)}'`);
   return [
     ...(byLabel ? [`((${byLabel}) or labels eq 'many')`] : []),
-    ...(byState ? [`(${byState.join(' or ')})`] : []),
+    ...(byState ? [`(${byState.join(' or ')} or nested eq 'yes')`] : []),
     ...(enteredBefore === undefined ? [] : [`entered lt '${sortableNumber(enteredBefore)}'`]),
   ];
 }

@@ -1,3 +1,4 @@
+import { alsoActiveCounter, alsoActiveIn } from '../also-active.js';
 import { expiryKey, feedKey, HEAD_KEY, type Head, listKey, type StoredInstance } from './layout.js';
 import { type Properties, pack } from './payload.js';
 import type { Piece, RowChange } from './pieces.js';
@@ -12,7 +13,7 @@ export interface Seen<Value> {
 /** What a writer needs to know of an instance's stored row. */
 export interface Summary {
   revision: number;
-  listed?: { key: string; machine: string; state: string };
+  listed?: { key: string; machine: string; state: string; alsoActive: string[] };
 }
 
 export interface Plan {
@@ -27,7 +28,15 @@ export const NO_INSTANCE: Summary = { revision: Number.NEGATIVE_INFINITY };
 
 export function summarise({ revision, row }: StoredInstance): Summary {
   return row
-    ? { revision, listed: { key: listKey(row), machine: row.machine, state: row.state } }
+    ? {
+        revision,
+        listed: {
+          key: listKey(row),
+          machine: row.machine,
+          state: row.state,
+          alsoActive: alsoActiveIn(row.labels),
+        },
+      }
     : { revision };
 }
 
@@ -62,11 +71,20 @@ function changeRow(result: Plan, key: string, change: RowChange, before: Seen<Su
   if (was && was.key !== now?.key) result.writes.push({ kind: 'delete', key: was.key });
   if (now) result.writes.push({ kind: 'upsert', key: now.key, properties: change.properties });
   if (change.deletedAt !== undefined) result.writes.push(expiry(change.deletedAt, key));
-  if (now) count(result.head, now, +1);
-  if (was) count(result.head, was, -1);
+  if (now) countRow(result.head, now, +1);
+  if (was) countRow(result.head, was, -1);
 }
 
-function count(head: Head, { machine, state }: { machine: string; state: string }, change: number): void {
+function countRow(
+  head: Head,
+  { machine, state, alsoActive }: NonNullable<Summary['listed']>,
+  change: number,
+): void {
+  count(head, machine, state, change);
+  for (const other of alsoActive) count(head, alsoActiveCounter(machine), other, change);
+}
+
+function count(head: Head, machine: string, state: string, change: number): void {
   const entry = head.counts.find(([ofMachine, ofState]) => ofMachine === machine && ofState === state);
   if (entry) entry[2] += change;
   else head.counts.push([machine, state, change]);

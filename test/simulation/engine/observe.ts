@@ -1,3 +1,4 @@
+import { hookAt } from '../../../src/core/hook-runs.js';
 import type { Operation } from '../../../src/runtime/operations.js';
 import type { World } from '../world.js';
 import type { Commit } from './entities.js';
@@ -28,10 +29,7 @@ export function observeCommits(world: World): (commit: Commit) => void {
     for (const operation of operations) {
       if (operation.op === 'audit' && !before?.claims.includes(operation.claim))
         world.count('an orphaned claim was freed');
-      if (
-        operation.op === 'result' &&
-        (!before?.instance?.hook || before.instance.hookStep !== operation.step)
-      )
+      if (operation.op === 'result' && !(before?.instance && hookAt(before.instance, operation.step)))
         world.count('a stale hook result reached its entity');
       if (operation.op !== 'request' || !handled.has(`${batch[0]!.entity} ${operation.id}`)) continue;
       if (!before?.recent.some(({ id }) => id === operation.id))

@@ -1,3 +1,4 @@
+import { charts } from './charts.js';
 import { jobs } from './jobs.js';
 import { leases } from './leases.js';
 import { nodes } from './nodes.js';
@@ -13,6 +14,7 @@ export const WORKLOADS = {
   relays: (stage) => relays(stage, { wide: false }),
   'fan-out': (stage) => relays(stage, { wide: true }),
   orders,
+  charts,
   nodes,
   jobs,
 } satisfies Record<string, (stage: Stage) => Workload>;
@@ -23,6 +25,7 @@ export type WorkloadName = keyof typeof WORKLOADS;
 export const SHARES: Record<WorkloadName, number> = {
   leases: 28,
   orders: 20,
+  charts: 14,
   names: 14,
   subscribers: 12,
   relays: 18,

@@ -4,7 +4,7 @@ import { fsm } from '../build.js';
 import { SECOND } from '../clock.js';
 import { LARGEST_SKEW_MS } from '../workers.js';
 import { Ledger } from './ledger.js';
-import { range, type Stage, type Workload } from './workload.js';
+import { mayCallsOverlap, range, type Stage, type Workload } from './workload.js';
 
 const INSTANCES = '/api/machines/order/instances';
 const PATIENCE_MS = 8 * SECOND;
@@ -68,12 +68,7 @@ export function orders(stage: Stage): Workload {
   const origin = network.add('bank', {
     async serve({ path }) {
       const id = path.split('/')[2]!;
-      const mayOverlap = [...world.counts.keys()].some((what) =>
-        /twice|again later|crashes|killed|is lost|fails in the host|two workers|is slow|down|store call|could not start|in part/.test(
-          what,
-        ),
-      );
-      world.expect(!open.has(id) || mayOverlap, 3, () => `${id} has two calls open`);
+      world.expect(!open.has(id) || mayCallsOverlap(world), 3, () => `${id} has two calls open`);
       open.add(id);
       await clock.sleep(random.spread(10, 5 * SECOND));
       open.delete(id);

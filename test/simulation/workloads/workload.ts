@@ -32,3 +32,12 @@ export interface Workload {
 }
 
 export const range = (count: number): number[] => Array.from({ length: count }, (_, index) => index);
+
+/** After some faults a call can run twice, or outlast the wait for it. */
+export function mayCallsOverlap({ counts }: World): boolean {
+  return [...counts.keys()].some((what) =>
+    /twice|again later|crashes|killed|is lost|fails in the host|two workers|is slow|down|store call|could not start|in part/.test(
+      what,
+    ),
+  );
+}

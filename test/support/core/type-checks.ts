@@ -1,6 +1,6 @@
 // Compiled, never run. Each expected error that does not occur fails the compilation.
 import { z } from 'zod';
-import { defineMachine, done, type Snapshot, step } from '../../../src/index.js';
+import { defineMachine, done, type Snapshot, type StateOf, step } from '../../../src/index.js';
 
 const inferred = defineMachine({
   name: 'inferred',
@@ -53,4 +53,62 @@ defineMachine({
   states: { idle: {} },
   // @ts-expect-error: no such event
   transitions: [{ from: 'idle', event: 'goo', to: 'idle' }],
+});
+
+const nested = defineMachine({
+  name: 'nested',
+  initial: 'outer',
+  data: { tries: 0 },
+  states: {
+    outer: {
+      parallel: true,
+      onDone: 'finish',
+      states: {
+        left: {
+          initial: 'inner',
+          states: {
+            inner: {
+              initial: 'deepest',
+              states: { deepest: { enter: (s) => s.update({ tries: s.data.tries + 1 }) } },
+            },
+          },
+        },
+        // @ts-expect-error: no such state
+        right: { initial: 'othr', states: { other: { timers: { tick: { every: '1m', event: 'go' } } } } },
+        // @ts-expect-error: no such event
+        third: { defer: ['goo'] },
+      },
+    },
+    over: { terminal: true },
+  },
+  transitions: [
+    { from: 'deepest', event: 'go', to: 'other', set: { tries: (s) => s.data.tries + 1 } },
+    { from: '*', event: 'finish', to: 'over', guard: (s) => s.isIn('inner') },
+    { from: 'other', to: 'over', guard: (s) => s.data.tries > 1 },
+    // @ts-expect-error: no such target
+    { from: 'outer', event: 'go', to: 'deepst' },
+    // @ts-expect-error: no such target
+    { from: 'third', event: 'go', toAll: ['deepest', 'othr'] },
+    // @ts-expect-error: no such field
+    { from: 'inner', event: 'go', set: { trys: 1 } },
+    // @ts-expect-error: no such event
+    { from: 'left', event: 'go', raise: 'finsh' },
+  ],
+});
+declare const inside: Snapshot<StateOf<typeof nested>, { tries: number }>;
+step(nested, inside, 'finish', 0);
+// @ts-expect-error: no such event, though one row has none
+step(nested, inside, 'finsh', 0);
+
+defineMachine({
+  name: 'accepting',
+  initial: 'idle',
+  states: { idle: {} },
+  events: { add: { accepts: { amount: 'number' } } },
+  transitions: [
+    { from: 'idle', event: 'add', to: 'idle', guard: (s) => (s.payload.amount ?? 0) > 1 },
+    { from: 'idle', to: 'idle', guard: () => false },
+    // @ts-expect-error: the payload has no such field
+    { from: 'idle', event: 'add', to: 'idle', guard: (s) => s.payload.amuont === 1 },
+  ],
 });

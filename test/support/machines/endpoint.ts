@@ -8,8 +8,10 @@ const KEY = Buffer.from('a signing key of thirty-two byte');
 export const SECRET = `whsec_${KEY.toString('base64')}`;
 
 export interface Call {
+  method: string;
   url: string;
   headers: IncomingHttpHeaders;
+  /** Parsed, if it is JSON. */
   body: any;
   /** Checked by the specification's formula, not by the library that signed it. */
   signed: boolean;
@@ -32,16 +34,17 @@ export async function startEndpoints() {
   const routes = new Map<string, { handler: Handler; calls: Call[] }>();
   const server = createServer(async (request, response) => {
     const raw = await text(request).catch(() => undefined);
-    const route = routes.get(new URL(request.url!, 'http://localhost').pathname);
+    const route = routes.get(/^\/[^/?]*/.exec(request.url!)![0]);
     if (raw === undefined || !route) return void response.writeHead(404).end();
     const { headers } = request;
     const signature = createHmac('sha256', KEY)
       .update(`${headers['webhook-id']}.${headers['webhook-timestamp']}.${raw}`)
       .digest('base64');
     const call: Call = {
+      method: request.method!,
       url: request.url!,
       headers,
-      body: JSON.parse(raw),
+      body: /json/.test(headers['content-type'] ?? '') ? JSON.parse(raw) : raw,
       signed: headers['webhook-signature'] === `v1,${signature}`,
     };
     const earlier = [...route.calls];

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { alsoActiveLabel } from '../../../src/store/also-active.js';
 import type { InstanceQuery, InstanceRow } from '../../../src/store/store.js';
 import {
   AWKWARD_TEXTS,
@@ -142,6 +143,35 @@ export function indexContract(open: OpenStores) {
       expect(await listAll(store, 'm', query)).toEqual(select(rows, query));
     });
     await fc.assert(property, { seed: 33, numRuns: 60, examples: [[{ limit: 1 }]] });
+  });
+
+  test('an instance is listed and counted in every state that it is in', async () => {
+    const [store] = await open();
+    const within = (...states: string[]) => ({
+      team: 'red',
+      ...Object.fromEntries(states.map((state) => [alsoActiveLabel(state), ''])),
+    });
+    const rows = [
+      instanceRow('m', 'a', { createdAt: 1, state: 'working', labels: within('packing', 'billing') }),
+      instanceRow('m', 'b', { createdAt: 2, state: 'packing', labels: {} }),
+      instanceRow('m', 'c', { createdAt: 3, state: 'billing', labels: within('working') }),
+      instanceRow('m', 'd', { createdAt: 4, state: 'over', labels: within() }),
+    ];
+    for (const row of rows) await store.publish(publicationOf(row));
+    const ids = async (query: object) =>
+      (await store.listInstances('m', { limit: 9, ...query })).items.map(({ id }) => id).join('');
+    expect(await ids({ states: ['working'] })).toBe('ac');
+    expect(await ids({ states: ['packing', 'billing', 'over'] })).toBe('abcd');
+    expect(await ids({ states: ['packing', 'billing'], labels: { team: 'red' } })).toBe('ac');
+    expect(await ids({ states: ['packing', 'billing'], after: rows[0], limit: 1 })).toBe('b');
+
+    await store.publish(
+      publicationOf({ ...rows[0]!, revision: rows[0]!.revision + 1, labels: within('packed', 'billing') }),
+    );
+    await store.publish({ ...publicationOf({ ...rows[2]!, revision: rows[2]!.revision + 1 }), row: null });
+    expect(await ids({ states: ['packing'] })).toBe('b');
+    expect(Object.fromEntries(await store.countAlsoActive('m'))).toEqual({ packed: 1, billing: 1 });
+    expect(Object.fromEntries(await store.countByState('m'))).toEqual({ working: 1, packing: 1, over: 1 });
   });
 
   test('a row with 300 labels is found by any of them', async () => {

@@ -150,10 +150,8 @@ describe('faults', () => {
   });
 
   test('a field that only code has is one', () => {
-    expect(faultsIn(yaml.replace('stable: true', 'stable: true\n    enter: greet'))).toEqual([
-      expect.stringMatching(
-        /"enter" is not a field here; there are stable, terminal, target, timeout, react, hook$/,
-      ),
+    expect(faultsIn(yaml.replace('stable: true', 'stable: true\n    exit: { action: greet }'))).toEqual([
+      expect.stringMatching(/"action" is not a field here; there are set, raise$/),
     ]);
   });
 
@@ -168,7 +166,7 @@ describe('faults', () => {
     expect(faultsIn(text)).toEqual([
       '2:11 must be an object, not a list',
       '2:29 must be an object such as { after: "30m", event: "fail" }',
-      '4:5 must be an object with "from", "event", "to"',
+      '4:5 must be an object such as { from: "a", event: "go", to: "b" }',
       '5:27 "nowhere" is not a state',
     ]);
     expect(faultsIn('hello')).toEqual([
@@ -179,9 +177,9 @@ describe('faults', () => {
   test('an event with several targets is one where nobody can pick', () => {
     const calling = { hook: 'call', timeout: { after: '1h', event: 'decide' } };
     const machine = caller('https://example.com', { onSuccess: 'decide', onFailure: 'decide' });
-    expect(faultsIn(stringify({ ...machine, states: { ...machine.states, calling } }))).toEqual(
-      Array(3).fill(expect.stringMatching(/"decide" has several targets from "calling", and nobody to pick/)),
-    );
+    const fault = expect.stringMatching(/"decide" has several targets from "calling", and nobody to pick/);
+    expect(faultsIn(stringify(machine))).toEqual([fault, fault]);
+    expect(faultsIn(stringify({ ...machine, states: { ...machine.states, calling } }))).toEqual([fault]);
   });
 
   test('a key given twice is one, in JSON too', () => {
@@ -250,6 +248,7 @@ test('every kind of warning has its place', () => {
     '3:3 no-timeout',
     '3:12 unreachable-target',
     '4:14 unhandled-failure',
+    '4:14 unanswered-202',
     '5:3 dead-end',
     '6:3 unreachable',
     '7:11 unused-event',

@@ -27,7 +27,7 @@ export function controls(refresh: () => Promise<void>): Controls {
     try {
       const response = await (needsDialog(form) ? ask(form) : form.submit());
       if (response?.status === 202)
-        show(status, 'The request is queued, and will show here once it is handled.');
+        show(status, 'The request is waiting its turn, and will show here once it is handled.');
     } catch (error) {
       show(fault, messageOf(error));
     }

@@ -2,7 +2,8 @@ import { h, show, svg } from '../../../kit/dashboard/dom.js';
 import { messageOf, request } from '../../../kit/dashboard/http.js';
 import { machinePath } from '../../../kit/dashboard/links.js';
 import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
-import { counted, toneOf } from '../../../kit/dashboard/states.js';
+import { counted, toneOf, withParents } from '../../../kit/dashboard/states.js';
+import type { Change } from './timeline.js';
 import { viewport } from './viewport.js';
 
 /** What to mark on a machine's picture. */
@@ -10,10 +11,10 @@ export interface Marks {
   readonly machine: MachineSummary | undefined;
   readonly version: number;
   readonly counts?: ReadonlyMap<string, number>;
-  /** An instance's state, or the state that the list is filtered by. */
-  readonly current?: string;
+  /** An instance's active states, leaves first, or the state that the list is filtered by. */
+  readonly current: readonly string[];
   /** The moves that an instance has made. */
-  readonly trail?: readonly { readonly from: string | null; readonly to: string | null }[];
+  readonly trail?: readonly Change[];
 }
 
 export interface Diagram {
@@ -104,25 +105,32 @@ export function diagram(name: string, choose?: (state: string) => void): Diagram
     for (const state of all('.state')) {
       const own = state.dataset.state ?? '';
       const count = counts?.get(own) ?? 0;
-      state.dataset.tone = count > 0 || own === current ? toneOf(machine, own) : '';
-      state.classList.toggle('current', own === current);
+      const isCurrent = current.includes(own);
+      state.dataset.tone = count > 0 || isCurrent ? toneOf(machine, own) : '';
+      state.classList.toggle('current', isCurrent);
       state.classList.toggle(
         'visited',
-        trail.some(({ to }) => to === own),
+        trail.some(({ to, entered }) => to === own || entered?.includes(own)),
       );
       state.setAttribute('aria-label', counts ? `${own}: ${counted(count)}` : own);
-      state.setAttribute(choose ? 'aria-pressed' : 'aria-current', String(own === current));
+      state.setAttribute(choose ? 'aria-pressed' : 'aria-current', String(isCurrent));
       drawBadge(state, count);
-      if (own === (current ?? machine?.states[0]?.name) && own !== revealed) {
+      if (own === (current[0] ?? machine?.states[0]?.name) && own !== revealed) {
         revealed = own;
         view.reveal(state);
       }
     }
-    for (const { classList, dataset } of all('.edge'))
-      classList.toggle(
-        'taken',
-        trail.some(({ from, to }) => from === dataset.from && to === dataset.to),
-      );
+    for (const { classList, dataset } of all('.edge')) {
+      const isTaken = trail.some(({ from, to, entered, active }, index) => {
+        const before = trail.slice(0, entered ? index : 0).findLast((row) => row.active)?.active ?? [
+          from ?? '',
+        ];
+        return active
+          ? withParents(machine, before).includes(dataset.from ?? '') && entered?.includes(dataset.to ?? '')
+          : from === dataset.from && to === dataset.to;
+      });
+      classList.toggle('taken', isTaken);
+    }
   }
 
   return {

@@ -3,7 +3,7 @@ import { ApiError, get } from '../../../kit/dashboard/http.js';
 import { nameOf } from '../../../kit/dashboard/instance.js';
 import { instanceLink, machineLink, machinePath } from '../../../kit/dashboard/links.js';
 import type { Matches, Shown, Sort } from '../../../kit/dashboard/shapes.js';
-import { counted, statePill } from '../../../kit/dashboard/states.js';
+import { counted, statePills } from '../../../kit/dashboard/states.js';
 import { clock } from '../../../kit/dashboard/time.js';
 import { machineOf, type Page } from './page.js';
 import { profileOf } from './profiles.js';
@@ -71,7 +71,7 @@ export function instanceList(page: Page, machine: string, query: URLSearchParams
   }
 
   function row(instance: Shown): HTMLElement {
-    const { id, state, enteredAt, deadline } = instance;
+    const { id, active, enteredAt, deadline } = instance;
     return h(
       'tr',
       { 'data-key': id },
@@ -81,7 +81,7 @@ export function instanceList(page: Page, machine: string, query: URLSearchParams
         h('a', { href: instanceLink(instance), title: id }, nameOf(instance)),
         h('small', {}, summary(instance)),
       ),
-      h('td', {}, statePill(machineOf(page, machine), state)),
+      h('td', {}, statePills(machineOf(page, machine), active)),
       columns.map(({ cell }) => h('td', {}, cell(instance))),
       h(
         'td',

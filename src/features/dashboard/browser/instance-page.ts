@@ -3,7 +3,7 @@ import { ApiError, get } from '../../../kit/dashboard/http.js';
 import { nameOf } from '../../../kit/dashboard/instance.js';
 import { type Address, instanceLink, instancePath, machineLink } from '../../../kit/dashboard/links.js';
 import type { Detail, Shown } from '../../../kit/dashboard/shapes.js';
-import { counted, statePill } from '../../../kit/dashboard/states.js';
+import { counted, statePills, withParents } from '../../../kit/dashboard/states.js';
 import { clock, moment } from '../../../kit/dashboard/time.js';
 import { controls } from './controls.js';
 import { diagram } from './diagram.js';
@@ -57,7 +57,7 @@ export function instancePage(page: Page, address: Address): HTMLElement {
     show(
       header,
       heading(nameOf(instance)),
-      h('span', { role: 'status', class: 'big' }, statePill(machine, instance.state)),
+      h('span', { role: 'status', class: 'big' }, statePills(machine, instance.active)),
     );
     show(
       summary,
@@ -84,7 +84,12 @@ export function instancePage(page: Page, address: Address): HTMLElement {
       earlier > 0 && button(`Show earlier (${counted(earlier)} left)`, showEarlier, { class: 'quiet' }),
     );
     show(data, JSON.stringify(instance.data, null, 2));
-    picture.mark({ machine, version: instance.machineVersion, current: instance.state, trail: rows });
+    picture.mark({
+      machine,
+      version: instance.machineVersion,
+      current: withParents(machine, instance.active),
+      trail: rows,
+    });
   }
 
   function showEarlier(): void {
@@ -110,16 +115,33 @@ export function instancePage(page: Page, address: Address): HTMLElement {
 }
 
 function timing(
-  { state, target, enteredAt, deadline, hook }: Shown,
+  { state, target, enteredAt, timers, hooks, deferred, children }: Shown,
   deadlineTerm = 'Times out in',
 ): [string, Child][] {
-  const retrying = hook &&
-    hook.attempt > 1 && [`, attempt ${hook.attempt} in `, clock('until', hook.notBefore)];
+  const countdown = (at: string): HTMLElement =>
+    h('strong', { class: 'countdown', role: 'timer' }, clock('until', at));
+  const atWork = hooks.map(({ name, attempt, notBefore }, index) => [
+    index > 0 && '; ',
+    name,
+    attempt > 1 && [`, attempt ${attempt} in `, clock('until', notBefore)],
+  ]);
+  // A term is also its row's key, so timers that share a name share a row.
+  const timerNames = [...new Set(timers.map(({ name }) => name))];
   return [
     ['In state for', clock('since', enteredAt)],
-    [deadlineTerm, deadline && h('strong', { class: 'countdown', role: 'timer' }, clock('until', deadline))],
+    ...timerNames.map((name): [string, Child] => [
+      name === 'timeout' ? deadlineTerm : `Timer ${name} in`,
+      timers
+        .filter((timer) => timer.name === name)
+        .map(({ at }, index) => [index > 0 && ', ', countdown(at)]),
+    ]),
     ['Heading for', target !== state && target],
-    ['Hook at work', hook && [hook.name, retrying]],
+    [hooks.length > 1 ? 'Hooks at work' : 'Hook at work', hooks.length > 0 && atWork],
+    ['Deferred', deferred.map(({ event }) => event).join(', ')],
+    [
+      'Waiting for',
+      children.map(({ machine, count, running }) => `${running} of ${count} ${machine}`).join(', '),
+    ],
   ];
 }
 

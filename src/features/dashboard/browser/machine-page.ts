@@ -1,7 +1,7 @@
 import { ask } from '../../../kit/dashboard/dialog.js';
 import { button, type Child, h, show } from '../../../kit/dashboard/dom.js';
 import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
-import { counted, toneOf, totalOf } from '../../../kit/dashboard/states.js';
+import { counted, toneOf } from '../../../kit/dashboard/states.js';
 import { diagram } from './diagram.js';
 import { instanceList } from './instance-list.js';
 import { machineOf, type Page } from './page.js';
@@ -52,11 +52,11 @@ export function machinePage(page: Page, name: string, query: URLSearchParams): H
     const occupied = machine.states.filter((state) => state.count > 0 || state.name === list.state());
     show(
       chips,
-      chip(undefined, totalOf(machine), 'plain'),
+      chip(undefined, machine.total, 'plain'),
       occupied.map((state) => chip(state.name, state.count, toneOf(machine, state.name))),
     );
     const counts = new Map(machine.states.map((state) => [state.name, state.count]));
-    picture.mark({ machine, version: machine.version, counts, current: list.state() });
+    picture.mark({ machine, version: machine.version, counts, current: [list.state() ?? []].flat() });
   }
 
   page.setTitle(profile.title);

@@ -1,7 +1,7 @@
 import { type Child, h } from '../../../kit/dashboard/dom.js';
 import { machineLink } from '../../../kit/dashboard/links.js';
 import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
-import { counted, totalOf } from '../../../kit/dashboard/states.js';
+import { counted } from '../../../kit/dashboard/states.js';
 import { profileOf, sectionsOf } from './profiles.js';
 
 const MOST_TABS = 6;
@@ -23,7 +23,7 @@ export function navigation(machines: readonly MachineSummary[], current: string 
         },
         profileOf(machine.name).title,
         ' ',
-        h('span', { class: 'count' }, counted(totalOf(machine))),
+        h('span', { class: 'count' }, counted(machine.total)),
       ),
     ),
   ];

@@ -1,7 +1,7 @@
 import { h, show, svg } from '../../../kit/dashboard/dom.js';
 import { machineLink } from '../../../kit/dashboard/links.js';
 import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
-import { counted, toneOf, totalOf } from '../../../kit/dashboard/states.js';
+import { counted, toneOf } from '../../../kit/dashboard/states.js';
 import type { Page } from './page.js';
 import { profileOf, sectionsOf } from './profiles.js';
 
@@ -26,8 +26,7 @@ export function overviewPage(page: Page): HTMLElement {
 }
 
 function card(machine: MachineSummary): HTMLElement {
-  const { name, description } = machine;
-  const total = totalOf(machine);
+  const { name, description, total } = machine;
   return h(
     'article',
     { class: 'card machine', 'data-key': name },
@@ -64,10 +63,9 @@ function card(machine: MachineSummary): HTMLElement {
 function shares(machine: MachineSummary, total: number): SVGElement {
   let x = 0;
   const parts = ['good', 'busy', 'wait', 'over', 'bad'].map((tone) => {
-    const count = totalOf({
-      ...machine,
-      states: machine.states.filter(({ name }) => toneOf(machine, name) === tone),
-    });
+    const count = machine.states
+      .filter(({ name, parent }) => parent === undefined && toneOf(machine, name) === tone)
+      .reduce((sum, state) => sum + state.count, 0);
     const width = count && Math.max(count, total / 100);
     x += width;
     return svg('rect', { class: tone, x: x - width, width, height: 1 });

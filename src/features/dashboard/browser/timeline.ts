@@ -2,7 +2,7 @@ import { type Child, h } from '../../../kit/dashboard/dom.js';
 import { get } from '../../../kit/dashboard/http.js';
 import { instancePath } from '../../../kit/dashboard/links.js';
 import type { MachineSummary, Shown } from '../../../kit/dashboard/shapes.js';
-import { statePill, toneOf } from '../../../kit/dashboard/states.js';
+import { statePills, toneOf } from '../../../kit/dashboard/states.js';
 import { clock, moment, preciseSpan } from '../../../kit/dashboard/time.js';
 
 const LARGEST_PAGE = 1000;
@@ -17,6 +17,8 @@ export interface Change {
   error?: string;
   note?: string;
   superseded?: string;
+  entered?: string[];
+  active?: string[];
 }
 
 /** The last `count` rows of an instance's history, reading only those that `known` lacks. Versions have no gaps. */
@@ -43,16 +45,17 @@ export async function readHistory(
 export function timeline(rows: readonly Change[], machine: MachineSummary | undefined): HTMLElement {
   let leftAt: string | undefined;
   const items = rows.toReversed().map((row) => {
-    if (row.from === row.to) return item(row, 'minor', h('span', { class: 'event' }, row.event), null);
+    if (row.from === row.to && !row.entered)
+      return item(row, 'minor', h('span', { class: 'event' }, row.event), null);
     const stay = leftAt
       ? preciseSpan(Date.parse(leftAt) - Date.parse(row.at))
       : [clock('since', row.at), ' so far'];
     leftAt = row.at;
-    const state = row.to ?? 'deleted';
+    const states = row.active?.filter((leaf) => row.entered?.includes(leaf)) ?? [row.to ?? 'deleted'];
     return item(
       row,
-      toneOf(machine, state),
-      [h('span', { class: 'event' }, row.event), ' → ', statePill(machine, state)],
+      toneOf(machine, states[0] ?? ''),
+      [h('span', { class: 'event' }, row.event), ' → ', statePills(machine, states)],
       stay,
     );
   });
