@@ -54,9 +54,11 @@ function outputSchemaOf(schema: Schema): Schema {
   return output;
 }
 
+const canParse = (value: unknown): boolean => typeof Object(value).safeParse === 'function';
+
 /** A definition's `data` as a schema. Plain defaults make one that takes any object, and fills in what it lacks. */
 export function dataSchemaOf(data: unknown): z.ZodType | undefined {
-  if (data === undefined || Object(data).safeParse) return data as z.ZodType | undefined;
+  if (data === undefined || canParse(data)) return data as z.ZodType | undefined;
   const fields = Object.entries(Object(data)).map(([name, value]) => {
     const json = JSON.stringify(value);
     return [name, z.unknown().default(() => JSON.parse(json))];
@@ -66,7 +68,7 @@ export function dataSchemaOf(data: unknown): z.ZodType | undefined {
 
 /** Why data of this schema could not be stored, if that is so. */
 export function schemaFault(schema: unknown): string | undefined {
-  if (!Object(schema).safeParse) return storageFault('it', schema);
+  if (!canParse(schema)) return storageFault('it', schema);
   const kind = [...kindsIn(schema)].find((each) => Object.hasOwn(NOT_JSON, each));
   return kind && `data is stored as JSON, so it cannot hold ${NOT_JSON[kind]}`;
 }

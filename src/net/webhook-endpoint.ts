@@ -97,7 +97,7 @@ export function unmaskEndpoint(
     return kept;
   };
   const isSameUrl = earlier && given.url === maskUrl(earlier.url);
-  const url = restore(['url'], given.url, isSameUrl ? earlier.url : undefined, 'if the URL is unchanged');
+  const url = isSameUrl ? earlier.url : restore(['url'], given.url, undefined, 'if the URL is unchanged');
   const isSameOrigin =
     earlier && url && URL.canParse(url) && new URL(url).origin === new URL(earlier.url).origin;
   const keptHeaders = new Map(Object.entries((isSameOrigin && earlier.headers) || {}));

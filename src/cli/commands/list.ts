@@ -16,7 +16,7 @@ import { describeState, fromNow, roughly } from '../machines/show.js';
 
 type ListFlags = FilterFlags & JsonFlag & { limit?: number; counts?: boolean; versions?: boolean };
 
-const FILTERS = ['state', 'longerThan', 'label', 'problem', 'limit'] as const;
+const FILTERS = ['state', 'longerThan', 'label', 'parent', 'problem', 'limit'] as const;
 
 export function register(program: Command): void {
   const command = withFilterFlags(program.command('list'))

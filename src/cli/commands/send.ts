@@ -60,8 +60,8 @@ async function send(
   second: string | undefined,
   flags: SendFlags,
 ): Promise<void> {
-  const { to, ifVersion, ifMatch, idempotencyKey, all, state, longerThan, label, problem } = flags;
-  const isForMany = [all, state, longerThan, label, problem].some((flag) => flag !== undefined);
+  const { to, ifVersion, ifMatch, idempotencyKey, all, state, longerThan, label, parent, problem } = flags;
+  const isForMany = [all, state, longerThan, label, parent, problem].some((flag) => flag !== undefined);
   if (isForMany === (second !== undefined))
     throw new CliError(
       'Give either an id and an event, or an event and a filter (--state, --longer-than, --label or --all).',

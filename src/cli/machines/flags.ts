@@ -63,6 +63,7 @@ export interface FilterFlags {
   readonly state?: string[];
   readonly longerThan?: number;
   readonly label?: [string, string][];
+  readonly parent?: string;
   readonly problem?: true;
 }
 
@@ -75,11 +76,12 @@ export function withFilterFlags(command: Command): Command {
       duration,
     )
     .option('--label <name=value>', 'only those with this label; may be repeated', pair)
+    .option('--parent <machine/id>', 'only the children of this instance')
     .option('--problem', 'only those that have a problem');
 }
 
-export function filterOf({ state, longerThan, label, problem }: FilterFlags): InstanceFilter {
-  return { state, longerThan, problem, labels: recordOf('--label', label) };
+export function filterOf({ state, longerThan, label, parent, problem }: FilterFlags): InstanceFilter {
+  return { state, longerThan, parent, problem, labels: recordOf('--label', label) };
 }
 
 /** Refuses a name that is given twice, since only one of its values could count. */

@@ -200,7 +200,7 @@ transitions:
     [
       /^is missing: name the state/,
       /name of another state/,
-      /"a" is not inside "b"/,
+      /"a" is not inside "d"/,
       /never raised/,
       /only for a terminal state/,
       /only for a state that has "states"/,
