@@ -2,6 +2,7 @@ import { storageFault } from '../base/json.js';
 import { quote } from '../base/text.js';
 import type { Route } from './configuration.js';
 import { isSameData, newFaults } from './data-schema.js';
+import { withDoubt, withoutEnded } from './doubt.js';
 import {
   type DeadlineRequest,
   type Draft,
@@ -10,9 +11,9 @@ import {
   type PendingChanges,
   truncate,
 } from './draft.js';
-import { senderOf } from './hook-runs.js';
+import { senderOf, stepOf } from './hook-runs.js';
 import { type StateNode, TIMEOUT } from './machine.js';
-import type { Accepted, Change, HookRun, Snapshot } from './snapshot.js';
+import type { Accepted, Change, HookRun, KeptProblem, Snapshot } from './snapshot.js';
 import { areImplied, earliest, failureOf, startTimer, timersOf, withTimeRead } from './timers.js';
 import { contains, hasEnded, lineOf, regionsOf, withAncestors } from './tree.js';
 
@@ -100,17 +101,16 @@ function replaceHook(draft: Draft, { state, hook }: HookRequest): void {
     (run) => !owner || (hook ? run.state === state : contains(owner, draft.node(run.state))),
   );
   if (!hook) return;
-  const run = { ...hook, run: ++draft.hookStep, attempt: 1, startedAt: draft.now };
+  const run = { ...hook, run: ++draft.hookStep, attempt: 1, startedAt: hook.startedAt ?? draft.now };
   draft.hooks = [...draft.hooks, owner ? ownedBy(owner, run, run.run) : run];
   // A row of another region may have left that state in the same event.
   if (state !== undefined && !draft.isIn(state)) supersedeHooks(draft, (each) => each.state === state);
-  draft.problems = draft.problems.filter(
-    (failed) =>
-      failed.kind !== 'hook' ||
-      failed.hook.name !== hook.name ||
-      failed.hook.state !== state ||
-      !isSameData(failed.hook.input, hook.input),
-  );
+  const isReplaced = (failed: KeptProblem): boolean =>
+    failed.kind === 'hook' &&
+    failed.hook.name === hook.name &&
+    failed.hook.state === state &&
+    isSameData(failed.hook.input, hook.input);
+  draft.problems = withoutEnded(draft.problems, isReplaced, draft.now);
 }
 
 /** A run as a machine with nested states keeps it. */
@@ -122,7 +122,14 @@ export function ownedBy(owner: StateNode, { regions: _, ...run }: HookRun, step:
 /** Ends hooks at work. The history names each, unless it sent this event itself or asked to be aborted. */
 export function supersedeHooks(draft: Draft, isEnded: (run: HookRun) => boolean): void {
   const { pending, event, machine } = draft;
-  for (const { name, state } of draft.hooks.filter(isEnded)) {
+  for (const run of draft.hooks.filter(isEnded)) {
+    const { name, state, failure } = run;
+    draft.problems = withDoubt(
+      draft.problems,
+      { ...run, step: stepOf(draft.before, run) },
+      failure?.cause,
+      draft.now,
+    );
     if (
       (event.by === senderOf(name) && (event.origin ?? state) === state) ||
       machine.hooks.get(name)?.abortable

@@ -97,6 +97,7 @@ export function dispatch(draft: Draft): boolean {
     );
   if (event.target !== undefined) draft.setTarget(event.target);
   draft.previousData = data;
+  if (event.note !== undefined) draft.note(event.note);
   if (event.isSaved) draft.update(event.data as object);
   if (
     machine.merge &&

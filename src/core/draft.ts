@@ -38,7 +38,7 @@ export class Refused {
 export interface HookRequest {
   readonly state: string | undefined;
   /** Null cancels. */
-  readonly hook: Pick<HookRun, 'name' | 'input' | 'notBefore'> | null;
+  readonly hook: Omit<HookRun, 'run' | 'attempt'> | null;
   /** An action asked for it, so replacing it would lose that request. */
   readonly isAsked: boolean;
 }
@@ -283,7 +283,7 @@ export class Draft implements Step {
     return this.machine.isNested ? (this.scope?.name ?? this.state) : undefined;
   }
 
-  private requestHook(hook: HookRequest['hook'], isAsked: boolean): void {
+  requestHook(hook: HookRequest['hook'], isAsked: boolean): void {
     const others = this.pending.hooks?.filter(({ state }) => state !== this.owner) ?? NONE;
     this.pending.hooks = [...others, { state: this.owner, hook, isAsked }];
   }

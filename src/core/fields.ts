@@ -127,12 +127,12 @@ export interface FileState extends z.output<typeof leafFields.file> {
 
 const nestedState: { code: z.ZodType; file: z.ZodType<FileState> } = {
   code: z.lazy(() => stateFields.code),
-  file: z.lazy(() => stateFields.file).meta({ id: 'State' }),
+  file: z.lazy(() => stateFields.file).meta({ id: 'FileState', outputId: 'State' }),
 };
-const states = byName(mayBeEmpty(nestedState), 'state');
 const stateFields: typeof nestedState = object({
   ...stateRules,
-  states: optional(states),
+  // A schema of its own, or OpenAPI would make a nameless component of the shared one.
+  states: optional(byName(mayBeEmpty(nestedState), 'state')),
 }) as typeof nestedState;
 export const stateSchema = nestedState.file;
 
@@ -246,7 +246,7 @@ export const machineFields = object({
     { code: syncCallback.code, file: names.file },
     'Fields of the data that lists can be filtered by.',
   ),
-  states,
+  states: byName(mayBeEmpty(nestedState), 'state'),
   events: optional(byName(mayBeEmpty(eventFields), 'event')),
   transitions: list(transitionFields, 'a list of rows with "from", "event" and "to"'),
   commands: optional(byName(syncCallback, 'command')),

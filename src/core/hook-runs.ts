@@ -23,7 +23,7 @@ export function hookAt(holder: Holder, step: number): HookRun | undefined {
 export function withoutHook(snapshot: Snapshot, run: HookRun): Snapshot {
   return withHooks(
     snapshot,
-    hooksOf(snapshot).filter((each) => each !== run),
+    hooksOf(snapshot).filter((each) => each.run !== run.run),
   );
 }
 

@@ -36,13 +36,19 @@ export interface HookReport<Event extends string = string> {
 
 /**
  * `holds` means that the outside work may be done, whatever goes wrong on our side. That is then a problem, and
- * never the failure event, whose row might do the work again. `reason` becomes the event's `error`.
+ * never the failure event, whose row might do the work again. `inDoubt` means that the call may have taken effect.
+ * `reason` and `note` go in the event's history row, the first as its `error`.
  */
 export type HookOutcome<Event extends string = string> =
-  | ({ readonly kind: 'done'; readonly holds?: boolean; readonly reason?: string } & HookReport<Event>)
+  | ({
+      readonly kind: 'done';
+      readonly holds?: boolean;
+      readonly reason?: string;
+      readonly note?: string;
+    } & HookReport<Event>)
   | ({ readonly kind: 'working'; readonly after: number; readonly memo?: unknown } & HookReport<Event>)
-  | { readonly kind: 'retry'; readonly error: string; readonly after?: number }
-  | { readonly kind: 'failed'; readonly error: string; readonly holds?: boolean };
+  | { readonly kind: 'retry'; readonly error: string; readonly after?: number; readonly inDoubt?: boolean }
+  | { readonly kind: 'failed'; readonly error: string; readonly holds?: boolean; readonly inDoubt?: boolean };
 
 /** Runs at least once. Throwing counts as `retry`. */
 export type HookFunction<Data = unknown, Event extends string = string> = (

@@ -4,11 +4,12 @@ import { finishEvent } from './commit.js';
 import { isSameData } from './data-schema.js';
 import type { Step, Undelivered } from './definition.js';
 import { transact } from './dispatch.js';
+import { withDoubt } from './doubt.js';
 import { Draft } from './draft.js';
 import type { HookOutcome } from './hook.js';
-import { senderOf } from './hook-runs.js';
+import { hooksOf, senderOf } from './hook-runs.js';
 import type { Action, Machine } from './machine.js';
-import { keep, unchanged } from './problems.js';
+import { keep, replaceProblem, unchanged } from './problems.js';
 import type {
   Accepted,
   MachineEvent,
@@ -36,25 +37,40 @@ function offer(
   });
 }
 
-/** Records what a superseded call answered. */
+/** Records what a superseded call answered. `call` is its number. */
 export function settleLateAnswer(
   machine: Machine,
   snapshot: Snapshot,
   hook: string,
   outcome: HookOutcome,
   now: number,
-  failure?: string,
+  { failure, call }: { failure?: string; call?: number } = {},
 ): Accepted {
   if ('error' in outcome) {
     const why = `Failed after it was superseded: ${outcome.error}`;
     const event = { name: 'hook-answered', by: senderOf(hook) };
-    return 'holds' in outcome && outcome.holds
-      ? keep(machine, snapshot, event, { kind: 'answer', cause: why, since: now, hook }, now)
-      : drop(machine, snapshot, event, why, now);
+    const problems = withDoubt(
+      snapshot.problems ?? [],
+      { name: hook, inDoubt: outcome.inDoubt },
+      outcome.error,
+      now,
+    );
+    return drop(machine, { ...snapshot, problems }, event, why, now);
   }
-  return offerAnswer(machine, snapshot, hook, { event: outcome.event, data: outcome.data, late: true }, now, {
-    failure,
-  });
+  // A repeat under the same key has answered, which says what became of the calls before it.
+  const doubt = snapshot.problems?.find(
+    (problem) => problem.kind === 'answer' && problem.call === call && call !== undefined,
+  );
+  return offerAnswer(
+    machine,
+    replaceProblem(snapshot, doubt),
+    hook,
+    { event: outcome.event, data: outcome.data, late: true },
+    now,
+    {
+      failure,
+    },
+  );
 }
 
 /** A superseded call is not made again, so if the service stopped during it, only the outside system knows. */
@@ -83,7 +99,8 @@ export function offerAnswer(
   now: number,
   { failure, refusal }: { failure?: string; refusal?: string } = {},
 ): Accepted {
-  const { onAnswer, abortable } = machine.hooks.get(hook) ?? {};
+  const heir = hooksOf(snapshot).find(({ formerly }) => formerly?.name === hook);
+  const { onAnswer, abortable } = machine.hooks.get(hook) ?? machine.hooks.get(heir?.name ?? '') ?? {};
   const fields = typeof answer.data === 'object' ? Object.keys(answer.data ?? {}) : [];
   const hasData = typeof answer.data === 'object' ? fields.length > 0 : answer.data !== undefined;
   if (!answer.late && (!hasData || (abortable && !onAnswer))) return unchanged(snapshot);
@@ -111,7 +128,13 @@ export function offerAnswer(
   );
   if (isKept && !answer.late) return unchanged(snapshot);
   const why =
-    failure ?? (result ? result.message : (refusal ?? 'The hook has no onAnswer action to take it.'));
+    failure ??
+    (result
+      ? result.message
+      : (refusal ??
+        (machine.hooks.has(hook)
+          ? 'The hook has no onAnswer action to take it.'
+          : 'This version has no such hook.')));
   return keep(
     machine,
     snapshot,

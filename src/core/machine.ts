@@ -83,6 +83,8 @@ export interface Hook {
   readonly onFailure: string | undefined;
   readonly abortable: boolean;
   readonly onAnswer: Action | undefined;
+  /** A call that ends with no answer may have changed something outside, on which the machine relies. */
+  readonly isWrite?: boolean;
   /** Whom a call goes to, if that is known. Calls to one endpoint share their part of the slots. */
   readonly endpoint?: (hook: HookContext) => string;
 }

@@ -10,7 +10,16 @@ import { hasExit } from './reach.js';
 import type { HookRun, KeptProblem, Snapshot, StepResult, Timer } from './snapshot.js';
 import { ruleOf, startTimer } from './timers.js';
 import { raiseDone } from './transition.js';
-import { activeStates, addEntered, areConcurrent, contains, isDone, leavesOf, lineOf } from './tree.js';
+import {
+  activeStates,
+  addEntered,
+  areConcurrent,
+  contains,
+  isDone,
+  leavesOf,
+  lineOf,
+  subtreeOf,
+} from './tree.js';
 
 export interface Migration {
   /** Old state to new. A state that is left out keeps its name. */
@@ -68,9 +77,7 @@ export function migrate(
     draft.replaceData(data);
     moveTimers(moving);
     moveChildren(moving);
-    draft.remembered &&= Object.fromEntries(
-      Object.entries(draft.remembered).map(([history, names]) => [rename(history), names.map(rename)]),
-    );
+    moveHistories(moving, rename);
     const target = snapshot.target === null ? undefined : to.states.get(rename(snapshot.target));
     const own = active.findLast((node) => node.target !== null)?.target;
     draft.target = own ?? (target?.stable && !active.includes(target) ? target.name : null);
@@ -123,7 +130,7 @@ function refuseDeadEnds({ draft: { machine: to }, from, active, sourcesOf }: Mov
 }
 
 /** A new state's hook starts if it replaces one that is gone, or if the old state had none. */
-function moveHooks({ draft, active, heirOf, sourcesOf }: Moving): void {
+function moveHooks({ draft, from, active, heirOf, sourcesOf }: Moving): void {
   const { machine: to, before } = draft;
   const ownerOf = ({ state = before.state }: HookRun): StateNode => heirOf(state) ?? draft.node();
   const moved = (run: HookRun): HookRun => {
@@ -143,7 +150,15 @@ function moveHooks({ draft, active, heirOf, sourcesOf }: Moving): void {
       throw stranded(to, `its hook ${quote(run.name)} is at work and would be gone`);
     const hadNone = sourcesOf(node).every((old) => old !== undefined && old.hook === undefined);
     draft.scope = node;
-    if (node.hook !== undefined && (run ? isGone(run) : hadNone && !node.terminal)) draft.runHook(node.hook);
+    if (node.hook === undefined || !(run ? isGone(run) : hadNone && !node.terminal)) continue;
+    if (run && !from.hooks.has(node.hook)) {
+      const { input, startedAt, inDoubt } = run;
+      draft.requestHook(
+        { name: node.hook, input, startedAt, inDoubt, notBefore: draft.now, formerly: identityOf(run) },
+        true,
+      );
+      draft.hooks = draft.hooks.map((each) => (each === run ? { ...run, inDoubt: false } : each));
+    } else draft.runHook(node.hook);
   }
   supersedeHooks(draft, isGone);
   draft.hooks = draft.hooks.map(moved);
@@ -153,8 +168,15 @@ function moveHooks({ draft, active, heirOf, sourcesOf }: Moving): void {
     if (problem.kind !== 'hook') return problem;
     // As for a hook at work, the new state's own takes the place of one that is gone.
     const name = (isGone(problem.hook) ? ownerOf(problem.hook).hook : undefined) ?? problem.hook.name;
-    return { ...problem, hook: { ...moved(problem.hook), name } };
+    const formerly =
+      name !== problem.hook.name && !from.hooks.has(name) ? identityOf(problem.hook) : problem.hook.formerly;
+    return { ...problem, hook: { ...moved(problem.hook), name, ...(formerly && { formerly }) } };
   });
+}
+
+/** A hook that takes the place of one that is gone may be the same under a new name, so it keeps that one's key. */
+function identityOf({ formerly, name, run }: HookRun): NonNullable<HookRun['formerly']> {
+  return formerly ?? { name, run };
 }
 
 function moveTimers({ draft, active, heirOf, sourcesOf }: Moving): void {
@@ -190,6 +212,22 @@ function moveTimers({ draft, active, heirOf, sourcesOf }: Moving): void {
     problem.kind === 'timeout' && problem.timer ? { ...problem, timer: moved(problem.timer) } : problem,
   );
   updateTimers(draft);
+}
+
+/** What a history state remembers counts only while its parent is not active. */
+function moveHistories({ draft, from, active }: Moving, rename: (state: string) => string): void {
+  const { machine: to, remembered } = draft;
+  const kept = Object.entries(remembered ?? {}).flatMap(([old, names]) => {
+    const history = to.nodes.get(rename(old));
+    const parent = history?.parent ?? to.states.get(rename(from.nodes.get(old)?.parent?.name ?? ''));
+    if (!parent || parent.histories.length === 0 || active.includes(parent)) return [];
+    if (!history?.history) throw stranded(to, `there is no history state ${quote(rename(old))}`);
+    const lost = names.map(rename).find((name) => !subtreeOf(parent).some((node) => node.name === name));
+    if (lost)
+      throw stranded(to, `${quote(old)} leads back to ${quote(lost)}, which is not in ${quote(parent.name)}`);
+    return [[history.name, names.map(rename)]];
+  });
+  draft.remembered = kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }
 
 function moveChildren({ draft, active, heirOf, sourcesOf }: Moving): void {

@@ -26,9 +26,10 @@ export function retryProblems(
   now: number,
 ): StepResult {
   const noted = transact(new Draft(machine, snapshot, { name: 'retry', by }, now), (draft) => {
-    const [first, second] = problemsOf(snapshot);
+    const [first] = problemsOf(snapshot);
     if (!first) draft.refuse('The instance has no problem, so there is nothing to retry.');
-    if (first?.kind === 'reported' && !second) draft.refuse(`There is no work to retry. ${first.cause}`);
+    const hasWork = hooksOf(snapshot).some(({ failure }) => failure) || snapshot.problems?.some(canRetry);
+    if (!hasWork) draft.refuse(`There is no work to retry. ${first?.cause}`);
     finishEvent(draft, snapshot.state);
   });
   if (!noted.ok) return noted;
@@ -39,6 +40,10 @@ export function retryProblems(
       next.problems?.includes(problem) ? retryOne(machine, next, problem, now) : undefined,
     );
   return result;
+}
+
+function canRetry(problem: KeptProblem): boolean {
+  return problem.kind === 'answer' ? problem.answer !== undefined : problem.kind !== 'reported';
 }
 
 function hurryHook(snapshot: Snapshot, run: number, now: number): Accepted | undefined {

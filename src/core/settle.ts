@@ -1,5 +1,6 @@
 import { backoff } from '../base/backoff.js';
 import { quote } from '../base/text.js';
+import { withDoubt } from './doubt.js';
 import { truncate } from './draft.js';
 import type { HookOutcome, HookReport } from './hook.js';
 import { callAgain, hookAt, hooksOf, senderOf, withoutHook } from './hook-runs.js';
@@ -20,24 +21,25 @@ export function settleHook(
   outcome: HookOutcome,
   now: number,
 ): Accepted | undefined {
-  const hook = hookAt(snapshot, hookStep);
-  if (!hook) return undefined;
+  const atWork = hookAt(snapshot, hookStep);
+  if (!atWork) return undefined;
+  const hook = 'inDoubt' in outcome && outcome.inDoubt ? { ...atWork, inDoubt: true } : atWork;
   if (outcome.kind === 'failed')
     return (outcome.holds ? stopHook : fail)(machine, snapshot, hook, outcome.error, now);
   if (outcome.kind === 'retry') return retry(machine, snapshot, hook, outcome, now);
 
-  const { failure: _, ...healthy } = hook;
+  const { failure: _, inDoubt: __, ...healthy } = hook;
   const next =
     outcome.kind === 'done'
       ? unchanged(withoutHook(snapshot, hook))
       : callAgain(snapshot, { ...healthy, memo: outcome.memo, attempt: 1, notBefore: now + outcome.after });
   const { event: name, data, to } = outcome;
-  const { holds, reason: error } = outcome.kind === 'done' ? outcome : {};
+  const { holds, reason: error, note } = outcome.kind === 'done' ? outcome : {};
   const isSaved = holds && data !== undefined;
   const result =
     name === undefined
       ? offerAnswer(machine, next.snapshot, hook.name, { data, late: false }, now)
-      : step(machine, next.snapshot, { ...sentBy(hook), name, data, to, error, isSaved }, now);
+      : step(machine, next.snapshot, { ...sentBy(hook), name, data, to, error, note, isSaved }, now);
   if (!result.ok) {
     const answer = { ...outcome, holds: holds || result.code === 'expression-failed' };
     return refuseAnswer(machine, snapshot, hook, answer, result.message, now);
@@ -67,10 +69,10 @@ export function refuseAnswer(
     (problem) => problem.kind === 'answer' && problem.answer === answer,
   );
   return andThen(kept, (next) => {
-    const atWork = hooksOf(next).find(({ run }) => run === hook.run);
-    if (!atWork || !holds) return atWork && fail(machine, next, atWork, error, now);
-    const ended = withoutHook(next, atWork);
-    return isKeptWhole ? unchanged(ended) : holdAnswer(machine, ended, atWork, answer, error, now);
+    if (!hooksOf(next).some(({ run }) => run === hook.run)) return undefined;
+    if (!holds) return fail(machine, next, hook, error, now);
+    const ended = withoutHook(next, hook);
+    return isKeptWhole ? unchanged(ended) : holdAnswer(machine, ended, hook, answer, error, now);
   });
 }
 
@@ -94,10 +96,11 @@ export function holdAnswer(
 export function interruptHook(
   machine: Machine,
   snapshot: Snapshot,
-  hook: HookRun,
+  run: HookRun,
   { cause, crashed }: { cause: string; crashed?: boolean },
   now: number,
 ): Accepted {
+  const hook = crashed && machine.hooks.get(run.name)?.isWrite ? { ...run, inDoubt: true } : run;
   if (crashed && hook.failure?.crashed) return retry(machine, snapshot, hook, { error: cause, crashed }, now);
   const interruptions = (hook.failure?.interruptions ?? 0) + 1;
   const failure = { ...failureOf(hook, cause, now), interruptions, crashed };
@@ -136,7 +139,9 @@ function fail(machine: Machine, snapshot: Snapshot, hook: HookRun, error: string
   // The default event is sent only where it is handled. A named one is always sent, so that a refusal shows.
   const isNamed = machine.hooks.get(hook.name)?.onFailure !== undefined;
   if (!isNamed && !handles(machine, snapshot, name)) return stopHook(machine, snapshot, hook, error, now);
-  const result = step(machine, withoutHook(snapshot, hook), { ...sentBy(hook), name, error }, now);
+  const problems = withDoubt(snapshot.problems ?? [], hook, error, now);
+  const ended = { ...withoutHook(snapshot, hook), problems };
+  const result = step(machine, ended, { ...sentBy(hook), name, error }, now);
   return result.ok ? result : stopHook(machine, snapshot, hook, `${error} (${result.message})`, now);
 }
 

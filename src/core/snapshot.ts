@@ -106,6 +106,10 @@ export interface HookRun {
   readonly notBefore: number;
   /** Absent from runs that 0.1.0 began. */
   readonly startedAt?: number;
+  /** A call failed in a way that leaves open whether it took effect, and none has answered since. */
+  readonly inDoubt?: boolean;
+  /** The run that it goes on from, and whose id it has, since a migration renamed that hook. */
+  readonly formerly?: { readonly name: string; readonly run: number };
   /** Set from a call that did not succeed until one does. */
   readonly failure?: HookFailure;
 }
@@ -137,6 +141,8 @@ export type KeptProblem = { readonly cause: string; readonly since: number } & (
       readonly kind: 'answer';
       readonly hook: string;
       readonly answer?: UntakenAnswer;
+      /** With no answer: the number of a call that may yet give one. */
+      readonly call?: number;
       readonly state?: string;
     }
   | { readonly kind: 'deferred'; readonly event: DeferredEvent }
@@ -157,6 +163,8 @@ export interface MachineEvent<Name extends string = string, Payload = unknown> {
   readonly by?: string;
   /** Why it was sent, when that was a timeout or a failed hook. */
   readonly error?: string;
+  /** For its history row. */
+  readonly note?: string;
   /** It comes from an outside caller, who may not send internal events. */
   readonly external?: boolean;
   /** The nested state whose hook, timer, children or `onDone` sent it. */

@@ -2,6 +2,7 @@ import { quote } from '../base/text.js';
 import { stopChildren } from './children.js';
 import { finishEvent, supersedeHooks } from './commit.js';
 import { leaves, type Move, type Route } from './configuration.js';
+import { withoutEnded } from './doubt.js';
 import { type Draft, Refused } from './draft.js';
 import type { Row, StateNode } from './machine.js';
 import type { KeptProblem } from './snapshot.js';
@@ -176,7 +177,11 @@ function leave(draft: Draft, exited: readonly StateNode[]): void {
   stopChildren(draft, ({ state }) => isLeft(state));
   draft.unstarted = draft.unstarted.filter(({ name }) => !isLeft(name));
   draft.raised = draft.raised.filter(({ origin }) => !isLeft(origin));
-  draft.problems = draft.problems.filter((problem) => !isLeft(stateOf(problem, draft.state)));
+  draft.problems = withoutEnded(
+    draft.problems,
+    (problem) => isLeft(stateOf(problem, draft.state)),
+    draft.now,
+  );
 }
 
 /** The state with which a problem ends, if any. */

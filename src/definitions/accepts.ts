@@ -3,11 +3,11 @@ import { ANY_FIELD, acceptedFields } from '../core/accepts.js';
 import { isSameData } from '../core/data-schema.js';
 import type { Step, UntakenAnswer } from '../core/index.js';
 import { listOf } from '../core/statements.js';
-import type { MachineFile } from './fields.js';
+import { bare, type MachineFile } from './fields.js';
 
 // How an event's data gets into an instance of a machine file.
 
-type Table = Pick<MachineFile, 'events' | 'transitions'>;
+type Table = Pick<MachineFile, 'events' | 'transitions' | 'secrets'>;
 
 interface PayloadReads {
   readonly byGuard: ReadonlySet<string>;
@@ -28,7 +28,7 @@ export class FieldRules {
 
   constructor(
     private readonly table: Table,
-    private readonly readFromData: ReadonlySet<string>,
+    private readonly readFromData: ReadonlyMap<string, unknown>,
   ) {}
 
   noteWritten(assignments: object = {}): void {
@@ -49,6 +49,14 @@ export class FieldRules {
     const fields = Object.entries(payload).filter(
       ([field]) => isAccepted(field) || !event.external || !this.isArgument(event.name, field),
     );
+    if (event.external)
+      this.refuseNearMisses(
+        step,
+        Object.keys(payload).filter(
+          (field) => !Object.hasOwn(data, field) && !this.isArgument(event.name, field),
+        ),
+        accepted,
+      );
     const stored = (field: string): unknown => (Object.hasOwn(data, field) ? Reflect.get(data, field) : null);
     const changed = fields.filter(
       ([field, value]) => event.external && !isAccepted(field) && !isSameData(stored(field), value),
@@ -64,6 +72,20 @@ export class FieldRules {
     refuse('may not set %, on which the machine relies', (field) => this.isNamed(field));
     step.update(Object.fromEntries(fields));
   };
+
+  /** A stray `duedate` would leave `dueDate` as it is, and a stray `Card` would not be encrypted. */
+  refuseNearMisses(step: Step, given: readonly string[], accepted: readonly string[] = []): void {
+    const known = [...accepted, ...listOf(this.table.secrets), ...this.#written, ...this.readFromData.keys()];
+    for (const field of given.filter((each) => !known.includes(each))) {
+      const meant = known.find((each) => bare(each) === bare(field));
+      if (meant) step.refuse(`The machine has no field ${quote(field)}; did you mean ${quote(meant)}?`, 400);
+    }
+  }
+
+  /** The fields that a `set` or a `save` writes. */
+  get written(): ReadonlySet<string> {
+    return this.#written;
+  }
 
   private isNamed(field: string): boolean {
     return this.#written.has(field) || this.readFromData.has(field) || this.readFromData.has(ANY_FIELD);

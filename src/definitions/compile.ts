@@ -30,6 +30,19 @@ interface Compiling {
 
 /** Makes a machine of a file. Throws a `DefinitionError` that lists every fault of its table and expressions. */
 export function compileDefinition(name: string, version: number, stored: StoredDefinition): Machine {
+  return compile(name, version, stored).machine;
+}
+
+/** The fields of the data that a valid file's expressions read, each with its first place, and those that it writes. */
+export function fieldsUsedBy(document: MachineFile): {
+  read: ReadonlyMap<string, Path>;
+  written: ReadonlySet<string>;
+} {
+  const { expressions, rules } = compile('file', 1, { document });
+  return { read: expressions.dataFields, written: rules.written };
+}
+
+function compile(name: string, version: number, stored: StoredDefinition): Compiling & { machine: Machine } {
   const { document } = stored;
   const { description, initial, data, transitions, hooks = {} } = document;
   const [labels, secrets] = [listOf(document.labels), listOf(document.secrets)];
@@ -45,6 +58,7 @@ export function compileDefinition(name: string, version: number, stored: StoredD
     initial,
     data,
     secrets: secrets.length > 0 ? secrets : undefined,
+    onCreate: (step) => compiling.rules.refuseNearMisses(step, Object.keys(step.data ?? {})),
     states: compileStates(compiling, document.states, []),
     // Any event may bring a secret field, so each seals it before it is queued.
     events: Object.fromEntries(
@@ -63,7 +77,7 @@ export function compileDefinition(name: string, version: number, stored: StoredD
     ...build(definition, expressions.faults),
     merge: compiling.rules.merge,
   });
-  return machine;
+  return { ...compiling, machine };
 }
 
 function build(definition: MachineDefinition, faults: readonly Fault[]): Machine {

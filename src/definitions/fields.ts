@@ -40,7 +40,8 @@ export function holdsNames(path: Fault['path']): boolean {
   return schema instanceof z.ZodRecord || schema instanceof z.ZodAny;
 }
 
-const bare = (field: string): string => field.toLowerCase().replace(/[\s_-]/g, '');
+/** Without what people vary in writing a name. */
+export const bare = (field: string): string => field.toLowerCase().replace(/[\s_-]/g, '');
 
 /** Our fields may be typed as `on_failure` or `Initial`. The user's own names only lose stray spaces. */
 export function fieldName(parent: Fault['path'], key: string): string {

@@ -3,9 +3,12 @@ import { quote } from '../base/text.js';
 import { ANY_FIELD } from '../core/accepts.js';
 import { isBounded, pathOf } from '../core/check.js';
 import { checkMachine, type Machine, rowsOf, type StateNode, type Warning } from '../core/index.js';
-import { failureEventOf } from '../core/machine.js';
+import { failureEventOf, NO_EVENT } from '../core/machine.js';
 import { rowsFor } from '../core/reach.js';
+import { listOf } from '../core/statements.js';
+import { suggestion } from '../core/suggest.js';
 import { acceptedBy } from './accepts.js';
+import { fieldsUsedBy } from './compile.js';
 import type { MachineFile } from './fields.js';
 import { answerEvents, hooksByState } from './sent-events.js';
 import { eventForStatus, sendsEnvelope } from './webhooks/request.js';
@@ -18,7 +21,10 @@ export interface MachineWarning extends Fault {
     | 'unused-event'
     | 'accepts-any'
     | 'unanswered-202'
-    | 'not-internal';
+    | 'not-internal'
+    | 'no-success'
+    | 'similar-field'
+    | 'unknown-child';
 }
 
 /** What is allowed in a machine but probably not meant. */
@@ -27,10 +33,11 @@ export function warningsFor(machine: Machine, file?: MachineFile): MachineWarnin
   return [
     ...checkMachine(machine),
     ...states.flatMap((state) => unhandledFailure(machine, state) ?? []),
+    ...states.flatMap((state) => unreportedSuccess(machine, state) ?? []),
     ...unansweredCalls(machine),
     ...forgeableEvents(machine, file),
     ...unusedEvents(machine),
-    ...(file ? openEvents(file) : []),
+    ...(file ? [...openEvents(file), ...similarFields(file)] : []),
   ];
 }
 
@@ -44,6 +51,66 @@ function unhandledFailure(machine: Machine, state: StateNode): MachineWarning | 
   if (rowsFor(state, event).length > 0 || machine.commands.has(event)) return undefined;
   const message = `${quote(name)} can wait for ever if its hook fails: give it a timeout, or a transition for ${quote(event)}`;
   return { code: 'unhandled-failure', path: [...pathOf(state), 'hook'], message };
+}
+
+function unreportedSuccess(machine: Machine, state: StateNode): MachineWarning | undefined {
+  const plan = planOf(machine.hooks.get(state.hook ?? '')?.run);
+  if (!plan || sendsEnvelope(plan) || state.terminal || state.stable || rowsFor(state, NO_EVENT).length > 0)
+    return undefined;
+  if (
+    (plan.onSuccess ??
+      eventForStatus(plan, 200) ??
+      eventForStatus(plan, 201) ??
+      eventForStatus(plan, 204)) !== undefined
+  )
+    return undefined;
+  const message = `nothing happens in ${quote(state.name)} when ${quote(String(state.hook))} succeeds: give the hook "onSuccess", or mark the state stable`;
+  return { code: 'no-success', path: [...pathOf(state), 'hook'], message };
+}
+
+/** A field that nothing declares may come with the starting data, unless it looks like a slip for one that is declared. */
+function similarFields(file: MachineFile): MachineWarning[] {
+  const { read, written } = fieldsUsedBy(file);
+  const accepted = Object.keys(file.events ?? {}).flatMap((event) => acceptedBy(file, event));
+  const declared = [...written, ...Object.keys(file.data ?? {}), ...accepted];
+  const secrets = listOf(file.secrets);
+  const uses = [
+    ...[...read].map(([field, path]) => ({ field, path, known: [...declared, ...secrets] })),
+    ...secrets.map((field) => ({ field, path: ['secrets'], known: [...declared, ...read.keys()] })),
+  ];
+  return uses.flatMap(({ field, path, known }) => {
+    const hint = known.includes(field) ? '' : suggestion(field, known);
+    return hint
+      ? { code: 'similar-field', path, message: `nothing else names the field ${quote(field)}${hint}` }
+      : [];
+  });
+}
+
+/** What only the service can tell: whether the children's machines are there, and can be cancelled. */
+export async function childWarnings(
+  machine: Machine,
+  find: (name: string) => Promise<Machine | undefined>,
+): Promise<MachineWarning[]> {
+  const warnings: MachineWarning[] = [];
+  for (const state of machine.states.values()) {
+    if (!state.children) continue;
+    const { machine: name, cancel } = state.children;
+    const child = await find(name);
+    const path = [...pathOf(state), 'children'];
+    if (!child)
+      warnings.push({
+        code: 'unknown-child',
+        path: [...path, 'machine'],
+        message: `there is no machine ${quote(name)} yet`,
+      });
+    else if (cancel !== undefined && !child.events.has(cancel))
+      warnings.push({
+        code: 'unknown-child',
+        path: [...path, 'cancel'],
+        message: `${name} has no event ${quote(cancel)}${suggestion(cancel, child.events.keys())}`,
+      });
+  }
+  return warnings;
 }
 
 /** A 202 sends no event, and nothing is left at work that could fail. */

@@ -12,7 +12,6 @@ import {
   type HookOutcome,
   type HookRun,
   type Machine,
-  retry,
 } from '../core/index.js';
 import type { Address } from '../core/snapshot.js';
 import { StoreUnavailableError } from '../store/store.js';
@@ -103,7 +102,7 @@ export async function callHook({
   } catch (error) {
     if ([StoreUnavailableError, MissingKeyError, NoSlotError].some((kind) => error instanceof kind))
       throw error;
-    outcome = retry(messageOf(error));
+    outcome = { kind: 'retry', error: messageOf(error), ...(hook.isWrite && { inDoubt: true }) };
   } finally {
     freeSlot?.();
   }
@@ -115,7 +114,9 @@ export async function callHook({
 }
 
 /** After a restore, the number of a run that was lost is used again, perhaps for other work. */
-function runIdOf(address: Address, incarnation: string, { run, name, input, startedAt }: HookRun): string {
+function runIdOf(address: Address, incarnation: string, hook: HookRun): string {
+  const { run, name } = hook.formerly ?? hook;
+  const { input, startedAt } = hook;
   const work = startedAt === undefined ? [] : [name, maskSealed(JSON.stringify(input) ?? '')];
   return digest(JSON.stringify([address, incarnation, run, ...work]));
 }

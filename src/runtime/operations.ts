@@ -98,13 +98,20 @@ export type Request = z.output<typeof requestSchema>;
 
 const report = { event: z.string().optional(), data, to: z.string().optional() };
 const holds = z.boolean().optional();
+const inDoubt = z.boolean().optional();
 const delay = z.number().refine((ms) => parseDuration(ms) !== undefined);
 
 export const hookOutcomeSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('done'), ...report, holds, reason: z.string().optional() }),
+  z.object({
+    kind: z.literal('done'),
+    ...report,
+    holds,
+    reason: z.string().optional(),
+    note: z.string().optional(),
+  }),
   z.object({ kind: z.literal('working'), after: delay, memo: data, ...report }),
-  z.object({ kind: z.literal('retry'), error: z.string(), after: delay.optional() }),
-  z.object({ kind: z.literal('failed'), error: z.string(), holds }),
+  z.object({ kind: z.literal('retry'), error: z.string(), after: delay.optional(), inDoubt }),
+  z.object({ kind: z.literal('failed'), error: z.string(), holds, inDoubt }),
 ]);
 
 export const hookCallSchema = z.object({ address: addressSchema, incarnation: z.string(), step: z.number() });

@@ -1,4 +1,5 @@
 import { quote } from '../base/text.js';
+import { Refused } from '../core/draft.js';
 import { hookAt, hooksOf, stepOf } from '../core/hook-runs.js';
 import {
   type Address,
@@ -11,6 +12,9 @@ import {
   type Machine,
 } from '../core/index.js';
 import { timeoutDueAt } from '../core/timeouts.js';
+import { notCalled } from '../definitions/webhooks/call.js';
+import { sendsEnvelope, skippedCall } from '../definitions/webhooks/request.js';
+import { planOf } from '../definitions/webhooks/webhook.js';
 import { formatAddress } from '../runtime/address.js';
 import { callHook, checkedOutcome } from '../runtime/call-hook.js';
 import { callsAheadOf } from '../runtime/entity/calls.js';
@@ -134,10 +138,11 @@ export class TestService {
     const { driver } = this;
     const { machine, instance } = tracked;
     const { id, data, incarnation } = instance;
+    const plan = planOf(machine.hooks.get(run.name)?.run);
     const { name, input, memo, attempt, state = instance.state } = run;
     const step = stepOf(instance, run);
     const address = { machine: machine.name, id };
-    this.calls.push({
+    const call: HookCall = {
       ...address,
       state,
       data: data as object,
@@ -146,7 +151,7 @@ export class TestService {
       attempt,
       hook: name,
       at: driver.now,
-    });
+    };
 
     // Nobody answers a superseded call here, unless the test does so with `answerLate`.
     const entity = driver.entities.get(formatAddress(address)) as EntityState;
@@ -160,8 +165,16 @@ export class TestService {
     let failedExpectation: Error | undefined;
     const fake: HookFunction = async (context) => {
       try {
-        return await hook(context);
+        const skipped = plan && skippedCall(plan, context);
+        if (skipped) return skipped;
+        this.calls.push(call);
+        const answer = await hook(context);
+        // Another API names no event, and what it saves is merged.
+        return plan && !sendsEnvelope(plan) && answer?.kind === 'done'
+          ? { ...answer, event: answer.event ?? plan.onSuccess, holds: true }
+          : answer;
       } catch (error) {
+        if (error instanceof Refused) return notCalled(error);
         if (error instanceof Error && error.name === 'AssertionError') failedExpectation = error;
         throw error;
       }

@@ -256,3 +256,47 @@ test("a countdown follows the service's clock, and an outage is announced and th
   await expectState(page, 'delivered');
   await eventually(async () => expect(await page.locator('.banner').isHidden()).toBe(true));
 });
+
+test('regions, timers and deferred events are shown, and a list is filtered by any active state', async () => {
+  await api.put('/machines/release', {
+    initial: 'checking',
+    states: {
+      checking: {
+        parallel: true,
+        timers: { remind: { every: '1d', event: 'nudge' } },
+        states: {
+          tests: { initial: 'running', states: { running: { defer: 'ship' }, green: {} } },
+          review: { initial: 'open', states: { open: {}, agreed: {} } },
+        },
+      },
+      shipped: { terminal: true },
+    },
+    events: { nudge: { internal: true } },
+    transitions: [
+      { from: '*', event: 'nudge' },
+      { from: 'running', event: 'pass', to: 'green' },
+      { from: 'open', event: 'agree', to: 'agreed' },
+      { from: 'checking', event: 'ship', to: 'shipped' },
+    ],
+  });
+  for (const id of ['v1', 'v2']) await api.post('/machines/release/instances', { id });
+  const page = await asOperator('/machines/release/instances/v1');
+  await button(page, 'agree').click();
+  await expectTexts(page.locator('.title .pill'), ['running', 'agreed']);
+  await expectTexts(page.locator('.state.current .name'), [
+    'checking',
+    'tests',
+    'review',
+    'running',
+    'agreed',
+  ]);
+  await expectTexts(page.locator('.timeline li:first-child .pill'), ['agreed']);
+  await fact(page, 'Timer remind in').waitFor();
+  await button(page, 'ship').click();
+  await expectTexts(fact(page, 'Deferred'), ['ship']);
+
+  await page.goto(`${service.url}/#/machines/release`);
+  await button(page, 'All 2').waitFor();
+  await button(page, 'agreed 1').click();
+  await expectTexts(page.locator('td a'), ['v1']);
+});

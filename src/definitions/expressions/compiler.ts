@@ -23,8 +23,8 @@ const EARLIEST_MS = 1e11;
 /** Turns the expressions of one machine file into the functions that a machine in code would have. */
 export class ExpressionCompiler {
   readonly faults: Fault[] = [];
-  /** The fields of the data that any expression reads, with "*" if one reads it whole. */
-  readonly dataFields = new Set<string>();
+  /** The fields of the data that any expression reads, with "*" if one reads it whole, and where each is first read. */
+  readonly dataFields = new Map<string, Path>();
 
   constructor(
     private readonly secrets: readonly string[],
@@ -172,7 +172,8 @@ export class ExpressionCompiler {
           `${quote(source)} has to give ${plainType(String(types[0]))}, and gives ${plainType(type)}`,
         );
       if (!opensSecrets) this.checkSecrets(expression, types === undefined);
-      for (const field of expression.fieldsRead('data')) this.dataFields.add(field);
+      for (const field of expression.fieldsRead('data'))
+        if (!this.dataFields.has(field)) this.dataFields.set(field, path);
       return expression;
     } catch (error) {
       if (!(error instanceof ExpressionFault)) throw error;

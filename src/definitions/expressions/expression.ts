@@ -14,13 +14,22 @@ const MAX_PARTS = 300;
 /** For an expression that cannot be parsed. One that matches none was probably meant as text. */
 const SYNTAX_ADVICE: readonly [RegExp, string][] = [
   [/^\s*\$?\{\{?\s*(data|payload|answer)\b/, 'Write it with no braces around it.'],
-  [/\b(data|payload|answer)\b.*[^=!<>]=[^=]/, 'To compare, write ==.'],
+  [/[=!]==|\b(data|payload|answer)\b.*[^=!<>]=[^=]/, 'To compare, write == or !=.'],
+  [/[-+<>=]\s*\d+(ms|[smhd])\b/, 'Write a duration as in duration("3d").'],
   [/\b(data|payload|answer)\b.*\b(and|or)\b|^not\b/i, 'Write &&, || and ! for "and", "or" and "not".'],
   [
     /\b(data|payload|answer)\b|[(['"]/,
     'If it holds a comma, a colon or braces, YAML needs quotes around all of it.',
   ],
 ];
+
+/** What other tools call our variables. */
+const USUAL_NAMES = new Map<string, Variable[]>([
+  ...['response', 'result', 'res', 'body'].map((name): [string, Variable[]] => [name, ['answer', 'payload']]),
+  ['event', ['payload']],
+  ['input', ['payload']],
+  ['context', ['data']],
+]);
 
 /** The variables as JSON. `now` is in milliseconds. */
 export type Scope = Partial<Record<Variable, unknown>>;
@@ -108,9 +117,14 @@ function faultFrom(error: unknown, source: string, variables: readonly Variable[
   const [, name] = /^Unknown variable: (.*)/.exec(summary) ?? [];
   if (name === undefined)
     return new ExpressionFault(`${quote(source)} cannot work: ${summary}`, offsetOf(error));
-  const hint = suggestion(name, variables);
+  const meant = USUAL_NAMES.get(name)?.find((each) => variables.includes(each));
+  const hint = meant
+    ? `; did you mean ${quote(meant)}?`
+    : name === 'Math'
+      ? '; to round, write round(x).'
+      : suggestion(name, variables);
   const advice =
-    /^[\w\s.@/-]+$/.test(source) && !hint ? ` A field is data.${name}. ${textAdvice(source)}` : '';
+    /^[\w\s@/-]+$/.test(source) && !hint ? ` A field is data.${name}. ${textAdvice(source)}` : '';
   return new ExpressionFault(
     `${quote(name)} is not known here, where there are ${variables.join(', ')}${hint || '.'}${advice}`,
     offsetOf(error),

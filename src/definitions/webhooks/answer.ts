@@ -2,13 +2,18 @@ import { z } from 'zod';
 import { charsetOf, decodeText } from '../../base/decode.js';
 import { faultsOf, formatFault } from '../../base/faults.js';
 import { parseUnrounded } from '../../base/json.js';
+import { MASK } from '../../base/secrets.js';
 import { checkStorable } from '../../base/storable.js';
+import { Refused } from '../../core/draft.js';
 import type { HookContext } from '../../core/index.js';
-import { fill } from '../../core/template.js';
+import { fill, mapLeaves } from '../../core/template.js';
 import type { OutboundResponse } from '../../net/index.js';
 import type { CallPlan } from './request.js';
 
 // Reads a 2xx answer. Each function throws if it cannot.
+
+/** A shorter secret may well be part of an id by chance. */
+const SHORTEST_MASKED = 9;
 
 const answerSchema = z.object({
   event: z.string().trim().nullish(),
@@ -43,9 +48,33 @@ export function savedFields(
 ): object {
   const text = decodeText(body, charsetOf(headers['content-type']));
   const isJson = /^\s*[{[]/.test(text) || (/json/i.test(headers['content-type'] ?? '') && text.trim() !== '');
-  const fields = fill(save, isJson ? parseAnswer(text) : text, hook) as object;
-  checkStorable(fields);
-  return fields;
+  try {
+    const fields = fill(save, isJson ? parseAnswer(text) : text, hook) as object;
+    checkStorable(fields);
+    return fields;
+  } catch (error) {
+    if (isJson || !(error instanceof Refused)) throw error;
+    throw new Error(
+      `${error.message} The answer is not JSON, but ${text ? (headers['content-type'] ?? 'text') : 'empty'}.`,
+    );
+  }
+}
+
+/** An API may repeat a secret that it was sent. It may be saved only in a field that is a secret too. */
+export function withoutEchoes(
+  fields: object,
+  sent: readonly string[],
+  secrets: readonly string[] = [],
+): object {
+  const mask = (text: string): string =>
+    sent.reduce(
+      (rest, secret) =>
+        secret.length >= SHORTEST_MASKED || rest === secret ? rest.replaceAll(secret, MASK) : rest,
+      text,
+    );
+  return mapLeaves(fields, (value, [field]) =>
+    typeof value === 'string' && value !== '' && !secrets.includes(String(field)) ? mask(value) : value,
+  ) as object;
 }
 
 /** The parser's own message would quote the answer, secrets and all. */

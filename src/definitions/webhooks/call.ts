@@ -2,7 +2,6 @@ import { messageOf } from '../../base/errors.js';
 import { firstInexactNumber, INEXACT_NUMBER } from '../../base/json.js';
 import { Refused } from '../../core/draft.js';
 import {
-  done,
   failed,
   type HookContext,
   type HookOutcome,
@@ -14,24 +13,35 @@ import { MAX_HOOK_TIMEOUT_MS } from '../../core/limits.js';
 import { type Outbound, OutboundError, type OutboundResponse, retryAfterMs } from '../../net/index.js';
 import { describeRefusal } from '../../net/refusal.js';
 import { type Endpoint, sendMessage } from '../../net/webhook-endpoint.js';
-import { readAnswer, savedFields } from './answer.js';
+import { readAnswer, savedFields, withoutEchoes } from './answer.js';
 import {
   type CallPlan,
   eventForStatus,
   isPassing,
+  isWrite,
   requestFor,
   type SignedPlan,
   sendsEnvelope,
+  skippedCall,
 } from './request.js';
 
 const SHORTEST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 86_400_000;
+const NEVER_ARRIVED: readonly OutboundError['kind'][] = [
+  'bad-request',
+  'forbidden',
+  'dns',
+  'unreachable',
+  'certificate',
+  'tls',
+];
 
 export interface WebhookTarget extends CallPlan {
   readonly name: string;
   readonly endpoint: Endpoint;
-  /** The machine's own, for the data in the envelope. */
+  /** The machine's own, for the data in the envelope and what is saved. */
   readonly present?: MachineOptions['present'];
+  readonly secrets?: MachineOptions['secrets'];
 }
 
 export async function callWebhook(
@@ -48,10 +58,11 @@ export async function callWebhook(
   };
   let request: ReturnType<typeof requestFor>;
   try {
-    if (plan.when && !plan.when(hook)) return done(plan.onSuccess);
+    const skipped = skippedCall(plan, hook);
+    if (skipped) return skipped;
     request = requestFor(name, plan, endpoint, hook, present);
   } catch (error) {
-    return held(`The webhook was not called. ${causeOf(error)}`);
+    return notCalled(error);
   }
   const { url, body } = request;
   try {
@@ -73,26 +84,33 @@ export async function callWebhook(
       },
     );
     return response.status < 300
-      ? outcomeOfSuccess(plan, response, hook)
-      : outcomeOfRefusal(target, response, opened);
+      ? outcomeOfSuccess(plan, response, hook, opened)
+      : outcomeOfRefusal(plan, response, opened);
   } catch (error) {
     if (!(error instanceof OutboundError)) throw error;
-    return (error.transient ? retry : failed)(`The webhook failed: ${error.message}`);
+    const outcome = (error.transient ? retry : failed)(`The webhook failed: ${error.message}`);
+    return NEVER_ARRIVED.includes(error.kind) ? outcome : inDoubt(plan, outcome);
   }
 }
 
 function outcomeOfRefusal(
-  target: WebhookTarget,
+  target: WebhookTarget & SignedPlan,
   response: OutboundResponse,
   opened: readonly string[],
 ): HookOutcome {
   const event = eventForStatus(target, response.status);
   const error = `${nameOf(response)} ${describeRefusal(response, target.endpoint, opened)}`;
   if (event !== undefined) return { kind: 'done', event, reason: error };
-  return isPassing(response.status) ? retry(error, pauseIn(response)) : failed(error);
+  const outcome = isPassing(response.status) ? retry(error, pauseIn(response)) : failed(error);
+  return response.status >= 500 ? inDoubt(target, outcome) : outcome;
 }
 
-function outcomeOfSuccess(plan: SignedPlan, response: OutboundResponse, hook: HookContext): HookOutcome {
+function outcomeOfSuccess(
+  plan: WebhookTarget & SignedPlan,
+  response: OutboundResponse,
+  hook: HookContext,
+  opened: readonly string[],
+): HookOutcome {
   const { status } = response;
   const isOurs = sendsEnvelope(plan);
   const forStatus = eventForStatus(plan, status);
@@ -104,7 +122,9 @@ function outcomeOfSuccess(plan: SignedPlan, response: OutboundResponse, hook: Ho
     const answer = isOurs ? readAnswer(response) : {};
     if (pause !== undefined) return working(pause, answer);
     const event = answer.event ?? forStatus ?? (isPending ? undefined : plan.onSuccess);
-    const data = plan.save ? { ...Object(answer.data), ...savedFields(plan, response, hook) } : answer.data;
+    const data = plan.save
+      ? { ...Object(answer.data), ...withoutEchoes(savedFields(plan, response, hook), opened, plan.secrets) }
+      : answer.data;
     return { kind: 'done', event, data, to: answer.to, ...(holds && { holds }) };
   } catch (error) {
     const cause = causeOf(error);
@@ -115,11 +135,23 @@ function outcomeOfSuccess(plan: SignedPlan, response: OutboundResponse, hook: Ho
         : undefined;
     const number = inexact === undefined ? '' : ` It was ${inexact.slice(0, 60)}`;
     return holds
-      ? held(
-          `${nameOf(response)} answered ${status}, so its work may be done, but the answer could not be saved: ${cause}${number}`,
+      ? inDoubt(
+          plan,
+          held(
+            `${nameOf(response)} answered ${status}, so its work may be done, but the answer could not be saved: ${cause}${number}`,
+          ),
         )
       : failed(`${nameOf(response)} gave an answer that is not valid: ${cause}${number}`);
   }
+}
+
+function inDoubt(plan: SignedPlan, outcome: HookOutcome): HookOutcome {
+  return isWrite(plan) && 'error' in outcome ? { ...outcome, inDoubt: true } : outcome;
+}
+
+/** The outcome of a call that could not be put together from the instance's data. */
+export function notCalled(error: unknown): HookOutcome {
+  return held(`The webhook was not called. ${causeOf(error)}`);
 }
 
 function held(error: string): HookOutcome {

@@ -1,8 +1,8 @@
 import type { Fault } from '../../base/faults.js';
 import { maskSealed } from '../../base/secrets.js';
 import type { HTTP_METHODS } from '../../core/fields.js';
-import type { HookContext, Template } from '../../core/index.js';
-import { fill, mapLeaves } from '../../core/template.js';
+import type { HookContext, HookOutcome, Template } from '../../core/index.js';
+import { fill, mapLeaves, sourceOf } from '../../core/template.js';
 import { fillUrl } from '../../net/url-template.js';
 import type { Endpoint } from '../../net/webhook-endpoint.js';
 
@@ -51,6 +51,12 @@ export function sendsEnvelope({
   method,
 }: Pick<SignedPlan, 'isSigned' | 'method'> & { body?: unknown }): boolean {
   return isSigned && body === undefined && method !== 'GET' && method !== 'DELETE';
+}
+
+/** A call to another API that changes something there, and whose result the machine goes by. */
+export function isWrite(plan: SignedPlan): boolean {
+  const { method, save, onSuccess, onStatus } = plan;
+  return !sendsEnvelope(plan) && method !== 'GET' && (save ?? onSuccess ?? onStatus) !== undefined;
 }
 
 /** `2xx` says nothing of 202, and `4xx` nothing of the statuses that ask for another try. */
@@ -144,4 +150,14 @@ function formOf(body: unknown): string {
     form.append(first + rest.map((key) => `[${key}]`).join(''), String(value ?? ''));
   });
   return form.toString();
+}
+
+/** The outcome of a hook that makes no call, since its `when` is false. */
+export function skippedCall({ when, onSuccess }: CallPlan, hook: HookContext): HookOutcome | undefined {
+  if (!when || when(hook)) return undefined;
+  return {
+    kind: 'done',
+    event: onSuccess,
+    note: `No call was made, since ${sourceOf(when) ?? '"when"'} is false`,
+  };
 }

@@ -14,7 +14,7 @@ import { templateFaults, urlValuesIn } from '../../net/url-template.js';
 import { type Endpoint, endpointFaults, openEndpoint } from '../../net/webhook-endpoint.js';
 import { mergeAnswerData } from '../accepts.js';
 import { callWebhook } from './call.js';
-import { type CallPlan, planFaults, type SignedPlan } from './request.js';
+import { type CallPlan, isWrite, planFaults, type SignedPlan } from './request.js';
 import { fromEnvironment } from './variables.js';
 
 /** `Symbol.for` gives the same symbol in a second copy of this package. */
@@ -80,11 +80,17 @@ export function connectWebhooks(machine: Machine, services: CallingServices): Ma
     const endpointFor = endpointSource(plan, services, own);
     faults.push(...own.map(({ path, message }) => ({ path: ['hooks', name, ...path], message })));
     const run: HookFunction = (context) => {
-      const target = { ...plan, name, endpoint: endpointFor(context), present: machine.options.present };
+      const { present, secrets } = machine.options;
+      const target = { ...plan, name, endpoint: endpointFor(context), present, secrets };
       return callWebhook(services.outbound, target, context);
     };
     const endpoint = (context: HookContext): string => originOf(endpointFor(context).url);
-    hooks.set(name, { ...hook, endpoint, run: Object.assign(run, { [WEBHOOK]: plan }) });
+    hooks.set(name, {
+      ...hook,
+      endpoint,
+      isWrite: isWrite(plan),
+      run: Object.assign(run, { [WEBHOOK]: plan }),
+    });
   }
   if (faults.length > 0) throw new DefinitionError(machine.name, faults);
   return Object.freeze({ ...machine, hooks });

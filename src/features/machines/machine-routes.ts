@@ -1,6 +1,6 @@
 import { machineFileSchema } from '../../definitions/fields.js';
 import { placed } from '../../definitions/places.js';
-import { warningsFor } from '../../definitions/warnings.js';
+import { childWarnings, warningsFor } from '../../definitions/warnings.js';
 import { toDot, toMermaid, toSvg } from '../../diagrams/index.js';
 import { callerOf } from '../../kit/http/context.js';
 import { readText } from '../../kit/http/input.js';
@@ -72,7 +72,8 @@ export const machineRoutes: readonly Route[] = [
       const name = c.req.param('machine') ?? '';
       // The catalog applies the schema to the text itself, so that each fault gets its line and column.
       const { machine, outcome, file, locate } = await machines.define(name, readText(c), callerOf(c).by);
-      const warnings = placed(warningsFor(machine, file), locate).map((found) => ({
+      const ofChildren = await childWarnings(machine, (child) => machines.find(child));
+      const warnings = placed([...warningsFor(machine, file), ...ofChildren], locate).map((found) => ({
         ...found,
         path: [...found.path],
       }));

@@ -81,7 +81,7 @@ function* settleCurrent(
 
 function* settleLate(
   turn: Turn,
-  { hook, incarnation }: { hook: string; incarnation: string },
+  { hook, incarnation, step: call }: CallRef & { hook: string },
   outcome: HookOutcome | undefined,
 ): WithLookups<void> {
   const instance = (): Instance => instanceOf(turn.state) as Instance;
@@ -97,10 +97,14 @@ function* settleLate(
   const refusal = yield* tryStep(
     turn,
     machine,
-    settleLateAnswer(machine, instance(), hook, outcome, turn.now),
+    settleLateAnswer(machine, instance(), hook, outcome, turn.now, { call }),
   );
   if (refusal)
-    yield* applyStep(turn, machine, settleLateAnswer(machine, instance(), hook, outcome, turn.now, refusal));
+    yield* applyStep(
+      turn,
+      machine,
+      settleLateAnswer(machine, instance(), hook, outcome, turn.now, { call, failure: refusal }),
+    );
 }
 
 /** Fires the timers that were due by `dueBy`, earliest first. One may lead to another that is overdue. */

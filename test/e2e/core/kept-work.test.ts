@@ -194,5 +194,9 @@ test('a superseded call that a crash cuts off is a problem, since nobody knows i
   await one.until((shown) =>
     expect(shown).toMatchObject({ state: 'refunded', problem: { kind: 'answer', hook: 'charge' } }),
   );
-  expect([(await one.post('retry')).body.problem.kind, charge.calls.length]).toEqual(['answer', 1]);
+  expect([(await one.post('retry')).status, (await one.show()).problem.kind, charge.calls.length]).toEqual([
+    409,
+    'answer',
+    1,
+  ]);
 });

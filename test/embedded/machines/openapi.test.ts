@@ -176,7 +176,7 @@ test('the document is sound OpenAPI 3.1', async () => {
 test('the names that generated clients use stay', async () => {
   const whole = await document();
   expect(Object.keys(whole.components.schemas).sort().join(' ')).toBe(
-    'Change HistoryRow Instance InstanceProblem Machine MachineFile Problem RequestStatus State Subscription',
+    'Change FileState HistoryRow Instance InstanceProblem Machine MachineFile Problem RequestStatus State Subscription',
   );
   const ids = `createInstance defineMachine deleteInstance deleteMachine deleteSubscription dismissProblem getCounts getGraph
     getHistory getInstance getMachine getOpenApi getRequest getSubscription listChildren listInstances

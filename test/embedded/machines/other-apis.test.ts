@@ -154,3 +154,99 @@ test.each([
     expect.stringMatching(cause),
   );
 });
+
+const cancellable = {
+  transitions: [...definition({}).transitions, { from: 'calling', event: 'cancel', to: 'no' }],
+};
+
+test.concurrent.each<[string, Reply, object, boolean]>([
+  ['between tries', { status: 503 }, { delay: '1h' }, true],
+  ['after a lost answer', { drop: true }, { delay: '1h' }, true],
+  ['as a problem', { body: '<html>' }, {}, true],
+  ['after a clear no', { status: 429 }, { delay: '1h' }, false],
+])(
+  'a write that is cancelled %s leaves a problem if it may have taken effect',
+  async (_, reply, retry, isInDoubt) => {
+    const endpoint = bench.endpoints.add(() => reply);
+    const machine = await bench.define(
+      definition({ url: endpoint.url, save: { id: 'answer.id' }, retry }, cancellable),
+    );
+    await machine.create({ id: 'one' });
+    await eventually(async () => expect((await machine.get('one')).problem).not.toBeNull());
+    const { problem } = await machine.send('one', 'cancel');
+    expect(problem).toEqual(
+      isInDoubt
+        ? expect.objectContaining({ kind: 'answer', cause: expect.stringContaining('may have taken effect') })
+        : null,
+    );
+    await expect(machine.retry('one')).rejects.toThrow(/no work to retry|no problem/);
+  },
+);
+
+test.concurrent('a doubt stays with the failure event, and ends when an open repeat answers', async () => {
+  expect(await call({ method: 'POST', retry: { attempts: 1 } }, [{ status: 500 }])).toMatchObject({
+    state: 'failed',
+    problem: { kind: 'answer' },
+  });
+
+  let release!: (reply: Reply) => void;
+  const endpoint = bench.endpoints.add((_, earlier) =>
+    earlier.length === 0 ? { status: 503 } : new Promise((resolve) => (release = resolve)),
+  );
+  const machine = await bench.define(
+    definition({ url: endpoint.url, save: { id: 'answer.id' } }, cancellable),
+  );
+  await machine.create({ id: 'one' });
+  await eventually(() => expect(endpoint.calls).toHaveLength(2));
+  expect((await machine.send('one', 'cancel')).problem).not.toBeNull();
+  release({ body: { id: 'p1' } });
+  await eventually(async () =>
+    expect(await machine.get('one')).toMatchObject({ data: { id: 'p1' }, problem: null }),
+  );
+});
+
+test.concurrent.each([
+  ['waits for its next try', { status: 503 }],
+  ['is a problem', { body: {} }],
+])('a hook that is renamed while it %s keeps its key', async (_, reply) => {
+  const endpoint = bench.endpoints.add((_, earlier) =>
+    earlier.length === 0 ? reply : { body: { id: 'p1' } },
+  );
+  const first = definition({ url: endpoint.url, save: { id: 'answer.id' }, retry: { delay: '1h' } });
+  const machine = await bench.define(first);
+  await machine.create({ id: 'one' });
+  await eventually(async () => expect((await machine.get('one')).problem).not.toBeNull());
+  await bench.client.define(machine.name, JSON.stringify(first).replaceAll('"call"', '"collect"'));
+  await machine.migrate();
+  if (!reply.status) await machine.retry('one');
+  expect((await machine.waitFor('one', 'yes')).problem).toBeNull();
+  expect(new Set(endpoint.calls.map(({ headers }) => headers['idempotency-key'])).size).toBe(1);
+});
+
+test.concurrent('a secret that the answer repeats is not saved in the clear', async () => {
+  const hook = { body: { card: 'data.card' }, save: { receipt: 'answer' } };
+  const { data } = await call(
+    hook,
+    [{ body: { line: 'Paid by 4242 4242 4242' } }],
+    { card: '4242 4242 4242' },
+    { secrets: ['card'] },
+  );
+  expect(data.receipt).toEqual({ line: 'Paid by ******' });
+});
+
+test.concurrent("define warns of a child's machine or event that is not there", async () => {
+  const child = await bench.define({
+    initial: 'a',
+    states: { a: {} },
+    transitions: [{ from: 'a', event: 'abort', to: 'a' }],
+  });
+  const states = {
+    a: { children: { machine: 'absent' } },
+    b: { children: { machine: child.name, cancel: 'abrot' } },
+  };
+  const { warnings } = await bench.client.define('parent', { initial: 'a', states, transitions: [] });
+  expect(warnings.flatMap(({ code, message }) => (code === 'unknown-child' ? message : []))).toEqual([
+    'there is no machine "absent" yet',
+    `${child.name} has no event "abrot"; did you mean "abort"?`,
+  ]);
+});

@@ -215,10 +215,13 @@ transitions:
 test('check knows the new shapes', () => {
   expect(warningsIn(YAML)).toEqual([
     'not-internal states.working.onDone',
+    'no-success states.working.states.packing.states.picking.hook',
     'unanswered-202 states.working.states.packing.states.picking.hook',
+    'no-success states.working.states.billing.states.invoicing.hook',
     'unanswered-202 states.working.states.billing.states.invoicing.hook',
     'no-timeout states.paused',
     'dead-end states.undoing',
+    'no-success states.undoing.hook',
     'unanswered-202 states.undoing.hook',
   ]);
   expect(
@@ -229,7 +232,12 @@ states:
   undoing: { stable: true, initial: calling, states: { calling: { hook: h }, island: } }
 transitions: [{ from: a, to: undoing }, { from: "*", event: cancel, to: undoing }, { from: undoing, event: redo, to: a }]
 ${webhooks('h')}`),
-  ).toEqual(['never-rests states.a', 'restarts states.undoing', 'unreachable states.undoing.states.island']);
+  ).toEqual([
+    'never-rests states.a',
+    'no-success states.undoing.states.calling.hook',
+    'restarts states.undoing',
+    'unreachable states.undoing.states.island',
+  ]);
 });
 
 test('the description and the three diagrams show the tree', async () => {
@@ -249,4 +257,16 @@ test('the description and the three diagrams show the tree', async () => {
   expect(svg.match(/class="frame"/g)).toHaveLength(3);
   expect(svg.match(/<g class="state/g)).toHaveLength(machine.states.size);
   expect(svg).toContain('ship (when done)');
+});
+
+test('a migration does not forget where a history state leads', async () => {
+  const { instance } = await started(YAML);
+  await instance.answerHook(done('ok'), 'pick');
+  await instance.send('pause');
+  const next = machineIn(YAML.replaceAll('boxing', 'wrapping').replaceAll('back', 'again'));
+  await expect(instance.migrate(next)).rejects.toThrow('no history state "back"');
+  await expect(instance.migrate(next, { back: 'again' })).rejects.toThrow('leads back to "boxing"');
+  const moved = await instance.migrate(next, { back: 'again', boxing: 'wrapping' });
+  await moved.send('resume');
+  expect(moved.active).toEqual(['wrapping', 'invoicing']);
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { defineMachine, done, start, step } from '../../../src/index.js';
 import { testMachine } from '../../../src/testing/index.js';
-import { faultsIn, machineIn, started } from '../../support/machines/charts.js';
+import { faultsIn, machineIn, started, warningsIn } from '../../support/machines/charts.js';
 
 const HOOK = 'hooks: { work: { url: "https://example.com", method: POST } }';
 const events = ({ history }) => history.map(({ event }) => event);
@@ -249,4 +249,38 @@ transitions:
     'no transition handles "y"',
     '"5" is not a duration with a unit, s',
   ]);
+});
+
+describe('a slip in the name of a field', () => {
+  const yaml = `
+initial: refunding
+secrets: [crad]
+states: { refunding: { hook: refund }, over: { stable: true, hook: charge } }
+events: { amend: { accepts: [dueDate] }, refunded: { internal: true } }
+transitions: [{ from: refunding, event: refunded, to: over }, { from: "*", event: amend }, { from: over, event: again, to: refunding }]
+hooks:
+  charge: { url: "https://example.com", body: data.card, save: { paymentId: answer.id } }
+  refund: { url: "https://example.com", method: POST, when: has(data.paymentID), onSuccess: refunded, onStatus: { 202: refunded } }`;
+
+  test('is refused in a request', async () => {
+    const { instance, machines } = await started(yaml);
+    await expect(instance.send('amend', { data: { due_date: 1 } })).rejects.toThrow('did you mean "dueDate"');
+    await expect(machines.create({ data: { CARD: 'x' } })).rejects.toThrow('did you mean "card"');
+  });
+
+  test('is warned of in a file, and shows in the history and in a test', async () => {
+    expect(warningsIn(yaml)).toEqual([
+      'similar-field secrets',
+      'similar-field hooks.charge.body',
+      'similar-field hooks.refund.when',
+    ]);
+    const { instance, machines } = await started(yaml, { paymentId: 1 }, { refund: () => done() });
+    expect([machines.calls, instance.history.at(-1)?.note]).toEqual([
+      [],
+      'No call was made, since has(data.paymentID) is false',
+    ]);
+    expect(warningsIn(yaml.replace(', onSuccess: refunded', ''))).toContain(
+      'no-success states.refunding.hook',
+    );
+  });
 });
