@@ -234,8 +234,8 @@ transitions: [{ from: a, to: undoing }, { from: "*", event: cancel, to: undoing 
 ${webhooks('h')}`),
   ).toEqual([
     'never-rests states.a',
-    'no-success states.undoing.states.calling.hook',
     'restarts states.undoing',
+    'no-success states.undoing.states.calling.hook',
     'unreachable states.undoing.states.island',
   ]);
 });
