@@ -4,7 +4,9 @@ import { type Application, type AppOptions, assemble } from '../src/app/applicat
 import { listFeatures } from '../src/app/features.js';
 import { answer, refuseToServe } from '../src/app/http/http-trigger.js';
 import { checkOptions } from '../src/app/options.js';
+import { wantsTraces } from '../src/app/tracing.js';
 import { messageOf } from '../src/base/errors.js';
+import { HTTP_FUNCTION } from '../src/base/http-function.js';
 import { runEntityOperation } from '../src/runtime/durable/entity.js';
 import { runHookActivity } from '../src/runtime/durable/hook-activity.js';
 import {
@@ -40,7 +42,7 @@ export function registerStatehouse(options: AppOptions = {}): void {
   };
 
   // Existing clients of the products' APIs cannot send function keys, so the app does its own authentication.
-  app.http('http', {
+  app.http(HTTP_FUNCTION, {
     route: '{*path}',
     methods: ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'],
     authLevel: 'anonymous',
@@ -51,6 +53,9 @@ export function registerStatehouse(options: AppOptions = {}): void {
         (error: unknown) => refuseToServe(messageOf(error)),
       ),
   });
+
+  if (wantsTraces(process.env))
+    app.hook.appTerminate(async () => (await application?.catch(() => undefined))?.services.tracer?.stop());
 
   df.app.entity(ENTITY_NAME, {
     extraInputs,

@@ -32,7 +32,7 @@ export async function assemble(
   const settings = readSettings(env);
   const services = await openServices(env, settings, substitutes);
   await runChecks(features, services);
-  const { credentials, machineFiles } = settings;
+  const { credentials, oidc, machineFiles } = settings;
   const ofFeatures = features.flatMap((feature) => feature.machines?.(services) ?? []);
   const own = [...machines];
   for (const file of machineFiles.filter(isModule)) own.push(...(await loadModule(file, services)));
@@ -43,11 +43,14 @@ export async function assemble(
   for (const file of machineFiles.filter((each) => !isModule(each))) await defineFromFile(file, services);
 
   const http = createHttpApp(services, {
-    credentials,
     routes: features.flatMap((feature) =>
       [mountRoutes(services, feature.api ?? []), feature.routes?.(services) ?? []].flat(),
     ),
-    access: features.flatMap(({ access = [] }) => access),
+    access: {
+      credentials,
+      checkToken: oidc && (await import('./http/oidc.js')).tokenCheck(oidc),
+      rules: features.flatMap(({ access = [] }) => access),
+    },
     errorFormats: features.flatMap(({ errorFormat }) => errorFormat ?? []),
   });
   refuseClashes(

@@ -13,6 +13,7 @@ import { filesInBlobs } from '../store/files/blobs.js';
 import { filesInFolder } from '../store/files/folder.js';
 import type { Store } from '../store/store.js';
 import type { Settings } from './settings.js';
+import { openTracer } from './tracing.js';
 
 /** Parts to use in place of those that the settings describe. */
 export type Substitutes = Partial<Pick<Services, 'store' | 'outbound'>>;
@@ -26,6 +27,7 @@ export async function openServices(
     given.outbound ?? createOutbound({ localUse: settings.localUse, allowList: settings.allowedAddresses });
   const store = given.store ?? (await openStore(env, settings));
   const secrets = new Secrets(settings.encryptionKeys);
+  const log = createLogger(settings.logLevel);
   const services: Services = {
     env,
     settings,
@@ -42,7 +44,8 @@ export async function openServices(
     waiters: new Waiters(),
     hookSlots: new HookSlots(settings.hookSlots),
     telemetry: new EventEmitter(),
-    log: createLogger(settings.logLevel),
+    tracer: await openTracer(env, log),
+    log,
     instances: (machine) => new Instances(services, machine),
   };
   return services;

@@ -5,10 +5,12 @@ import { MAX_WAIT_SECONDS } from '../base/limits.js';
 import { LOG_LEVELS, type LogLevel } from '../base/log.js';
 import type { ServiceSettings } from '../kit/services.js';
 import { type Credential, credentialsText } from './http/credentials.js';
+import { type OidcSettings, readOidcSettings } from './http/oidc-settings.js';
 import { withSecretsFile } from './secrets-file.js';
 
 export interface Settings extends ServiceSettings {
   readonly credentials: readonly Credential[];
+  readonly oidc: OidcSettings | undefined;
   readonly encryptionKeys: readonly [Buffer, ...Buffer[]];
   /** The ids of keys that the data needs, and that nobody has any more. */
   readonly lostKeys: readonly string[];
@@ -58,7 +60,8 @@ const variables = {
 /** Throws a `SettingsError` that names each bad variable. */
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
   const values = readEnv(withSecretsFile(env), variables);
-  const localUse = values.STATEHOUSE_CREDENTIALS.length === 0;
+  const oidc = readOidcSettings(env);
+  const localUse = values.STATEHOUSE_CREDENTIALS.length === 0 && !oidc;
   const onAzure = Boolean(env.WEBSITE_SITE_NAME || env.WEBSITE_INSTANCE_ID);
   if (localUse && (onAzure || !values.STATEHOUSE_LOOPBACK_ONLY)) {
     throw new SettingsError(
@@ -67,6 +70,7 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
   }
   return {
     credentials: values.STATEHOUSE_CREDENTIALS,
+    oidc,
     localUse,
     encryptionKeys: values.STATEHOUSE_ENCRYPTION_KEY,
     lostKeys: values.STATEHOUSE_LOST_KEYS,

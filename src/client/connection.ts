@@ -163,6 +163,8 @@ function decoded(part: string): string | undefined {
   return new URLSearchParams(`part=${part.replace(/[+&]/g, encodeURIComponent)}`).get('part') || undefined;
 }
 
+const UNTRUSTED = "its certificate is not trusted (name its authority's file in NODE_EXTRA_CA_CERTS)";
+
 const CAUSES: Readonly<Record<string, string>> = {
   ECONNREFUSED: 'nothing listens there',
   ENOTFOUND: 'the name does not resolve',
@@ -170,6 +172,9 @@ const CAUSES: Readonly<Record<string, string>> = {
   ECONNRESET: 'the connection was lost',
   UND_ERR_SOCKET: 'the connection was lost',
   ERR_SSL_WRONG_VERSION_NUMBER: 'it does not speak TLS',
+  DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
+  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
+  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
 };
 
 function causeOf(error: unknown): string {

@@ -1,6 +1,6 @@
 export type { MachineView } from '../definitions/document.js';
-export type { BroadcastResult } from '../features/machines/broadcast-schemas.js';
-export type { MachineSummary, VersionView } from '../features/machines/machine-schemas.js';
+export type { BulkResult } from '../features/machines/bulk-schemas.js';
+export type { MachineSummary, PauseView, VersionView } from '../features/machines/machine-schemas.js';
 export type { HistoryView } from '../features/machines/schemas.js';
 export type {
   ChangeEvent,
@@ -23,9 +23,10 @@ export {
   type HttpAnswer,
 } from './connection.js';
 export { ApiError, ArgumentError, ConnectionError, errorFromAnswer, WaitTimeoutError } from './errors.js';
-export type { MachineClient, SendAllOptions } from './machine-client.js';
+export type { MachineClient } from './machine-client.js';
 export type { MigrationResult } from './migration.js';
 export type {
+  BulkOptions,
   FeedOptions,
   InstanceFilter,
   InstanceOf,

@@ -2,14 +2,15 @@ import { randomUUID } from 'node:crypto';
 import type { Duration } from '../base/duration.js';
 import type { Machine, StateOf } from '../core/index.js';
 import type { MachineView } from '../definitions/document.js';
-import type { BroadcastResult } from '../features/machines/broadcast-schemas.js';
-import type { VersionView } from '../features/machines/machine-schemas.js';
+import type { BulkResult } from '../features/machines/bulk-schemas.js';
+import type { PauseView, VersionView } from '../features/machines/machine-schemas.js';
 import type { HistoryView } from '../features/machines/schemas.js';
 import type { CallOptions, Connection } from './connection.js';
 import { ArgumentError } from './errors.js';
 import { type MigrationResult, runMigration } from './migration.js';
 import { joined, keyFor, PAGE_SIZE, queryOf, segment, WRITES_PER_REQUEST } from './requests.js';
 import type {
+  BulkOptions,
   EventFields,
   InstanceFilter,
   InstanceOf,
@@ -20,15 +21,6 @@ import type {
   WriteOptions,
 } from './types.js';
 import { type Poll, waitForState } from './waiting.js';
-
-export interface SendAllOptions<M extends Machine>
-  extends InstanceFilter<M>,
-    Omit<WriteOptions, 'ifVersion' | 'ifMatch'> {
-  /** Needed when there is no filter. */
-  readonly all?: boolean;
-  readonly dryRun?: boolean;
-  readonly onProgress?: (done: number) => void;
-}
 
 /** One machine and its instances. Methods throw an `ApiError` or a `ConnectionError`. */
 export class MachineClient<M extends Machine = Machine> {
@@ -54,8 +46,30 @@ export class MachineClient<M extends Machine = Machine> {
     return (await this.connection.call('GET', `${this.#path}/graph`, options)).text;
   }
 
-  counts(): Promise<{ counts: Record<StateOf<M>, number>; total: number }> {
+  counts(): Promise<{
+    counts: Record<StateOf<M>, number>;
+    total: number;
+    problems?: { counts: Partial<Record<StateOf<M>, number>>; total: number };
+  }> {
     return this.request('GET', '/counts');
+  }
+
+  /** How many instances match. If it is not `complete`, there are at least that many. */
+  count(filter: InstanceFilter<M> = {}): Promise<{ count: number; complete: boolean }> {
+    return this.request('GET', '/count', { query: queryOf(filter) });
+  }
+
+  /** Puts off every call of the machine's hooks. Events and timers go on. */
+  pause(reason?: string): Promise<PauseView> {
+    return this.request('POST', '/pause', { body: { reason } });
+  }
+
+  /** Ends the pause, and gives a result for each instance that had a call put off. Safe to repeat. */
+  resume({ onProgress, signal }: Pick<BulkOptions, 'onProgress' | 'signal'> = {}): Promise<BulkResult[]> {
+    return collect(
+      [this.items('POST', '/resume', { query: { limit: WRITES_PER_REQUEST }, signal })],
+      onProgress,
+    );
   }
 
   /** Deletes the machine itself, which must have no instances. */
@@ -79,8 +93,21 @@ export class MachineClient<M extends Machine = Machine> {
     return this.write('POST', `${instancePath(id)}/events`, { event, data, to }, write);
   }
 
-  delete(id: string, options: WriteOptions = {}): Promise<InstanceOf<M>> {
-    return this.write('DELETE', instancePath(id), undefined, options);
+  /** With `children`, all its descendants follow it. */
+  delete(
+    id: string,
+    { children, ...options }: WriteOptions & { children?: boolean } = {},
+  ): Promise<InstanceOf<M> & { descendants?: number }> {
+    return this.write('DELETE', instancePath(id) + (children ? '?children=true' : ''), undefined, options);
+  }
+
+  /** Moves an instance to a state, whatever its table says. The reason goes in its history. */
+  move(
+    id: string,
+    to: StateOf<M>,
+    { reason, ...options }: WriteOptions & { reason: string },
+  ): Promise<InstanceOf<M>> {
+    return this.write('POST', `${instancePath(id)}/move`, { to, reason }, options);
   }
 
   /** Tries the instance's failed work again now. */
@@ -128,24 +155,21 @@ export class MachineClient<M extends Machine = Machine> {
     return this.items('GET', `${instancePath(id)}/history`, { query: { limit: PAGE_SIZE } });
   }
 
-  /** Sends one event to every match, and gives a result for each. */
-  async sendAll<Event extends PublicEvent<M>>(
+  /** Sends one event to many instances, and gives a result for each. */
+  sendAll<Event extends PublicEvent<M>>(
     event: Event,
-    options: EventFields<M, Event> & SendAllOptions<M>,
-  ): Promise<BroadcastResult[]> {
-    const { data, to, all, dryRun, idempotencyKey, signal, onProgress } = options;
-    const results: BroadcastResult[] = [];
-    const pages = this.items<BroadcastResult>('POST', '/events', {
-      query: { ...queryOf(options), all, dryRun, limit: WRITES_PER_REQUEST },
-      body: { event, data, to },
-      headers: { 'idempotency-key': keyFor(idempotencyKey) },
-      signal,
-    });
-    for await (const result of pages) {
-      results.push(result);
-      onProgress?.(results.length);
-    }
-    return results;
+    options: EventFields<M, Event> & BulkOptions<M>,
+  ): Promise<BulkResult[]> {
+    return this.bulk('/events', options, { event, data: options.data, to: options.to });
+  }
+
+  /** Tries the failed work of many instances again. With no filter, of all that have a problem. */
+  retryAll(options: BulkOptions<M> = {}): Promise<BulkResult[]> {
+    return this.bulk('/retry', options);
+  }
+
+  deleteAll(options: BulkOptions<M> & { children?: boolean }): Promise<BulkResult[]> {
+    return this.bulk('/delete', options, {}, { children: options.children });
   }
 
   /** Moves instances to another version. Refused, with none moved, if one would be stranded. Safe to repeat. */
@@ -158,6 +182,21 @@ export class MachineClient<M extends Machine = Machine> {
       retries: this.connection.retries,
       ...options,
     });
+  }
+
+  private async bulk(
+    path: string,
+    options: BulkOptions<M>,
+    body: object = {},
+    more: CallOptions['query'] = {},
+  ): Promise<BulkResult[]> {
+    const { instances, all, dryRun, idempotencyKey, signal, onProgress } = options;
+    const query = { ...queryOf(options), ...more, all, dryRun, limit: WRITES_PER_REQUEST };
+    const headers = { 'idempotency-key': keyFor(idempotencyKey) };
+    const parts = (instances ? partsOf(instances) : [undefined]).map((part) =>
+      this.items<BulkResult>('POST', path, { query, body: { ...body, instances: part }, headers, signal }),
+    );
+    return collect(parts, onProgress);
   }
 
   private async *items<Item>(method: string, path: string, options: CallOptions): AsyncGenerator<Item> {
@@ -200,4 +239,28 @@ export class MachineClient<M extends Machine = Machine> {
 
 function instancePath(id: string): string {
   return `/instances/${segment(id, 'id')}`;
+}
+
+/** A selection in parts that each fit one request, with each id once. */
+function partsOf(instances: NonNullable<BulkOptions['instances']>): { id: string; etag?: string }[][] {
+  const named = instances.map((each) =>
+    typeof each === 'string' ? { id: each } : { id: each.id, etag: each.etag },
+  );
+  const distinct = [...new Map(named.map((each) => [each.id, each])).values()];
+  return Array.from({ length: Math.ceil(distinct.length / WRITES_PER_REQUEST) }, (_, index) =>
+    distinct.slice(index * WRITES_PER_REQUEST, (index + 1) * WRITES_PER_REQUEST),
+  );
+}
+
+async function collect(
+  parts: readonly AsyncIterable<BulkResult>[],
+  onProgress: BulkOptions['onProgress'],
+): Promise<BulkResult[]> {
+  const results: BulkResult[] = [];
+  for (const part of parts)
+    for await (const result of part) {
+      results.push(result);
+      onProgress?.(results.length);
+    }
+  return results;
 }

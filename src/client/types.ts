@@ -71,6 +71,17 @@ export interface InstanceFilter<M extends Machine = Machine> {
   readonly problem?: true;
 }
 
+/** Which instances to act on: those that match a filter, those that are named, or all. */
+export interface BulkOptions<M extends Machine = Machine>
+  extends InstanceFilter<M>,
+    Omit<WriteOptions, 'ifVersion' | 'ifMatch'> {
+  /** One with an `etag` is skipped if it has changed since. A dry run's results fit here. */
+  readonly instances?: readonly (string | { readonly id: string; readonly etag?: string })[];
+  readonly all?: boolean;
+  readonly dryRun?: boolean;
+  readonly onProgress?: (done: number) => void;
+}
+
 export interface MigrationOptions {
   /** Default: the newest version. */
   readonly to?: number;

@@ -13,7 +13,7 @@ import {
 } from './draft.js';
 import { senderOf, stepOf } from './hook-runs.js';
 import { type StateNode, TIMEOUT } from './machine.js';
-import type { Accepted, Change, HookRun, KeptProblem, Snapshot } from './snapshot.js';
+import type { Accepted, Change, Effect, HookRun, KeptProblem, Snapshot } from './snapshot.js';
 import { areImplied, earliest, failureOf, startTimer, timersOf, withTimeRead } from './timers.js';
 import { contains, hasEnded, lineOf, regionsOf, withAncestors } from './tree.js';
 
@@ -61,7 +61,10 @@ export function addHistoryRow(
   if (error !== undefined) change.error = truncate(error);
   if (note !== undefined) change.note = truncate(note);
   if (draft.requests?.superseded !== undefined) change.superseded = draft.requests.superseded;
-  draft.emit({ kind: 'record', change });
+  const record: Writable<Extract<Effect, { kind: 'record' }>> = { kind: 'record', change };
+  if (draft.event.data !== undefined) record.payload = draft.event.data;
+  if (draft.data !== draft.before.data) record.data = draft.data;
+  draft.emit(record);
   return change;
 }
 

@@ -48,7 +48,8 @@ export function buildMachine(definition: MachineDefinition): Machine {
   const nodes = [tree.root, ...tree.nodes.values()];
   for (const node of nodes) close(node, events);
   const merge: Action = (step) => mergeAccepted(events.get(step.event.name)?.accepts, step);
-  const { secrets, labels, unique, present, managedBy, unlisted, watchers } = definition;
+  const { secrets, labels, unique, present, retention, managedBy, deleteCommand, unlisted, watchers } =
+    definition;
   return Object.freeze({
     name: definition.name,
     version: definition.version ?? 1,
@@ -69,7 +70,17 @@ export function buildMachine(definition: MachineDefinition): Machine {
     onDelete: definition.onDelete,
     onUndelivered: definition.onUndelivered as Action | undefined,
     convert: definition.convert,
-    options: Object.freeze({ secrets, labels, unique, present, managedBy, unlisted, watchers }),
+    options: Object.freeze({
+      secrets,
+      labels,
+      unique,
+      present,
+      retention,
+      managedBy,
+      deleteCommand,
+      unlisted,
+      watchers,
+    }),
   });
 }
 
@@ -108,6 +119,7 @@ function buildHook(hook: HookFunction | HookDefinition): Hook {
   return Object.freeze({
     run,
     attempts: retry.attempts ?? 5,
+    hasOwnAttempts: retry.attempts !== undefined,
     delay: toMilliseconds(retry.delay ?? '1s'),
     maxDelay: toMilliseconds(retry.maxDelay ?? '1m'),
     timeout: toMilliseconds(timeout),

@@ -293,8 +293,12 @@ export interface MachineOptions<Data = unknown> {
   readonly unique?: (data: Readonly<Data>) => Readonly<Record<string, string | null | undefined>>;
   /** The data as the machine API shows it. Sealed secrets are masked in any case. */
   readonly present?: (data: Readonly<Data>) => unknown;
+  /** Instances are deleted this long after they have ended. The newest version's setting counts for all. */
+  readonly retention?: Duration;
   /** The route that creates and deletes instances, when the machine API may not. */
   readonly managedBy?: string;
+  /** A command that deletes an instance and all that belongs to it. The machine API sends it in place of deleting. */
+  readonly deleteCommand?: string;
   /** Left out of the list of machines. For internal machines that users need not see. */
   readonly unlisted?: boolean;
   readonly watchers?: readonly Watcher[];

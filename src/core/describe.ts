@@ -15,6 +15,7 @@ export interface MachineDescription {
   version: number;
   description?: string;
   initial: string;
+  retention?: string;
   states: Record<string, StateDescription>;
   /** Listed when some are internal. */
   events?: Record<string, { internal?: true }>;
@@ -27,6 +28,7 @@ const CODE = '(code)';
 /** With `isFile`, it also has what refers to a file's own hooks and expressions. */
 export function describeMachine(machine: Machine, { isFile = false } = {}): MachineDescription {
   const { name, version, description, initial, root } = machine;
+  const { retention } = machine.options;
   const events = [...machine.events].map(
     ([event, { internal }]) => [event, internal ? { internal } : {}] as const,
   );
@@ -35,6 +37,7 @@ export function describeMachine(machine: Machine, { isFile = false } = {}): Mach
     version,
     description,
     initial,
+    retention: retention === undefined ? undefined : formatDuration(toMilliseconds(retention)),
     states: describeInside(root, isFile),
     events: events.some(([, { internal }]) => internal) ? Object.fromEntries(events) : undefined,
     transitions: rowsOf(machine).map((row) => describeRow(row, isFile)),

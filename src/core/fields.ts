@@ -260,7 +260,9 @@ export const machineFields = object({
   ),
   unique: optional(syncCallback),
   present: optional(syncCallback),
+  retention: optional(duration, 'Instances are deleted this long after they have ended.'),
   managedBy: optional(onlyInCode(text())),
+  deleteCommand: optional(onlyInCode(name)),
   unlisted: optional(onlyInCode(flag)),
   watchers: optional(list(callback)),
 } satisfies FieldsOf<MachineDefinition>);

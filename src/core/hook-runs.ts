@@ -5,6 +5,8 @@ import type { Accepted, HookRun, Snapshot } from './snapshot.js';
 type Holder = Pick<Snapshot, 'hook' | 'otherHooks' | 'hookStep'>;
 
 const NONE: readonly HookRun[] = [];
+/** A call that is due this soon may have left already, by another worker's clock. */
+const ABOUT_TO_LEAVE_MS = 2000;
 
 export function hooksOf({ hook, otherHooks = NONE }: Holder): readonly HookRun[] {
   return hook ? [hook, ...otherHooks] : NONE;
@@ -40,7 +42,14 @@ export function callAgain(snapshot: Snapshot, run: HookRun): Accepted {
   };
 }
 
-function withHooks(
+/** Plans a run's next call for now, unless it is about to be made anyway. */
+export function hurry(snapshot: Snapshot, run: HookRun, now: number): Accepted | undefined {
+  return run.notBefore > now + ABOUT_TO_LEAVE_MS
+    ? callAgain(snapshot, { ...run, notBefore: now })
+    : undefined;
+}
+
+export function withHooks(
   { otherHooks: _, ...snapshot }: Snapshot,
   [hook, ...otherHooks]: readonly HookRun[],
 ): Snapshot {

@@ -16,6 +16,8 @@ export interface HookContext<Data = unknown> {
   readonly runId: string;
   /** When this run was asked for. */
   readonly startedAt: number;
+  /** While traces are exported: the header that makes an outside call part of this hook's trace. */
+  readonly traceparent?: string;
   /** Aborts when the hook's time is up, or when an `abortable` hook is superseded. */
   readonly signal: AbortSignal;
   /**
@@ -57,7 +59,7 @@ export type HookFunction<Data = unknown, Event extends string = string> = (
 
 export interface HookOptions<Data = unknown, Event extends string = string> {
   readonly run: HookFunction<Data, Event>;
-  /** Defaults: 5 attempts, waiting 1s and doubling up to 1m. */
+  /** Defaults: 5 attempts, waiting 1s and doubling up to 1m. With no `attempts` and no failure event, it goes on slowly. */
   readonly retry?: { readonly attempts?: number; readonly delay?: Duration; readonly maxDelay?: Duration };
   /** For one call. Default 1m, at most 4m: wait for longer with `working`. */
   readonly timeout?: Duration;

@@ -77,6 +77,8 @@ export interface StateNode
 export interface Hook {
   readonly run: HookFunction;
   readonly attempts: number;
+  /** False if `attempts` is the default. */
+  readonly hasOwnAttempts: boolean;
   readonly delay: number;
   readonly maxDelay: number;
   readonly timeout: number;

@@ -1,22 +1,19 @@
 import { quote } from '../base/text.js';
 import { countAsEnded, groupOf, settleChild } from './child-ends.js';
 import { childIn } from './children.js';
-import { finishEvent } from './commit.js';
+import { finishEvent, supersedeHooks } from './commit.js';
 import { replay } from './deferred.js';
 import { transact } from './dispatch.js';
 import { Draft } from './draft.js';
-import { callAgain, hooksOf, senderOf } from './hook-runs.js';
+import { callAgain, hooksOf, hurry, senderOf } from './hook-runs.js';
 import { offerAnswer } from './leftovers.js';
 import type { Machine } from './machine.js';
-import { andThen, findProblem, problemsOf, replaceProblem, unchanged } from './problems.js';
+import { andThen, problemsOf, replaceProblem, unchanged } from './problems.js';
 import { holdAnswer } from './settle.js';
 import type { Accepted, KeptProblem, Snapshot, StepResult, Timer } from './snapshot.js';
 import { step } from './step.js';
 import { fireTimer } from './timeouts.js';
 import { afterFiring, failureOf, ruleOf, timersOf } from './timers.js';
-
-/** A call that is due this soon may have left already, by another worker's clock. */
-const ABOUT_TO_LEAVE_MS = 2000;
 
 /** Tries an instance's failed work again now. Refused if it has no problem. */
 export function retryProblems(
@@ -48,9 +45,7 @@ function canRetry(problem: KeptProblem): boolean {
 
 function hurryHook(snapshot: Snapshot, run: number, now: number): Accepted | undefined {
   const hook = hooksOf(snapshot).find((each) => each.run === run);
-  return hook?.failure && hook.notBefore > now + ABOUT_TO_LEAVE_MS
-    ? callAgain(snapshot, { ...hook, notBefore: now })
-    : undefined;
+  return hook?.failure && hurry(snapshot, hook, now);
 }
 
 function retryOne(
@@ -126,16 +121,17 @@ export function dismissProblem(
   now: number,
 ): StepResult {
   return transact(new Draft(machine, snapshot, { name: 'dismiss', by }, now), (draft) => {
-    const problem = findProblem(snapshot, 'parked') ? undefined : snapshot.problems?.[0];
-    if (!problem) {
-      const [other] = problemsOf(snapshot);
-      return draft.refuse(
-        other ? `It is still being tried: ${other.cause}` : 'The instance has no problem to dismiss.',
-      );
-    }
-    draft.problems = draft.problems.filter((each) => each !== problem);
-    giveUp(draft, problem);
-    draft.note(`Given up: ${problem.cause}`);
+    const [shown] = problemsOf(snapshot);
+    if (!shown) return draft.refuse('The instance has no problem to dismiss.');
+    const problem = snapshot.problems?.[0];
+    const failing = hooksOf(snapshot).find(({ failure }) => failure);
+    // Past its attempts a hook is tried without end, so an operator has to be able to stop it.
+    const isSlow = failing && failing.attempt > (machine.hooks.get(failing.name)?.attempts ?? 0);
+    if (shown.kind === 'parked' || !(problem || isSlow))
+      draft.refuse(`It is still being tried: ${shown.cause}`);
+    if (problem) giveUp(draft, problem);
+    else supersedeHooks(draft, ({ run }) => run === failing?.run);
+    draft.note(`Given up: ${shown.cause}`);
     finishEvent(draft, snapshot.state);
   });
 }
@@ -143,6 +139,7 @@ export function dismissProblem(
 /** A timer counts as fired. A child that failed counts as ended, so that its state can go on without it. */
 function giveUp(draft: Draft, problem: KeptProblem): void {
   const { machine, before, timers, now } = draft;
+  draft.problems = draft.problems.filter((each) => each !== problem);
   draft.timers = timers.flatMap((timer) =>
     failureOf(before, timer) === problem ? afterFiring(timer, ruleOf(machine, timer), now) : timer,
   );

@@ -1,14 +1,16 @@
 import { backoff } from '../base/backoff.js';
 import { quote } from '../base/text.js';
+import { delayAfter, isTriedWithoutEnd } from './attempts.js';
 import { withDoubt } from './doubt.js';
 import { truncate } from './draft.js';
 import type { HookOutcome, HookReport } from './hook.js';
 import { callAgain, hookAt, hooksOf, senderOf, withoutHook } from './hook-runs.js';
 import { offerAnswer } from './leftovers.js';
 import { failureEventOf, type Machine } from './machine.js';
+import { unpaused } from './pause.js';
 import { andThen, keep, unchanged } from './problems.js';
 import type { Accepted, HookFailure, HookRun, MachineEvent, Snapshot, UntakenAnswer } from './snapshot.js';
-import { step } from './step.js';
+import { drop, step } from './step.js';
 import { handles } from './tree.js';
 
 const AFTER_INTERRUPTION = { first: 2000, longest: 60_000 };
@@ -21,8 +23,9 @@ export function settleHook(
   outcome: HookOutcome,
   now: number,
 ): Accepted | undefined {
-  const atWork = hookAt(snapshot, hookStep);
-  if (!atWork) return undefined;
+  const found = hookAt(snapshot, hookStep);
+  if (!found) return undefined;
+  const atWork = unpaused(found);
   const hook = 'inDoubt' in outcome && outcome.inDoubt ? { ...atWork, inDoubt: true } : atWork;
   if (outcome.kind === 'failed')
     return (outcome.holds ? stopHook : fail)(machine, snapshot, hook, outcome.error, now);
@@ -100,7 +103,10 @@ export function interruptHook(
   { cause, crashed }: { cause: string; crashed?: boolean },
   now: number,
 ): Accepted {
-  const hook = crashed && machine.hooks.get(run.name)?.isWrite ? { ...run, inDoubt: true } : run;
+  const hook = {
+    ...unpaused(run),
+    ...(crashed && machine.hooks.get(run.name)?.isWrite && { inDoubt: true }),
+  };
   if (crashed && hook.failure?.crashed) return retry(machine, snapshot, hook, { error: cause, crashed }, now);
   const interruptions = (hook.failure?.interruptions ?? 0) + 1;
   const failure = { ...failureOf(hook, cause, now), interruptions, crashed };
@@ -116,18 +122,19 @@ function retry(
   now: number,
 ): Accepted {
   const policy = machine.hooks.get(hook.name);
-  if (!policy || hook.attempt >= policy.attempts)
-    return fail(
-      machine,
-      snapshot,
-      hook,
-      hook.attempt > 1 ? `${error} (tried ${hook.attempt} times)` : error,
-      now,
-    );
-  const delay =
-    after ?? backoff(hook.attempt, { first: policy.delay, longest: policy.maxDelay }, snapshot.id);
+  const { attempt } = hook;
+  const summary = attempt > 1 ? `${error} (tried ${attempt} times)` : error;
+  // A hook that may be ending the process is not left to do so for ever.
+  const goesOn = !crashed && isTriedWithoutEnd(machine, snapshot, hook, now);
+  if (!policy || (attempt >= policy.attempts && !goesOn)) return fail(machine, snapshot, hook, summary, now);
   const failure = { ...failureOf(hook, error, now), crashed };
-  return callAgain(snapshot, { ...hook, failure, attempt: hook.attempt + 1, notBefore: now + delay });
+  const notBefore = now + delayAfter(policy, attempt, after, snapshot.id);
+  const planned = callAgain(snapshot, { ...hook, failure, attempt: attempt + 1, notBefore });
+  if (attempt !== policy.attempts) return planned;
+  const event = { name: 'hook-failed', by: senderOf(hook.name) };
+  return andThen(planned, (next) =>
+    drop(machine, next, event, `${summary}. It goes on being tried, slowly`, now),
+  );
 }
 
 function failureOf({ failure }: HookRun, cause: string, now: number): HookFailure {

@@ -112,6 +112,10 @@ export interface HookRun {
   readonly formerly?: { readonly name: string; readonly run: number };
   /** Set from a call that did not succeed until one does. */
   readonly failure?: HookFailure;
+  /** How often in a row its call was put off, because the machine's hooks are paused. */
+  readonly pauses?: number;
+  /** The span of the step that started it, as W3C Trace Context writes one. Only while traces are exported. */
+  readonly traceparent?: string;
 }
 
 export interface HookFailure {
@@ -200,7 +204,8 @@ export type MessageEffect = { readonly to: Address; readonly data?: unknown; rea
 );
 
 export type Effect =
-  | { readonly kind: 'record'; readonly change: Change }
+  /** `payload` is the event's data. `data` is the instance's after the event, if that differs from before the step. */
+  | { readonly kind: 'record'; readonly change: Change; readonly payload?: unknown; readonly data?: unknown }
   | { readonly kind: 'hook'; readonly step: number; readonly hook: HookRun }
   | { readonly kind: 'timer'; readonly at: number }
   | MessageEffect

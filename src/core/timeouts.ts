@@ -12,6 +12,9 @@ import { afterFiring, areImplied, earliest, failureOf, isSameTimer, ruleOf, time
 /** A step is pure, so trying again helps only once the data or the code has changed. */
 const RETRY = { first: 10_000, longest: 3_600_000 };
 
+/** What the history calls a timer that could not be applied. */
+export const TIMER_FAILED = 'timeout-failed';
+
 type Timed = Pick<Snapshot, 'state' | 'enteredAt' | 'deadline' | 'timers' | 'problems'>;
 
 /** When a timer is next tried: at its time, or later if it has failed. */
@@ -130,5 +133,5 @@ export function failTimer(
     nextTry: now + backoff(tries, RETRY, snapshot.id),
     ...((snapshot.timers || machine.isNested) && { timer }),
   });
-  return earlier ? unchanged(next) : drop(machine, next, { name: 'timeout-failed', by: 'timer' }, cause, now);
+  return earlier ? unchanged(next) : drop(machine, next, { name: TIMER_FAILED, by: 'timer' }, cause, now);
 }

@@ -49,6 +49,18 @@ export function* definitionFaults(definition: MachineDefinition, tree: OpenTree)
   yield* secretFaults([], { data: dataSchemaOf(definition.data), secrets: definition.secrets });
   yield* eventFaults(definition);
   yield* hookFaults(definition, handled);
+  yield* deletionFaults(definition, [...nodes.values()].some(isFinal));
+}
+
+function* deletionFaults(
+  { retention, deleteCommand, commands = {} }: MachineDefinition,
+  canEnd: boolean,
+): Generator<Fault> {
+  yield* durationFaults(['retention'], retention);
+  if (retention !== undefined && !canEnd)
+    yield { path: ['retention'], message: 'would never apply, since no state at the top level is terminal' };
+  if (deleteCommand !== undefined && !Object.hasOwn(commands, deleteCommand))
+    yield { path: ['deleteCommand'], message: `${quote(deleteCommand)} is not a command` };
 }
 
 function* eventFaults(definition: MachineDefinition): Generator<Fault> {

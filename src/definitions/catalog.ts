@@ -139,8 +139,16 @@ export class Catalog {
     return stored?.machine === machine ? describeDefinition(machine, stored) : describeMachine(machine);
   }
 
-  /** Stores JSON or YAML as a new version, unless the newest is the same. Throws a `DefinitionError`. */
-  async define(name: string, text: string, by: string): Promise<Defined & Pick<Reading, 'file' | 'locate'>> {
+  /**
+   * Stores JSON or YAML as a new version, unless the newest is the same. Throws a `DefinitionError`.
+   * `checkChild` throws for a machine whose instances this one may not start.
+   */
+  async define(
+    name: string,
+    text: string,
+    by: string,
+    checkChild?: (machine: string) => void,
+  ): Promise<Defined & Pick<Reading, 'file' | 'locate'>> {
     this.refuseIfFixed(name, 'replaced');
     // The YAML parser is slow to load, and few processes need it.
     const { readDefinition } = await import('./read-definition.js');
@@ -150,6 +158,7 @@ export class Catalog {
     const { outbound } = this.services;
     const options = { name: () => name, variables: refused, earlier: this.endpointsOf(newest), outbound };
     const { file, locate } = readDefinition(text, options);
+    for (const child of childMachinesOf(file.states)) checkChild?.(child);
     return { ...(await this.store(name, file, by)), file, locate };
   }
 
@@ -239,4 +248,10 @@ export class Catalog {
     this.#compiled.set(key, stored);
     return stored;
   }
+}
+
+function childMachinesOf(states: MachineFile['states'] = {}): string[] {
+  return Object.values(states).flatMap((state) =>
+    [state?.children?.machine ?? [], childMachinesOf(state?.states)].flat(),
+  );
 }

@@ -44,7 +44,7 @@ export function fieldsUsedBy(document: MachineFile): {
 
 function compile(name: string, version: number, stored: StoredDefinition): Compiling & { machine: Machine } {
   const { document } = stored;
-  const { description, initial, data, transitions, hooks = {} } = document;
+  const { description, initial, data, retention, transitions, hooks = {} } = document;
   const [labels, secrets] = [listOf(document.labels), listOf(document.secrets)];
   const expressions = new ExpressionCompiler(secrets, () => machine);
   const compiling = { expressions, rules: new FieldRules(document, expressions.dataFields) };
@@ -57,6 +57,7 @@ function compile(name: string, version: number, stored: StoredDefinition): Compi
     description,
     initial,
     data,
+    retention,
     secrets: secrets.length > 0 ? secrets : undefined,
     onCreate: (step) => compiling.rules.refuseNearMisses(step, Object.keys(step.data ?? {})),
     states: compileStates(compiling, document.states, []),

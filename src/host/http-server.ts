@@ -1,23 +1,20 @@
 import { once } from 'node:events';
-import {
-  createServer,
-  type IncomingMessage,
-  type Server,
-  type ServerResponse,
-  STATUS_CODES,
-} from 'node:http';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../base/errors.js';
 import { MAX_BODY_BYTES, MAX_WAITING_REQUESTS } from '../base/limits.js';
 import type { Logger } from '../base/log.js';
 import { Budget, type Holding } from './budget.js';
-import type { HttpAnswer, HttpHandler } from './http-trigger.js';
+import { type HttpAnswer, type HttpHandler, problem } from './http-trigger.js';
+import type { TlsIdentity } from './tls.js';
 
 export interface HttpServerOptions {
   /** 0 picks a free one. */
   port: number;
   host: string;
+  tls?: TlsIdentity;
   handle: HttpHandler;
   log: Logger;
 }
@@ -39,7 +36,8 @@ const STALLED_DOWNLOAD_MS = 10 * 60_000;
 /** A Request cannot be built with these. */
 const FORBIDDEN_METHODS = new Set(['TRACE', 'TRACK']);
 
-export async function serveHttp({ port, host, handle, log }: HttpServerOptions): Promise<HttpServer> {
+export async function serveHttp({ port, host, tls, handle, log }: HttpServerOptions): Promise<HttpServer> {
+  const scheme = tls ? 'https' : 'http';
   const open = new Set<ServerResponse>();
   const bodies = new Budget(MAX_BUFFERED_BYTES);
   const answers = new Budget(MAX_BUFFERED_BYTES);
@@ -47,7 +45,7 @@ export async function serveHttp({ port, host, handle, log }: HttpServerOptions):
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<HttpAnswer> {
     const method = request.method ?? 'GET';
-    const url = urlOf(request);
+    const url = urlOf(scheme, request);
     if (!url) return problem(400, 'The Host header or the path is not valid.');
     if (FORBIDDEN_METHODS.has(method)) return problem(405, `${method} is not supported.`);
 
@@ -83,7 +81,9 @@ export async function serveHttp({ port, host, handle, log }: HttpServerOptions):
   }
 
   // Idle connections outlast those of common proxies, which otherwise reuse one just as it is closed.
-  const server = createServer({ keepAliveTimeout: 65_000, requestTimeout: 60_000 }, (request, response) => {
+  const timeouts = { keepAliveTimeout: 65_000, requestTimeout: 60_000 };
+  const server: Server = tls ? createTlsServer({ ...timeouts, ...tls }) : createServer(timeouts);
+  server.on('request', (request, response) => {
     serve(request, response)
       .then((content) => answer(response, content))
       .catch((error) => {
@@ -98,7 +98,7 @@ export async function serveHttp({ port, host, handle, log }: HttpServerOptions):
   );
 
   return {
-    url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    url: `${scheme}://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
     close: (graceMs = 0) => drain(server, open, graceMs),
   };
 }
@@ -129,8 +129,11 @@ async function drain(server: Server, open: Set<ServerResponse>, graceMs: number)
 }
 
 /** The app checks the Host header, so the URL must say what that header says and nothing else. */
-function urlOf({ url = '', headers: { host = 'localhost' } }: IncomingMessage): string | undefined {
-  const whole = `http://${host}${url}`;
+function urlOf(
+  scheme: string,
+  { url = '', headers: { host = 'localhost' } }: IncomingMessage,
+): string | undefined {
+  const whole = `${scheme}://${host}${url}`;
   return url.startsWith('/') && /^[\w.:[\]-]+$/.test(host) && URL.canParse(whole) ? whole : undefined;
 }
 
@@ -180,8 +183,13 @@ function whenClosed(response: ServerResponse): AbortSignal {
   return controller.signal;
 }
 
-function send(response: ServerResponse, { status, headers, body }: HttpAnswer, keepAlive: boolean): void {
+function send(
+  response: ServerResponse,
+  { status, headers, cookies, body }: HttpAnswer,
+  keepAlive: boolean,
+): void {
   if (response.headersSent) return;
+  if (cookies?.length) response.setHeader('set-cookie', cookies);
   const hasBody = status !== 204 && status !== 304 && response.req.method !== 'HEAD';
   if (hasBody) headers['content-length'] = String(body.length);
   if (!keepAlive) headers.connection = 'close';
@@ -198,12 +206,4 @@ async function sendStream(
     // A client may hang up once it has the part that it wanted.
     if (error.code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error;
   });
-}
-
-export function problem(status: number, detail: string): HttpAnswer {
-  return {
-    status,
-    headers: { 'content-type': 'application/problem+json', ...(status === 503 && { 'retry-after': '1' }) },
-    body: Buffer.from(JSON.stringify({ type: 'about:blank', title: STATUS_CODES[status], status, detail })),
-  };
 }

@@ -1,5 +1,7 @@
 import { join, resolve } from 'node:path';
+import { messageOf } from '../base/errors.js';
 import { loggerFromEnv } from '../base/log.js';
+import { withinTime } from '../base/time-limit.js';
 import { Database } from '../store/sqlite/database.js';
 import { DATA_FILE, DATA_SCHEMAS, lockDataFolder, refuseUnfinishedBackup } from './data-folder.js';
 import { directHttpHandler } from './direct-http.js';
@@ -7,8 +9,10 @@ import { CLIENT_BINDING, createEngine } from './engine/index.js';
 import { serveHttp } from './http-server.js';
 import type { HttpHandler } from './http-trigger.js';
 import { DEFAULT_ENTRY, loadApp } from './loader.js';
+import { withOwnFunctions } from './own-functions.js';
 import { chooseAddress, exportSettings } from './settings.js';
 import { startTimerTriggers } from './timer-triggers.js';
+import { readTlsIdentity } from './tls.js';
 
 export interface HostOptions {
   /** 0 picks a free one. Default: 7071. */
@@ -21,6 +25,9 @@ export interface HostOptions {
   machines?: readonly string[];
   /** The function app's entry point. Default: Statehouse's own. */
   entry?: string;
+  /** PEM files. With both, it serves HTTPS. */
+  tlsCert?: string;
+  tlsKey?: string;
 }
 
 export interface Host {
@@ -38,6 +45,7 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
   const log = loggerFromEnv();
   const folder = resolve(options.data ?? 'data');
   const listenOn = await chooseAddress(host);
+  const tls = await readTlsIdentity(options.tlsCert, options.tlsKey);
 
   const cleanups: ((graceMs: number) => unknown)[] = [];
   async function stop(graceMs: number): Promise<void> {
@@ -56,13 +64,19 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
     });
 
     const app = await loadApp({ entry, log, durableClient: () => CLIENT_BINDING });
-    const handle = directHttpHandler(app);
+    cleanups.push(() =>
+      withinTime(GRACE_MS, "The app's appTerminate hook", app.terminate()).catch((error: unknown) =>
+        log.warn('The app did not end cleanly', { error: messageOf(error) }),
+      ),
+    );
+    const statehouse = directHttpHandler(app);
+    const handle = withOwnFunctions(app, statehouse);
     const engine = createEngine({ db, app, entry, log });
     cleanups.push(engine.stop);
-    await checkHealth(handle);
+    await checkHealth(statehouse);
 
     // The engine starts after the last step that can fail, so a refused start runs no hook.
-    const server = await serveHttp({ port, host: listenOn.address, handle, log });
+    const server = await serveHttp({ port, host: listenOn.address, tls, handle, log });
     cleanups.push(server.close);
     engine.start();
     cleanups.push(startTimerTriggers(app, log).stop);

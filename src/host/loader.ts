@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import Module from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { messageOf } from '../base/errors.js';
+import { HTTP_FUNCTION } from '../base/http-function.js';
 import type { Logger } from '../base/log.js';
 import { type DirectCall, directCall } from './direct-call.js';
 import {
@@ -36,6 +37,8 @@ export interface FunctionApp {
   invoke(name: string, trigger: TypedData): Promise<TypedData | undefined>;
   /** As `invoke`, but the input and the result pass as they are, without the worker protocol's encoding. */
   call(name: string, input: unknown): Promise<unknown>;
+  /** Runs the app's `appTerminate` hooks. */
+  terminate(): Promise<void>;
 }
 
 export interface LoadOptions {
@@ -53,10 +56,13 @@ interface Registration extends AppFunction {
   clientNames: string[];
 }
 
+type AppHook = (context: { hookData: object }) => unknown;
+
 export const DEFAULT_ENTRY = fileURLToPath(new URL('../../functions/index.js', import.meta.url));
 
 // The SDK looks for its host once, and a module runs once, so what they register belongs to the process.
 const registrations = new Map<string, Registration>();
+const hooks = { appStart: [] as AppHook[], appTerminate: [] as AppHook[] };
 let model: ProgrammingModel | undefined;
 let intercepting = false;
 
@@ -88,6 +94,8 @@ export async function loadApp(options: LoadOptions): Promise<FunctionApp> {
     });
   };
   const directCalls = new Map<string, DirectCall>();
+  const hookData = {};
+  for (const hook of hooks.appStart) await hook({ hookData });
 
   return {
     functions: [...registrations.values()],
@@ -107,6 +115,9 @@ export async function loadApp(options: LoadOptions): Promise<FunctionApp> {
         directCalls.set(name, call);
       }
       return call(input);
+    },
+    async terminate() {
+      for (const hook of hooks.appTerminate) await hook({ hookData });
     },
   };
 }
@@ -130,8 +141,15 @@ function supplyCoreModule(log: Logger): void {
     setProgrammingModel(programmingModel: ProgrammingModel): void {
       model = programmingModel;
     },
-    registerHook(name: string): never {
-      throw new Error(`The embedded host does not support the "${name}" hook.`);
+    registerHook(name: string, hook: AppHook): { dispose(): void } {
+      if (name !== 'appStart' && name !== 'appTerminate')
+        throw new Error(`The embedded host does not support the "${name}" hook.`);
+      hooks[name].push(hook);
+      return {
+        dispose(): void {
+          hooks[name] = hooks[name].filter((each) => each !== hook);
+        },
+      };
     },
     log(level: SdkLogLevel, _category: string, message: string): void {
       logSdkMessage(log, level, message);
@@ -147,7 +165,7 @@ function registerFunction(metadata: FunctionMetadata, handler: Handler): void {
   const { name } = metadata;
   if (registrations.has(name.toLowerCase())) {
     const advice =
-      name === 'http'
+      name === HTTP_FUNCTION
         ? 'Call registerStatehouse once, in a file that is given to --app and not to --machines.'
         : 'Give your schedule or function another name.';
     throw new Error(`Two functions are named "${name}". ${advice}`);

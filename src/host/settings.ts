@@ -15,7 +15,11 @@ export async function chooseAddress(host: string): Promise<ListenAddress> {
   const found = name && (await lookup(name).catch(() => undefined));
   if (!found) throw new Error(`Cannot listen on "${host}": it is not an address or a known host name.`);
   const loopback = ipaddr.process(found.address).range() === 'loopback';
-  if (!loopback && !process.env.STATEHOUSE_CREDENTIALS?.trim()) {
+  if (
+    !loopback &&
+    !process.env.STATEHOUSE_CREDENTIALS?.trim() &&
+    !process.env.STATEHOUSE_OIDC_ISSUER?.trim()
+  ) {
     throw new Error(
       `Refusing to listen on ${host} without credentials: anyone who could reach it could control your servers. ` +
         'Set STATEHOUSE_CREDENTIALS to name:role:secret, such as admin:operator:<a long random secret>, ' +

@@ -33,9 +33,24 @@ export interface HttpData {
   method?: string;
   url?: string;
   params?: Record<string, string>;
+  cookies?: CookieData[];
   statusCode?: string;
   headers?: Record<string, string>;
   body?: TypedData;
+}
+
+type Nullable<Value> = { value?: Value | null } | null;
+
+export interface CookieData {
+  name: string;
+  value: string;
+  domain?: Nullable<string>;
+  path?: Nullable<string>;
+  expires?: Nullable<{ seconds: number }>;
+  maxAge?: Nullable<number>;
+  secure?: Nullable<boolean>;
+  httpOnly?: Nullable<boolean>;
+  sameSite?: 'lax' | 'strict' | 'explicitNone' | 'none';
 }
 
 export interface Binding {
@@ -44,6 +59,7 @@ export interface Binding {
   /** Of an HTTP trigger. */
   route?: string;
   methods?: string[];
+  authLevel?: string;
   /** Of a timer trigger. */
   schedule?: string;
   runOnStartup?: boolean;

@@ -37,5 +37,6 @@ export type { ErrorFormat } from './http/errors.js';
 export { parseInput, readBody, readJson, readQuery, requireBody } from './http/input.js';
 export { masked } from './http/json-answer.js';
 export { type Route, route } from './http/route.js';
-export type { AccessRule } from './roles.js';
+export { conditionalCallerOf } from './http/write-headers.js';
+export { type AccessRule, mayReach } from './roles.js';
 export type { Services } from './services.js';

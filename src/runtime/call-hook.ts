@@ -34,6 +34,7 @@ export interface HookCallOptions {
   /** Aborts the call, for an `abortable` hook that has been superseded. */
   readonly superseded?: AbortSignal;
   readonly slots?: HookSlots;
+  readonly traceparent?: string;
   /** Runs in place of the machine's own function. */
   readonly fake?: HookFunction;
 }
@@ -50,6 +51,7 @@ export async function callHook({
   fence,
   superseded,
   slots,
+  traceparent,
   fake,
 }: HookCallOptions): Promise<HookOutcome> {
   const hook = machine.hooks.get(run.name);
@@ -70,6 +72,7 @@ export async function callHook({
     attempt: run.attempt,
     runId: runIdOf(address, instance.incarnation, run),
     startedAt: run.startedAt ?? run.notBefore,
+    traceparent,
     signal: timeUp.signal,
     async assertCurrent(): Promise<void> {
       await fence().catch((error: unknown) => {

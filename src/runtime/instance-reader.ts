@@ -68,10 +68,18 @@ export class InstanceReader<State extends string = string, Data = unknown> {
     const { store } = this.runtime;
     const [counts, others] = await Promise.all([
       store.countByState(this.machine),
-      store.countAlsoActive(this.machine),
+      store.countLabelled(this.machine, 'also'),
     ]);
     const total = [...counts.values()].reduce((sum, count) => sum + count, 0);
     for (const [state, count] of others) counts.set(state, (counts.get(state) ?? 0) + count);
+    return { counts, total };
+  }
+
+  /** The same for the instances that have a problem. */
+  async countProblems(): Promise<{ counts: Map<string, number>; total: number }> {
+    const counts = await this.runtime.store.countLabelled(this.machine, 'problems');
+    const total = counts.get('') ?? 0;
+    counts.delete('');
     return { counts, total };
   }
 

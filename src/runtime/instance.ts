@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Change, hooksOf, type Snapshot } from '../core/index.js';
+import { countedIn, countedLabel } from '../store/counted-labels.js';
 import { entityFormat, migrateStored } from '../store/migrations/entities.js';
 import type { InstanceRow } from '../store/store.js';
 import { readStored } from '../store/stored-value.js';
@@ -23,7 +24,7 @@ export interface Instance<State extends string = string, Data = unknown> extends
   readonly reusesId?: boolean;
   /** Changes since the last history row. */
   readonly quietChanges?: number;
-  /** Encrypts the data in its stored verdicts, so that deleting the instance erases that too. */
+  /** Encrypts the data in its stored verdicts and history, so that deleting the instance erases that too. */
   readonly answerKey?: string;
 }
 
@@ -58,6 +59,8 @@ const hookRunSchema = z.object({
   notBefore: z.number(),
   startedAt: z.number().optional(),
   failure: z.object(since).optional(),
+  pauses: z.number().optional(),
+  traceparent: z.string().optional(),
 });
 
 const problemSchema = z.discriminatedUnion('kind', [
@@ -128,6 +131,8 @@ export const PARENT_LABEL = '$parent';
 export const PARENT_INCARNATION_LABEL = '$parentIncarnation';
 /** The label of an instance that has a problem. */
 export const PROBLEM_LABEL = '$problem';
+/** The label of an instance with a hook that waits for its machine's hooks to be resumed. */
+export const PAUSED_LABEL = '$paused';
 
 /** Changes whenever the instance does. It is the plain version, unless that could also mean another snapshot. */
 export function etagOf({ version, quietChanges, reusesId, incarnation }: Instance): string {
@@ -148,7 +153,12 @@ export function toRow(instance: Instance, labels: Record<string, string>, revisi
   const all = { ...labels };
   if (parent) all[PARENT_LABEL] = formatAddress(parent);
   if (parentIncarnation) all[PARENT_INCARNATION_LABEL] = parentIncarnation;
-  if (instance.problems || hooksOf(instance).some(({ failure }) => failure)) all[PROBLEM_LABEL] = 'true';
+  if (hooksOf(instance).some(({ pauses }) => pauses)) all[PAUSED_LABEL] = 'true';
+  if (instance.problems || hooksOf(instance).some(({ failure }) => failure)) {
+    all[PROBLEM_LABEL] = 'true';
+    for (const counted of ['', state, ...countedIn(labels, 'also')])
+      all[countedLabel('problems', counted)] = '';
+  }
   return {
     machine,
     id,

@@ -5,7 +5,7 @@ import { findProblem } from '../core/problems.js';
 import type { Instance } from './instance.js';
 import { InstanceReader } from './instance-reader.js';
 import { createIntent, eventIntent, type NewInstance, type OutgoingEvent } from './intents.js';
-import type { Intent } from './operations.js';
+import type { Descendant, Intent } from './operations.js';
 import { idempotentRequestId, type RequestOptions, RequestSender } from './request-sender.js';
 import { type Runtime, requireMachine, requireState } from './runtime.js';
 import { noSuchInstance, noSuchMachine, type Verdict } from './verdict.js';
@@ -73,8 +73,27 @@ export class Instances<State extends string = string, Data = unknown> extends In
     return acceptance && { reply: acceptance.reply, isDeferred: acceptance.isDeferred };
   }
 
-  delete(id: string, options: RequestOptions): Promise<Answer<State, Data>> {
-    return this.order(id, { kind: 'delete' }, options);
+  /** The descendants' deletions are sent in the same commit, and follow shortly. */
+  delete(
+    id: string,
+    options: RequestOptions,
+    descendants?: readonly Descendant[],
+  ): Promise<Answer<State, Data>> {
+    return this.order(id, { kind: 'delete', descendants }, options);
+  }
+
+  /** Moves an instance to a state, whatever its table says. */
+  move(
+    id: string,
+    { to, reason }: { to: string; reason: string },
+    options: RequestOptions,
+  ): Promise<Answer<State, Data>> {
+    return this.order(id, { kind: 'move', to, reason }, options);
+  }
+
+  /** Makes the calls that were put off while the machine's hooks were paused. */
+  resume(id: string, options: RequestOptions): Promise<Answer<State, Data>> {
+    return this.order(id, { kind: 'resume' }, options);
   }
 
   /** Tries the instance's failed work again now. */

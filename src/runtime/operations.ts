@@ -25,6 +25,17 @@ export const childEndSchema = addressSchema.extend({
   data,
 });
 
+/** An instance that is deleted along with its parent. */
+export interface Descendant {
+  readonly machine: string;
+  readonly id: string;
+  readonly incarnation: string;
+  readonly descendants: readonly Descendant[];
+}
+const descendantsSchema: z.ZodType<readonly Descendant[]> = z.lazy(() =>
+  z.array(addressSchema.extend({ incarnation: z.string(), descendants: descendantsSchema })),
+);
+
 const intentSchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('create'),
@@ -45,7 +56,9 @@ const intentSchema = z.discriminatedUnion('kind', [
     inChart,
   }),
   z.object({ kind: z.literal('child-ended'), child: childEndSchema }),
-  z.object({ kind: z.literal('delete') }),
+  z.object({ kind: z.literal('delete'), descendants: descendantsSchema.optional() }),
+  z.object({ kind: z.literal('move'), to: z.string(), reason: z.string() }),
+  z.object({ kind: z.literal('resume') }),
   z.object({
     kind: z.literal('migrate'),
     from: z.number().optional(),
@@ -74,6 +87,8 @@ export const requestSchema = z.object({
   by: z.string(),
   /** The HTTP request that led to it, for logs. */
   trace: z.string().optional(),
+  /** The span that led to it, while traces are exported. */
+  traceparent: z.string().optional(),
   /** Set when the id comes from an Idempotency-Key: a digest of what was asked. */
   fingerprint: z.string().optional(),
   /** With a fingerprint: a signature of the request's secrets, which the fingerprint leaves out. */
@@ -129,6 +144,9 @@ export const hookResultSchema = z.object({
   cause: z.string().optional(),
   /** The activity itself failed, as it does when its process ends. */
   crashed: z.boolean().optional(),
+  /** The call was not made, since the machine's hooks are paused. */
+  isPaused: z.boolean().optional(),
+  traceparent: z.string().optional(),
   /** When the reporting process started. An earlier one may have made a call that was due before that. */
   startedAt: z.number().optional(),
   at: z.number().optional(),

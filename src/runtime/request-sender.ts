@@ -19,12 +19,16 @@ export interface RequestOptions {
   readonly by: string;
   /** The HTTP request's id, for logs. */
   readonly trace?: string;
+  /** The span that led to it, while traces are exported. */
+  readonly traceparent?: string;
   /** A repeat with the same key gets the first answer and has no effect. */
   readonly idempotencyKey?: string;
   /** Refuse with 412 unless `etagOf` the instance is one of these. */
   readonly ifMatch?: string[];
   /** Refuse with 412 unless the instance is in one of these states. */
   readonly ifState?: string[];
+  /** Refuse with 404 if another instance has the id by then. */
+  readonly ifIncarnation?: string;
 }
 
 /** The request is durably queued and will be handled, but its verdict did not come in time. Answer 202. */
@@ -151,12 +155,12 @@ function requestFor(
   secrets: Secrets,
 ): Request {
   checkData(intent);
-  const { by, trace, idempotencyKey: key, ifMatch, ifState } = options;
-  // Sealed text is random, and the newest version may change between repeats, so the fingerprint leaves both out.
+  const { by, trace, traceparent, idempotencyKey: key, ifMatch, ifState, ifIncarnation } = options;
+  // Sealed text is random, and the newest version or the descendants may change between repeats.
   const fingerprint =
     key === undefined
       ? undefined
-      : digest(maskSealed(JSON.stringify({ ...intent, machineVersion: undefined })));
+      : digest(maskSealed(JSON.stringify({ ...intent, machineVersion: undefined, descendants: undefined })));
   const plain = key === undefined ? '[]' : secretsIn(intent, secrets);
   const id = key === undefined ? randomUUID() : idempotentRequestId(key);
   const { machine, id: instanceId } = address;
@@ -168,10 +172,12 @@ function requestFor(
     intent,
     by,
     trace,
+    traceparent,
     fingerprint,
     secretsSignature: plain === '[]' ? undefined : secrets.sign(plain),
     ifMatch,
     ifState,
+    ifIncarnation,
     echo,
   };
 }

@@ -22,8 +22,23 @@ export interface TelemetryEvents {
   /** A history row was stored. */
   change: [change: Change, instance: Address];
   hook: [call: { machine: string; hook: string; outcome: HookOutcome['kind']; ms: number }];
-  timeout: [timeout: { machine: string; lateMs: number }];
+  timeout: [timeout: { machine: string; state: string; timer: string; lateMs: number }];
   http: [request: { method: string; status: number; ms: number }];
+}
+
+export type SpanAttributes = Readonly<Record<string, string | number | undefined>>;
+
+/** A span is named as it ends, when its outcome is known. One that never ends is not exported. */
+export interface Span {
+  readonly traceparent: string;
+  end(name: string, attributes: SpanAttributes, hasFailed?: boolean): void;
+}
+
+export interface Tracer {
+  /** `parent` is a `traceparent`. Without a valid one, a new trace begins. */
+  start(kind: 'server' | 'internal' | 'client', parent: string | undefined): Span;
+  /** Exports what is left. */
+  stop(): Promise<void>;
 }
 
 /** What the entity, the activity and the client share within one process. */
@@ -38,6 +53,8 @@ export interface Runtime {
   readonly waiters: Waiters;
   readonly hookSlots: HookSlots;
   readonly telemetry: EventEmitter<TelemetryEvents>;
+  /** Only while traces are exported. */
+  readonly tracer?: Tracer;
   readonly log: Logger;
 }
 

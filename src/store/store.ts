@@ -25,8 +25,8 @@ export interface InstanceIndex {
   listInstances(machine: string, query: InstanceQuery): Promise<Page<InstanceRow>>;
   /** By each row's `state`, so every instance counts once. States with no instance are left out. */
   countByState(machine: string): Promise<Map<string, number>>;
-  /** The same for the other states that instances are in. See also-active.ts. */
-  countAlsoActive(machine: string): Promise<Map<string, number>>;
+  /** The same by the states that labels of this kind name. See counted-labels.ts. */
+  countLabelled(machine: string, kind: Counted): Promise<Map<string, number>>;
   /** By rising version. */
   listHistory(machine: string, id: string, incarnation: string, query: HistoryQuery): Promise<HistoryRow[]>;
   getVerdict(machine: string, id: string, requestId: string): Promise<StoredVerdict | undefined>;
@@ -40,6 +40,8 @@ export interface InstanceIndex {
   /** Removes verdicts, tombstones of deleted instances and (if asked) history and feed rows older than given. */
   expire(before: { verdicts: number; history?: number }): Promise<void>;
 }
+
+export type Counted = 'also' | 'problems';
 
 export interface Publication {
   machine: string;
@@ -88,6 +90,8 @@ export interface HistoryRow extends Change {
   incarnation: string;
   /** With 2, the change's id covers its time too. Rows of 0.1.0 keep the ids that subscribers have seen. */
   idFormat?: 2;
+  /** Encrypted with the instance's own key. See runtime/change-details.ts. */
+  details?: string;
 }
 
 export interface HistoryQuery {
@@ -95,7 +99,7 @@ export interface HistoryQuery {
   limit: number;
 }
 
-export interface FeedRow extends HistoryRow {
+export interface FeedRow extends Omit<HistoryRow, 'details'> {
   machine: string;
   id: string;
 }

@@ -53,7 +53,9 @@ export class MemoryDriver {
     );
     for (const report of reports) if (report.kind === 'parked') throw report.error;
     this.entities.set(formatAddress(address), this.flush(state));
-    const changes = state.history.map(({ incarnation: _incarnation, trace: _trace, ...change }) => change);
+    const changes = state.history.map(
+      ({ incarnation: _incarnation, trace: _trace, details: _details, ...change }) => change,
+    );
     this.onCommit({ state, changes, reports });
   }
 

@@ -154,6 +154,11 @@ export class TestInstance<M extends Machine = Machine> {
     await this.request({ kind: 'dismiss' });
   }
 
+  /** As an operator's move. */
+  async move(to: StateOf<M>, reason: string): Promise<void> {
+    await this.request({ kind: 'move', to, reason });
+  }
+
   async migrate<To extends Machine>(
     to: To,
     states: Partial<Record<StateOf<M>, StateOf<To>>> = {},

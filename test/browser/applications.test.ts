@@ -7,6 +7,7 @@ import {
   expectState,
   expectTexts,
   fact,
+  keepPicture,
   launchChromium,
   openPage,
   submit,
@@ -28,7 +29,7 @@ const openApp = (id: string) =>
 test("a failed job's tree leads through its task and attempt to the process and its stderr", async () => {
   const input = join(cluster.folder(), 'in.txt');
   writeFileSync(input, 'one line\n');
-  const mapper = "echo '<b>坏了</b>' >&2; exit 3";
+  const mapper = "seq 100 >&2; printf '\\033[31m<b>坏了</b>\\033[0m' >&2; exit 3";
   const app = await cluster.submitJob({
     input,
     output: join(cluster.folder(), 'out'),
@@ -38,6 +39,7 @@ test("a failed job's tree leads through its task and attempt to the process and 
   });
   const page = await openApp(app);
   await expectTexts(fact(page, 'Result'), ['FAILED']);
+  await expectTexts(page.locator('.title .pill.bad'), ['FINISHED']);
 
   const below = (...kinds: string[]) =>
     page.locator(`.family${kinds.map((kind) => ` > ul > li[data-key^="yarn-${kind}/"]`).join('')} > .twig`);
@@ -51,7 +53,12 @@ test("a failed job's tree leads through its task and attempt to the process and 
   expect(await process.count()).toBe(0);
   await page.keyboard.press('Enter');
   await process.getByRole('link').click();
-  await expectTexts(page.locator('figure pre'), [expect.stringContaining('<b>坏了</b>')]);
+  await expectTexts(page.locator('figure pre'), [expect.stringMatching(/100\n<b>坏了<\/b>\s*$/)]);
+  await expectTexts(page.locator('.title .pill.bad'), ['DONE']);
+  const [box, text] = await Promise.all(
+    ['.tail', '.tail pre'].map((name) => page.locator(name).boundingBox()),
+  );
+  expect([text!.y < box!.y, Math.round(text!.y + text!.height - box!.y - box!.height)]).toEqual([true, 0]);
   await expectTexts(fact(page, 'Exit code'), ['3']);
 });
 
@@ -66,4 +73,21 @@ test('a running application is killed, and then deleted', async () => {
   await submit(page, 'Delete');
   await expectTexts(page.locator('h1'), ['Applications']);
   expect((await cluster.get(`/ws/v1/cluster/apps/${app}`)).status).toBe(404);
+});
+
+test('a running job shows its progress, what its tasks report and its counters', async () => {
+  const folder = cluster.folder();
+  writeFileSync(join(folder, 'in.txt'), 'fast\nslow\n');
+  const mapper =
+    'echo reporter:counter:Mine,Seen,1 >&2; if grep -q slow; then echo reporter:status:Halfway >&2; sleep 600; fi';
+  const page = await openApp(
+    await cluster.submitJob({ input: join(folder, 'in.txt'), output: join(folder, 'out'), mapper, maps: 2 }),
+  );
+  await expectTexts(fact(page, 'Maps'), ['1 of 2 done']);
+  await expectTexts(fact(page, 'Tasks report'), [expect.stringContaining('Halfway')]);
+  await expectTexts(fact(page, 'Counters'), [expect.stringContaining('Mine Seen 1')]);
+  expect(Number(await page.getByLabel('Progress of the maps').getAttribute('value'))).toBeGreaterThanOrEqual(
+    1,
+  );
+  await keepPicture(page, 'job');
 });

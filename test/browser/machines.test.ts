@@ -22,7 +22,7 @@ let api: ReturnType<typeof httpClient>;
 
 beforeAll(async () => {
   const env = {
-    STATEHOUSE_CREDENTIALS: `olga:operator:${SECRET},rita:reader:reader-secret,ci:operator:ci-secret`,
+    STATEHOUSE_CREDENTIALS: `olga:operator:${SECRET},rita:reader:reader-secret,ci:operator:ci-secret,shop:sender/approval:shop-secret`,
   };
   [browser, service] = await Promise.all([launchChromium(), startService({ env, machines: SHIPMENT_FILE })]);
   api = httpClient(`${service.url}/api`, { authorization: 'Bearer ci-secret' });
@@ -67,6 +67,29 @@ test('a reader logs in to the page that was linked, sees no action, and logs out
   await button(page, 'Log in').waitFor();
   await page.reload();
   await button(page, 'Log in').waitFor();
+});
+
+test('Back, in a tab that showed another page at the logout, does not log in again', async () => {
+  const page = await asOperator('/');
+  await button(page, 'Log out').waitFor();
+  const other = await page.context().newPage();
+  await other.goto(service.url);
+  await button(other, 'Log out').waitFor();
+  await other.goto(`${service.url}/health`);
+  await button(page, 'Log out').click();
+  await other.goBack();
+  await button(other, 'Log in').waitFor();
+  await page.reload();
+  await button(page, 'Log in').waitFor();
+});
+
+test("a limited sender logs in with a token, and gets only its own machine's events", async () => {
+  await api.post('/machines/approval/instances', { id: 'sent' });
+  const page = await openPage(browser, `${service.url}/#/machines/approval/instances/sent`);
+  await logIn(page, '', 'shop-secret');
+  await expectTexts(page.locator('.controls button'), ['submit', 'Send with data…']);
+  await expectTexts(page.locator('nav a'), ['Overview', expect.stringMatching(/^approval/)]);
+  await api.delete('/machines/approval/instances/sent');
 });
 
 test('an instance is created, takes a pick and data, and is deleted', async () => {

@@ -53,6 +53,8 @@ test('a server goes from enrolment to active with the buttons alone', async () =
   // The installer finds its node by the ports that this creates.
   await button(page, 'inspect').click();
   await expectTexts(page.locator('.timeline .pill').nth(1), ['inspecting']);
+  await expectTexts(fact(page, 'Ports').locator('code'), bmc.macs);
+  await expectTexts(events(page), expect.arrayContaining(['adopt…']));
   await button(page, 'provide…').click();
   await submit(page, 'provide');
   await expectState(page, 'available');
@@ -87,6 +89,7 @@ test('a server goes from enrolment to active with the buttons alone', async () =
     ].reverse(),
   );
   expect(await page.locator('pre').textContent()).toContain('"redfish_password": "******"');
+  await expectTexts(events(page), ['rebuild…', 'undeploy…', 'service…']);
 });
 
 test('a server that never calls back counts down and fails, with no reload', async () => {
@@ -127,22 +130,50 @@ test('a server that never calls back counts down and fails, with no reload', asy
 test('a teardown asks first, starts on Cancel, and is refused if the node has changed since', async () => {
   const uuid = await ironic.node({ name: 'db-1' }, 'manage', 'provide', 'active');
   const page = await openNode(uuid);
-  await button(page, 'delete…').click();
-  expect(await page.getByRole('dialog').textContent()).toContain('Tear down db-1?');
+  await button(page, 'undeploy…').click();
+  expect(await page.getByRole('dialog').textContent()).toContain('Undeploy db-1?');
   await page.keyboard.press('Enter');
   await page.getByRole('dialog').waitFor({ state: 'detached' });
   expect((await ironic.show(`nodes/${uuid}`)).provision_state).toBe('active');
 
-  await button(page, 'delete…').click();
+  await button(page, 'undeploy…').click();
   await ironic.drive(uuid, 'rebuild');
-  await submit(page, 'delete');
-  await expectTexts(page.getByRole('dialog').getByRole('alert'), [expect.stringMatching(/version/)]);
+  await submit(page, 'undeploy');
+  await expectTexts(page.getByRole('dialog').getByRole('alert'), [
+    expect.stringMatching(/has changed.*rebuild, by local/s),
+  ]);
   expect((await ironic.show(`nodes/${uuid}`)).provision_state).toBe('active');
 
-  await submit(page, 'Cancel');
-  await button(page, 'delete…').click();
-  await submit(page, 'delete');
+  await submit(page, 'undeploy anyway');
   await expectState(page, 'available');
+});
+
+test('a question left open does not cut the power of a server that was deployed meanwhile', async () => {
+  const uuid = await ironic.node({}, 'manage', 'provide');
+  const page = await openNode(uuid);
+  await button(page, 'Power on').click();
+  await button(page, 'Power off…').click();
+  await ironic.drive(uuid, 'active');
+  await submit(page, 'Power off');
+  await expectTexts(page.getByRole('dialog').getByRole('alert'), [
+    expect.stringContaining('It is now in active'),
+  ]);
+  expect(await ironic.show(`nodes/${uuid}`)).toMatchObject({
+    power_state: 'power on',
+    target_power_state: null,
+  });
+});
+
+test('a deploy that is refused does not save its image', async () => {
+  const fields = { driver: 'redfish', deploy_interface: 'ramdisk', driver_info: lab.add().driverInfo, instance_info: { boot_iso: ISO } };
+  const uuid = await ironic.node(fields, 'manage', 'provide');
+  await ironic.patch(`nodes/${uuid}`, [add('/maintenance', true)]);
+  const page = await openNode(uuid);
+  await button(page, 'deploy…').click();
+  await field(page, 'Boot ISO').fill('http://images.example/other.iso');
+  await submit(page, 'deploy');
+  await expectTexts(page.getByRole('dialog').getByRole('alert'), [expect.stringContaining('maintenance')]);
+  expect((await ironic.show(`nodes/${uuid}`)).instance_info).toEqual({ boot_iso: ISO });
 });
 
 test('work in progress can be cancelled', async () => {
@@ -179,7 +210,8 @@ test('an edit keeps the masked password, and shows refusals as Ironic words them
   await submit(page, 'Start');
   await expectTexts(fact(page, 'Maintenance'), ['<b>风扇</b> "broken"']);
   await button(page, 'Remove node…').click();
-  await submit(page, 'Delete');
+  expect(await page.getByRole('dialog').textContent()).toContain('if it is running it keeps running');
+  await submit(page, 'Remove');
   await expectTexts(page.locator('h1'), ['Nodes']);
   expect((await ironic.get(`nodes/${uuid}`)).status).toBe(404);
 });

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { MAX_PAGE_BYTES } from '../../src/base/limits.js';
-import { alsoActiveIn, isInState } from '../../src/store/also-active.js';
+import { countedIn, isInState } from '../../src/store/counted-labels.js';
 import {
   BadCursorError,
+  type Counted,
   type FeedRow,
   type HistoryQuery,
   type HistoryRow,
@@ -110,10 +111,10 @@ export class MemoryStore implements Store {
     return counts;
   }
 
-  async countAlsoActive(machine: string): Promise<Map<string, number>> {
+  async countLabelled(machine: string, kind: Counted): Promise<Map<string, number>> {
     const counts = new Map<string, number>();
     for (const { labels } of this.allRows().filter((row) => row.machine === machine))
-      for (const state of alsoActiveIn(labels)) counts.set(state, (counts.get(state) ?? 0) + 1);
+      for (const state of countedIn(labels, kind)) counts.set(state, (counts.get(state) ?? 0) + 1);
     return counts;
   }
 

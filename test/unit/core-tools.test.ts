@@ -48,7 +48,7 @@ describe('the functions that `main` registers', () => {
 
   test('have names and bindings that the host accepts', () => {
     const names = functions.map(({ name }) => name.toLowerCase());
-    expect(names).toEqual(expect.arrayContaining(['http', 'instance', 'sweep']));
+    expect(names).toEqual(expect.arrayContaining(['zz-statehouse', 'instance', 'sweep']));
     expect(new Set(names).size).toBe(names.length);
     for (const { name, bindings } of functions) {
       expect(name).toMatch(/^(?!host$)[a-z][\w-]{0,127}$/i);

@@ -1,25 +1,38 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
 import { listText } from '../../base/env.js';
-import { type Principal, ROLES } from '../../kit/roles.js';
+import { machineNameFault } from '../../core/value-faults.js';
+import { type Grant, type Principal, ROLES } from '../../kit/roles.js';
 
-export interface Credential extends Principal {
+export type Identity = Pick<Principal, 'name' | 'grants'>;
+
+export interface Credential extends Identity {
   readonly secretHash: Buffer;
+}
+
+/** A role, perhaps with machines, each after a slash: `sender/order/invoice`. Undefined for anything else. */
+export function grantIn(text: string): Grant | undefined {
+  const [first, ...machines] = text.split('/').map((part) => part.trim());
+  const role = z.enum(ROLES).safeParse(first?.toLowerCase()).data;
+  if (!role || machines.some(machineNameFault)) return undefined;
+  return machines.length > 0 ? { role, machines } : { role };
 }
 
 /** `name:role:secret`, separated by commas. No message repeats an entry, since it may hold a secret. */
 export const credentialsText = listText.transform((entries, context) => {
   const credentials: Credential[] = [];
   for (const [index, entry] of entries.entries()) {
-    const [, name, roleText, secret] = /^([^:]+?)\s*:\s*(\w+)\s*:\s*(.+)$/.exec(entry) ?? [];
-    const role = z.enum(ROLES).safeParse(roleText?.toLowerCase()).data;
-    if (!name || !role || !secret) {
-      context.addIssue(`entry ${index + 1} must be name:role:secret, with the role ${ROLES.join(', ')}`);
+    const [, name, roleText = '', secret] = /^([^:]+?)\s*:([^:]+):\s*(.+)$/.exec(entry) ?? [];
+    const grant = grantIn(roleText);
+    if (!name || !grant || !secret) {
+      context.addIssue(
+        `entry ${index + 1} must be name:role:secret, with the role ${ROLES.join(', ')}. Machines may follow the role, each after a slash: sender/order/invoice`,
+      );
     } else if (credentials.some(({ secretHash }) => secretHash.equals(hashOf(secret)))) {
       context.addIssue(
         `entry ${index + 1} has the secret of an earlier one, so a bearer token would name both`,
       );
-    } else credentials.push({ name, role, secretHash: hashOf(secret) });
+    } else credentials.push({ name, grants: [grant], secretHash: hashOf(secret) });
   }
   return credentials;
 });
@@ -28,14 +41,14 @@ export const credentialsText = listText.transform((entries, context) => {
 export function authenticate(
   credentials: readonly Credential[],
   authorization: string,
-): Principal | undefined {
+): Identity | undefined {
   const [, scheme, value] = /^\s*(basic|bearer)\s+(.+?)\s*$/i.exec(authorization) ?? [];
   if (!scheme || !value) return undefined;
   const isBasic = scheme.toLowerCase() === 'basic';
   const [name, ...rest] = isBasic ? Buffer.from(value, 'base64').toString().split(':') : [undefined, value];
   const hash = hashOf(rest.join(':'));
   const match = credentials.find(({ secretHash }) => timingSafeEqual(secretHash, hash));
-  return match && (!isBasic || match.name === name) ? { name: match.name, role: match.role } : undefined;
+  return match && (!isBasic || match.name === name) ? { name: match.name, grants: match.grants } : undefined;
 }
 
 function hashOf(secret: string): Buffer {

@@ -1,29 +1,29 @@
 import { randomUUID } from 'node:crypto';
 import { Hono } from 'hono';
+import { routePath } from 'hono/route';
 import { MAX_BODY_BYTES } from '../../base/limits.js';
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
 import { type ApiContext, type ApiEnv, loggedPath } from '../../kit/http/context.js';
 import { type ErrorFormat, renderError } from '../../kit/http/errors.js';
 import type { AccessRule } from '../../kit/roles.js';
-import type { Runtime } from '../../runtime/runtime.js';
-import { authorize } from './authorize.js';
-import type { Credential } from './credentials.js';
+import type { Runtime, Tracer } from '../../runtime/runtime.js';
+import { type Access, authorize } from './authorize.js';
 
 export interface HttpParts {
   readonly routes: readonly Hono<ApiEnv>[];
-  readonly access: readonly AccessRule[];
+  readonly access: Access;
   readonly errorFormats: readonly ErrorFormat[];
-  readonly credentials: readonly Credential[];
 }
 
 const HEALTH: AccessRule = { method: 'GET', path: /^\/health$/, needs: 'anyone' };
 
 /** Puts every route behind the same authentication, limits and error handling. */
-export function createHttpApp({ store, log, telemetry }: Runtime, parts: HttpParts): Hono<ApiEnv> {
+export function createHttpApp({ store, log, telemetry, tracer }: Runtime, parts: HttpParts): Hono<ApiEnv> {
   const app = new Hono<ApiEnv>({ strict: false });
-  const rules = [HEALTH, ...parts.access];
+  const access = { ...parts.access, rules: [HEALTH, ...parts.access.rules] };
 
+  if (tracer) app.use((c, next) => traced(tracer, c, next));
   app.use(async (c, next) => {
     const began = performance.now();
     const requestId = /^[\w.-]{1,64}$/.exec(c.req.header('x-request-id') ?? '')?.[0] ?? randomUUID();
@@ -44,8 +44,8 @@ export function createHttpApp({ store, log, telemetry }: Runtime, parts: HttpPar
       by: c.get('principal')?.name,
     });
   });
-  app.use((c, next) => {
-    c.set('principal', authorize(c, parts.credentials, rules));
+  app.use(async (c, next) => {
+    c.set('principal', await authorize(c, access));
     if (c.env.body.length > MAX_BODY_BYTES)
       throw new Problem(413, 'too-large', `The body is over the limit of ${MAX_BODY_BYTES} bytes.`);
     return next();
@@ -60,6 +60,26 @@ export function createHttpApp({ store, log, telemetry }: Runtime, parts: HttpPar
   app.onError((error, c) => renderError(error, c, parts.errorFormats, log));
   app.notFound((c) => renderError(noRoute(app, c), c, parts.errorFormats, log));
   return app;
+}
+
+/** A read leads to nothing, and a dashboard or a probe makes one every second. So it only joins a trace. */
+async function traced(tracer: Tracer, c: ApiContext, next: () => Promise<void>): Promise<void> {
+  const { method } = c.req;
+  const parent = c.req.header('traceparent');
+  const span =
+    parent === undefined && (method === 'GET' || method === 'HEAD')
+      ? undefined
+      : tracer.start('server', parent);
+  c.set('traceparent', span?.traceparent);
+  await next();
+  // The route and not the path, which may hold a key.
+  const route = routePath(c);
+  const { status } = c.res;
+  span?.end(
+    `${method} ${route}`,
+    { 'http.request.method': method, 'http.route': route, 'http.response.status_code': status },
+    status >= 500,
+  );
 }
 
 function noRoute(app: Hono<ApiEnv>, c: ApiContext): Problem {

@@ -14,7 +14,8 @@ import {
 } from '../machines/flags.js';
 import { describeState, fromNow, roughly } from '../machines/show.js';
 
-type ListFlags = FilterFlags & JsonFlag & { limit?: number; counts?: boolean; versions?: boolean };
+type ListFlags = FilterFlags &
+  JsonFlag & { limit?: number; count?: boolean; counts?: boolean; versions?: boolean };
 
 const FILTERS = ['state', 'longerThan', 'label', 'parent', 'problem', 'limit'] as const;
 
@@ -23,6 +24,7 @@ export function register(program: Command): void {
     .description("list the machines, or one machine's instances")
     .argument('[machine]')
     .option('--limit <number>', 'at most this many, oldest first', wholeNumber)
+    .addOption(new Option('--count', 'how many instances match').conflicts(['limit', 'counts', 'versions']))
     .addOption(
       new Option('--counts', 'how many instances are in each state').conflicts([...FILTERS, 'versions']),
     )
@@ -31,24 +33,37 @@ export function register(program: Command): void {
   withJsonFlag(command).action(async (name: string | undefined, flags: ListFlags) => {
     const client = await connect();
     if (name === undefined) return listMachines(client, flags);
+    if (flags.count) return countMatches(client.machine(name), flags);
     const list = flags.counts ? listCounts : flags.versions ? listVersions : listInstances;
     return list(client.machine(name), flags);
   });
 }
 
 async function listMachines(client: Client, flags: ListFlags): Promise<void> {
-  if (flags.counts || flags.versions || FILTERS.some((flag) => flags[flag] !== undefined))
+  if (flags.count || flags.counts || flags.versions || FILTERS.some((flag) => flags[flag] !== undefined))
     throw new CliError('Name a machine, as in: statehouse list <machine> [options]', EXIT.invalid);
   const items = await client.machines();
-  const rows = items.map(({ name, version, description }) => [name, version, description ?? '']);
+  const rows = items.map(({ name, version, description = '', paused }) => [
+    name,
+    version,
+    paused ? `(hooks paused) ${description}` : description,
+  ]);
   print(flags, { items }, () => table(['machine', 'version', 'description'], rows));
 }
 
 async function listCounts(machine: MachineClient, flags: ListFlags): Promise<void> {
   const counted = await machine.counts();
-  print(flags, counted, () =>
-    table(['state', 'instances'], [...Object.entries(counted.counts), ['(all)', counted.total]]),
+  const { counts, total, problems } = counted;
+  const failing = new Map([...Object.entries(problems?.counts ?? {}), ['(all)', problems?.total]]);
+  const rows = [...Object.entries(counts), ['(all)', total] as const].map(([state, amount]) =>
+    problems ? [state, amount, failing.get(state) ?? 0] : [state, amount],
   );
+  print(flags, counted, () => table(['state', 'instances', ...(problems ? ['problems'] : [])], rows));
+}
+
+async function countMatches(machine: MachineClient, flags: ListFlags): Promise<void> {
+  const counted = await machine.count(filterOf(flags));
+  print(flags, counted, () => `${counted.complete ? '' : 'At least '}${counted.count}`);
 }
 
 async function listVersions(machine: MachineClient, flags: ListFlags): Promise<void> {

@@ -1,31 +1,25 @@
 import type { Command } from 'commander';
 import { EXIT } from '../../base/exit-codes.js';
-import type { MachineClient } from '../../client/machine-client.js';
+import type { Client } from '../../client/client.js';
+import type { BulkResult } from '../../features/machines/bulk-schemas.js';
+import { CliError, withJsonFlag } from '../../kit/cli/output.js';
 import {
-  CliError,
-  count,
-  type JsonFlag,
-  print,
-  progress,
-  table,
-  withJsonFlag,
-} from '../../kit/cli/output.js';
+  type BulkFlags,
+  hasFilter,
+  printResults,
+  targetsOf,
+  withBulkFlags,
+  withProgress,
+} from '../machines/bulk.js';
 import { type DataFlags, dataOf, withDataFlags } from '../machines/data.js';
-import {
-  connect,
-  type FilterFlags,
-  filterOf,
-  wholeNumber,
-  withExamples,
-  withFilterFlags,
-} from '../machines/flags.js';
+import { collect, connect, wholeNumber, withExamples } from '../machines/flags.js';
 import { showInstance } from '../machines/show.js';
+import { resumably } from '../machines/unfinished-run.js';
 import { checkWait, type WaitFlags, withWaitFlags } from '../machines/wait.js';
 
-interface SendFlags extends DataFlags, FilterFlags, WaitFlags, JsonFlag {
+interface SendFlags extends DataFlags, BulkFlags, WaitFlags {
   readonly to?: string;
-  readonly all?: boolean;
-  readonly dryRun?: boolean;
+  readonly id?: string[];
   readonly ifVersion?: number;
   readonly ifMatch?: string;
   readonly idempotencyKey?: string;
@@ -44,9 +38,7 @@ export function register(program: Command): void {
   withWaitFlags(command)
     .option('--if-version <number>', 'refuse if the instance has changed since this version', wholeNumber)
     .option('--if-match <etag>', 'the same, with the etag that get --json shows');
-  withFilterFlags(command.optionsGroup('For every match:'))
-    .option('--all', 'every instance of the machine')
-    .option('--dry-run', 'show what would happen, and send nothing');
+  withBulkFlags(command).option('--id <id>', 'this instance, in place of a filter; may be repeated', collect);
   withExamples(
     command,
     'send approval trip-42 approve --set approver=kim',
@@ -60,11 +52,11 @@ async function send(
   second: string | undefined,
   flags: SendFlags,
 ): Promise<void> {
-  const { to, ifVersion, ifMatch, idempotencyKey, all, state, longerThan, label, parent, problem } = flags;
-  const isForMany = [all, state, longerThan, label, parent, problem].some((flag) => flag !== undefined);
+  const { to, ifVersion, ifMatch, idempotencyKey } = flags;
+  const isForMany = hasFilter(flags) || flags.id !== undefined;
   if (isForMany === (second !== undefined))
     throw new CliError(
-      'Give either an id and an event, or an event and a filter (--state, --longer-than, --label or --all).',
+      'Give either an id and an event, or an event and a filter (--state, --longer-than, --label, --id or --all).',
       EXIT.invalid,
     );
   if (isForMany ? flags.wait || ifVersion || ifMatch : flags.dryRun)
@@ -76,7 +68,7 @@ async function send(
   const client = await connect();
   const machine = client.machine(name);
   await checkWait(client, name, flags);
-  if (second === undefined) return sendToMatches(machine, first, flags);
+  if (second === undefined) return sendToMany(client, name, first, flags);
   const instance = await machine.send(first, second, {
     data: await dataOf(flags),
     to,
@@ -87,19 +79,15 @@ async function send(
   await showInstance(machine, instance, flags);
 }
 
-async function sendToMatches(machine: MachineClient, event: string, flags: SendFlags): Promise<void> {
-  const { to, all, dryRun, idempotencyKey } = flags;
-  const meter = progress(dryRun ? 'Checked' : 'Sent');
-  const options = { ...filterOf(flags), data: await dataOf(flags), to, all, dryRun, idempotencyKey };
-  const items = await machine.sendAll(event, { ...options, onProgress: meter.update }).finally(meter.finish);
-  print(flags, { items }, () => {
-    if (items.length === 0) return 'No instance matches.';
-    const tally = [...new Set(items.map(({ outcome }) => outcome))].map(
-      (kind) => `${items.filter(({ outcome }) => outcome === kind).length} ${kind}`,
+async function sendToMany(client: Client, name: string, event: string, flags: SendFlags): Promise<void> {
+  const machine = client.machine(name);
+  const targets = targetsOf(flags.id ?? [], flags);
+  const sent = { data: await dataOf(flags), to: flags.to };
+  const run = (idempotencyKey: string | undefined): Promise<BulkResult[]> =>
+    withProgress(machine, 'Sent', targets, (options) =>
+      machine.sendAll(event, { ...options, ...sent, idempotencyKey }),
     );
-    const rows = items.map(({ id, outcome, state, detail }) => [id, outcome, state, detail ?? '']);
-    const summary = `${count(items.length, 'match', 'matches')}: ${tally.join(', ')}.`;
-    return `${table(['id', 'outcome', 'state', 'detail'], rows)}\n${summary}${dryRun ? ' That was a dry run: nothing was sent.' : ''}`;
-  });
-  if (items.some(({ outcome }) => outcome === 'refused')) process.exitCode = EXIT.partial;
+  const needsKey = flags.idempotencyKey === undefined && !flags.dryRun;
+  const command = [client.connection.url, name, event, targets, sent];
+  printResults(await (needsKey ? resumably(command, run) : run(flags.idempotencyKey)), flags);
 }

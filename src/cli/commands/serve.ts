@@ -7,6 +7,8 @@ interface ServeFlags {
   data: string;
   machines?: string[];
   app?: string;
+  tlsCert?: string;
+  tlsKey?: string;
 }
 
 export function register(program: Command): void {
@@ -22,6 +24,8 @@ export function register(program: Command): void {
     .option('--data <folder>', 'where the data is kept', './data')
     .option('--machines <file>', 'a module of your own machines; may be repeated', collect)
     .option('--app <file>', 'your own entry point, which calls registerStatehouse', once)
+    .option('--tls-cert <file>', 'serve HTTPS with this certificate, followed by its chain, in PEM')
+    .option('--tls-key <file>', "the certificate's private key, in PEM")
     .action(async ({ app, ...flags }: ServeFlags) => {
       const { serve } = await import('../../host/serve.js');
       await serve({ ...flags, entry: app === undefined ? undefined : await prepareEntry(app) });

@@ -2,7 +2,7 @@ import { formatDuration } from '../../base/duration.js';
 import type { MachineClient } from '../../client/machine-client.js';
 import type { InstanceOf } from '../../client/types.js';
 import type { HistoryView } from '../../features/machines/schemas.js';
-import { type JsonFlag, print, table } from '../../kit/cli/output.js';
+import { count, type JsonFlag, print, table } from '../../kit/cli/output.js';
 import type { WaitFlags } from './wait.js';
 
 /** The two largest units, such as `2h5m`. */
@@ -32,9 +32,32 @@ export function remarkOf({ error, note, superseded }: HistoryView): string {
   return [error, note, superseded && `Superseded the hook ${superseded}`].filter(Boolean).join('; ');
 }
 
-function describeProblem({ cause, since, nextTry, others }: NonNullable<InstanceOf['problem']>): string {
+/** One line for each thing that a row says of the data. */
+export function detailLines({ details: { data, answer, changes = [], isCut } = {} }: HistoryView): string[] {
+  const json = (value: unknown): string => JSON.stringify(value) ?? '(none)';
+  return [
+    data !== undefined && `data: ${json(data)}`,
+    answer !== undefined && `answer: ${json(answer)}`,
+    ...changes.map(({ field, from, to }) => `${field}: ${json(from)} -> ${json(to)}`),
+    isCut === true && '(shortened)',
+  ].filter((line) => line !== false);
+}
+
+function describeProblem({
+  cause,
+  since,
+  nextTry,
+  attemptsLeft,
+  others,
+}: NonNullable<InstanceOf['problem']>): string {
+  const left =
+    attemptsLeft === null
+      ? ', with no limit'
+      : attemptsLeft
+        ? `, ${count(attemptsLeft, 'attempt')} left`
+        : '';
   const next = nextTry
-    ? `next try ${fromNow(nextTry)}`
+    ? `next try ${fromNow(nextTry)}${left}`
     : 'waits for "statehouse retry" or "statehouse dismiss"';
   return `${cause} (since ${fromNow(since)}; ${next}${others > 0 ? `; and ${others} more` : ''})`;
 }
@@ -75,7 +98,9 @@ export async function showInstance(
       timers: timers.some(({ name }) => name !== 'timeout')
         ? listed(timers.map(({ name, at }) => `${name} ${fromNow(at)}`))
         : null,
-      hook: listed(hooks.map(({ name, attempt }) => `${name}, attempt ${attempt}`)),
+      hook: listed(
+        hooks.map(({ name, attempt, paused }) => `${name}, attempt ${attempt}${paused ? ', paused' : ''}`),
+      ),
       deferred: listed(deferred.map(({ event }) => event)),
       children: listed(
         children.map(({ machine: name, count, running }) => `${running} of ${count} ${name} still running`),

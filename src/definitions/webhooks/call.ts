@@ -75,6 +75,7 @@ export async function callWebhook(
         body,
         headers: {
           'idempotency-key': hook.runId,
+          ...(hook.traceparent !== undefined && { traceparent: hook.traceparent }),
           ...(body !== undefined && { 'content-type': 'application/json' }),
         },
         // The hook's own timeout ends the call, through its signal.

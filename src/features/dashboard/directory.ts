@@ -1,4 +1,6 @@
 import pLimit from 'p-limit';
+import { z } from 'zod';
+import { PROBLEM_LABEL } from '../../runtime/instance.js';
 import type { InstanceIndex, InstanceRow } from '../../store/store.js';
 
 /** Of one machine. It bounds the memory that a listing takes, and the time of the first search. */
@@ -10,7 +12,15 @@ const READS_AT_ONCE = 16;
 /** A listing is dropped at this age, which frees its memory and picks up changes that left no history. */
 const LIFETIME_MS = 10 * 60_000;
 
-export type Entry = Pick<InstanceRow, 'id' | 'incarnation' | 'state' | 'createdAt' | 'enteredAt' | 'labels'>;
+/** They are read afresh for each request. */
+const MAX_WITH_PROBLEMS = 20_000;
+
+export interface Entry
+  extends Pick<InstanceRow, 'id' | 'incarnation' | 'state' | 'createdAt' | 'enteredAt' | 'labels'> {
+  readonly updatedAt: number;
+}
+
+const bodySchema = z.object({ instance: z.object({ updatedAt: z.number() }) });
 
 export interface Listing {
   readonly machine: string;
@@ -50,15 +60,25 @@ export class Directory {
     });
   }
 
-  private async load(machine: string): Promise<Listing> {
+  /** A hook's failure leaves no history at first, so the feed cannot tell which instances have a problem. */
+  withProblems(machine: string): Promise<Listing> {
+    return this.read(machine, MAX_WITH_PROBLEMS, { [PROBLEM_LABEL]: 'true' });
+  }
+
+  private async read(machine: string, most: number, labels?: Record<string, string>): Promise<Listing> {
     const listing: Listing = { machine, entries: new Map(), complete: true };
-    for (let after: Entry | undefined, more = true; more && listing.complete; ) {
-      const page = await this.store.listInstances(machine, { after, limit: PAGE_SIZE });
-      for (const row of page.items) this.put(listing, row);
+    for (let after: InstanceRow | undefined, more = true; more && listing.complete; ) {
+      const page = await this.store.listInstances(machine, { labels, after, limit: PAGE_SIZE });
+      for (const row of page.items) put(listing, row, most);
       [after, more] = [page.items.at(-1), page.more];
       // An embedded store answers without yielding, and timers and other requests must not wait for the scan.
       await new Promise(setImmediate);
     }
+    return listing;
+  }
+
+  private async load(machine: string): Promise<Listing> {
+    const listing = await this.read(machine, this.maxEntries);
     this.#listings.set(machine, listing);
     clearTimeout(this.#expiries.get(machine));
     this.#expiries.set(machine, setTimeout(() => this.#listings.delete(machine), LIFETIME_MS).unref());
@@ -80,12 +100,17 @@ export class Directory {
     const listing = this.#listings.get(machine);
     if (!listing) return;
     const row = await this.store.getInstance(machine, id);
-    if (row) this.put(listing, row);
+    if (row) put(listing, row, this.maxEntries);
     else listing.entries.delete(id);
   }
+}
 
-  private put(listing: Listing, { id, incarnation, state, createdAt, enteredAt, labels }: InstanceRow): void {
-    if (listing.entries.size >= this.maxEntries && !listing.entries.has(id)) listing.complete = false;
-    else listing.entries.set(id, { id, incarnation, state, createdAt, enteredAt, labels });
-  }
+function put(
+  listing: Listing,
+  { id, incarnation, state, createdAt, enteredAt, labels, body }: InstanceRow,
+  most: number,
+): void {
+  const updatedAt = bodySchema.safeParse(body).data?.instance.updatedAt ?? enteredAt;
+  if (listing.entries.size >= most && !listing.entries.has(id)) listing.complete = false;
+  else listing.entries.set(id, { id, incarnation, state, createdAt, enteredAt, updatedAt, labels });
 }

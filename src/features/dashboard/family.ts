@@ -43,9 +43,22 @@ function groupByParent(root: Root, listings: readonly Listing[]): Map<string, Re
       if (holder && !isChildOf({ createdAt, parentIncarnation: labels[PARENT_INCARNATION_LABEL] }, holder))
         continue;
       const siblings = byParent.get(parent) ?? [];
-      siblings.push({ machine, id, name: labels.name, state, enteredAt, childCount: 0, children: [] });
+      siblings.push({
+        machine,
+        id,
+        name: labels.name,
+        labels: ownLabels(labels),
+        state,
+        enteredAt,
+        childCount: 0,
+        children: [],
+      });
       byParent.set(parent, siblings);
     }
   }
   return byParent;
+}
+
+function ownLabels(labels: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(labels).filter(([name]) => !name.startsWith('$')));
 }

@@ -9,7 +9,11 @@ export function dashboardFeature(others: readonly Feature[]): Feature {
   const files = others.flatMap(({ dashboard }) => dashboard ?? []);
   return {
     routes: (services) => new Hono<ApiEnv>().route('/', pageRoutes(files)).route('/', dataRoutes(services)),
-    // The page holds no data: it logs in, and sends the credentials with its own requests.
-    access: [{ method: 'GET', path: /^\/(dashboard(\/assets\/[^/]+)?)?$/, needs: 'anyone' }],
+    access: [
+      // The page holds no data: it logs in, and sends the credentials with its own requests.
+      { method: 'GET', path: /^\/(dashboard(\/assets\/[^/]+)?)?$/, needs: 'anyone' },
+      { path: /^\/dashboard\/api\/(session|machines)$/, machine: '*' },
+      { path: /^\/dashboard\/api\/machines\/(?<machine>[^/]+)/ },
+    ],
   };
 }

@@ -2,21 +2,30 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { extend } from '../../base/extend.js';
 import { Problem } from '../../base/problem.js';
-import { activeStates, type Machine } from '../../core/index.js';
-import type { ApiContext } from '../../kit/http/context.js';
+import { activeStates } from '../../core/index.js';
 import { pendingAnswer } from '../../kit/http/errors.js';
-import { type JsonAnswer, type Route, route } from '../../kit/http/route.js';
+import { type Route, route } from '../../kit/http/route.js';
+import {
+  IDEMPOTENCY_KEY,
+  IF_MATCH,
+  PREFER,
+  prefersAsync,
+  writeOptions,
+} from '../../kit/http/write-headers.js';
+import { mayReach } from '../../kit/roles.js';
 import type { Services } from '../../kit/services.js';
 import { digest, formatAddress } from '../../runtime/address.js';
-import { etagOf, type Instance, PARENT_LABEL } from '../../runtime/instance.js';
-import type { Instances } from '../../runtime/instances.js';
+import { unpackDetails } from '../../runtime/change-details.js';
+import { type Instance, PARENT_LABEL } from '../../runtime/instance.js';
 import { MachineNotLoadedError } from '../../runtime/runtime.js';
 import { decodeCursor, encodeCursor } from './cursor.js';
+import { Deletion } from './deletion.js';
 import { queryFor, statesNamed } from './filter.js';
-import { idIn, machineIn } from './lookup.js';
+import { idIn, instancesIn, machineIn, refuseIfManaged, refuseUnnamedSender } from './lookup.js';
 import {
   createBody,
   deferredViewSchema,
+  deleteQuery,
   eventBody,
   externalEvent,
   historyQuery,
@@ -29,8 +38,7 @@ import {
   requestStatusSchema,
   showQuery,
 } from './schemas.js';
-import { historyView, instanceView } from './views.js';
-import { IDEMPOTENCY_KEY, IF_MATCH, PREFER, prefersAsync, writeOptions } from './write-headers.js';
+import { etagHeader, historyView, instanceAnswer, instanceView } from './views.js';
 
 const tag = 'Instances';
 const INSTANCES = '/api/machines/:machine/instances';
@@ -50,6 +58,13 @@ export const instanceRoutes: readonly Route[] = [
       const { machine, instances } = await instancesIn(c, services);
       refuseIfManaged(machine, 'created');
       const given = body();
+      // Either would go round the rules that the machine has now.
+      if ((given.state ?? given.machineVersion) != null && c.get('principal')?.role !== 'operator')
+        throw new Problem(
+          403,
+          'forbidden',
+          'Choosing a state or a version to start in needs the role operator.',
+        );
       const options = writeOptions(c);
       // Each instance remembers its own idempotency keys, so a repeat must get the same id.
       const id =
@@ -128,12 +143,21 @@ export const instanceRoutes: readonly Route[] = [
     tag,
     summary: 'Delete an instance',
     headers: { ...IDEMPOTENCY_KEY, ...IF_MATCH },
-    answers: { 200: instanceViewSchema, 202: requestStatusSchema },
-    async handle({ c, services }) {
-      const { machine, instances } = await instancesIn(c, services);
-      refuseIfManaged(machine, 'deleted');
-      const { instance } = await instances.delete(idIn(c), writeOptions(c));
-      return instanceAnswer(services, instance);
+    query: deleteQuery,
+    answers: {
+      200: instanceViewSchema.extend({ descendants: z.number().optional() }),
+      202: requestStatusSchema,
+    },
+    async handle({ c, services, query }) {
+      const deletion = new Deletion(
+        services,
+        await machineIn(c, services),
+        query().children,
+        c.get('principal'),
+      );
+      const { instance, descendants } = await deletion.apply({ id: idIn(c) }, writeOptions(c));
+      const answer = await instanceAnswer(services, instance);
+      return { ...answer, body: { ...answer.body, descendants } };
     },
   }),
 
@@ -152,6 +176,7 @@ export const instanceRoutes: readonly Route[] = [
     async handle({ c, services, body }) {
       // The instance names its machine's version, so this route saves the read that finds the newest one.
       const instances = services.instances(c.req.param('machine') ?? '');
+      await refuseUnnamedSender(c, services);
       try {
         const id = idIn(c);
         const event = externalEvent(body());
@@ -170,34 +195,6 @@ export const instanceRoutes: readonly Route[] = [
           await machineIn(c, services);
         throw error;
       }
-    },
-  }),
-
-  route({
-    id: 'retryInstance',
-    method: 'POST',
-    path: `${INSTANCE}/retry`,
-    tag,
-    summary: "Try an instance's failed work again now",
-    headers: { ...IDEMPOTENCY_KEY, ...IF_MATCH },
-    answers: { 200: instanceViewSchema, 202: requestStatusSchema },
-    async handle({ c, services }) {
-      const { instances } = await instancesIn(c, services);
-      return instanceAnswer(services, (await instances.retry(idIn(c), writeOptions(c))).instance);
-    },
-  }),
-
-  route({
-    id: 'dismissProblem',
-    method: 'POST',
-    path: `${INSTANCE}/dismiss`,
-    tag,
-    summary: 'Give up the work of the problem that an instance shows',
-    headers: { ...IDEMPOTENCY_KEY, ...IF_MATCH },
-    answers: { 200: instanceViewSchema, 202: requestStatusSchema },
-    async handle({ c, services }) {
-      const { instances } = await instancesIn(c, services);
-      return instanceAnswer(services, (await instances.dismiss(idIn(c), writeOptions(c))).instance);
     },
   }),
 
@@ -235,7 +232,9 @@ export const instanceRoutes: readonly Route[] = [
       const instance = await instances.get(idIn(c));
       // One row more than was asked for tells whether another page follows.
       const rows = await instances.history(instance, { afterVersion: cursor, limit: limit + 1 });
-      const items = rows.slice(0, limit).map(historyView);
+      const items = rows
+        .slice(0, limit)
+        .map((row) => ({ ...historyView(row), details: unpackDetails(row, instance) }));
       return {
         status: 200,
         body: { items, cursor: rows.length > limit ? String(items.at(-1)?.version) : null },
@@ -255,8 +254,11 @@ export const instanceRoutes: readonly Route[] = [
       const { instances } = await instancesIn(c, services);
       const labels = { [PARENT_LABEL]: formatAddress(await instances.get(idIn(c))) };
       const { limit } = query();
+      const reached = (await services.machines.list()).filter(({ name }) =>
+        mayReach(c.get('principal'), name),
+      );
       const pages = await Promise.all(
-        (await services.machines.list()).map(({ name }) => services.instances(name).list({ labels, limit })),
+        reached.map(({ name }) => services.instances(name).list({ labels, limit })),
       );
       const children = pages.flatMap(({ items }) => items);
       return {
@@ -267,35 +269,6 @@ export const instanceRoutes: readonly Route[] = [
   }),
 ];
 
-/** The machine that the path names, and its instances. */
-async function instancesIn(
-  c: ApiContext,
-  services: Services,
-): Promise<{ machine: Machine; instances: Instances }> {
-  const machine = await machineIn(c, services);
-  return { machine, instances: services.instances(machine.name) };
-}
-
-async function instanceAnswer(
-  { machines }: Services,
-  instance: Instance,
-): Promise<JsonAnswer<200, InstanceView>> {
-  return {
-    status: 200,
-    body: await instanceView(machines, instance),
-    headers: { ETag: etagHeader(instance) },
-  };
-}
-
 function viewsOf({ machines }: Services, instances: readonly Instance[]): Promise<InstanceView[]> {
   return Promise.all(instances.map((instance) => instanceView(machines, instance)));
-}
-
-function etagHeader(instance: Instance): string {
-  return `"${etagOf(instance)}"`;
-}
-
-function refuseIfManaged({ name, options: { managedBy } }: Machine, verb: string): void {
-  if (managedBy !== undefined)
-    throw new Problem(409, 'managed', `Instances of ${name} are ${verb} through ${managedBy}.`);
 }

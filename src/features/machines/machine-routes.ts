@@ -2,10 +2,11 @@ import { machineFileSchema } from '../../definitions/fields.js';
 import { placed } from '../../definitions/places.js';
 import { childWarnings, warningsFor } from '../../definitions/warnings.js';
 import { toDot, toMermaid, toSvg } from '../../diagrams/index.js';
-import { callerOf } from '../../kit/http/context.js';
+import { callerOf, requireReach } from '../../kit/http/context.js';
 import { readText } from '../../kit/http/input.js';
 import { type Route, route } from '../../kit/http/route.js';
-import { machineIn } from './lookup.js';
+import { allPauses, endPause } from '../../runtime/pauses.js';
+import { listedMachines, machineIn } from './lookup.js';
 import {
   countsSchema,
   definedMachineSchema,
@@ -16,6 +17,7 @@ import {
   versionViewSchema,
 } from './machine-schemas.js';
 import { listOf } from './schemas.js';
+import { pauseView } from './views.js';
 
 const tag = 'Machines';
 const MACHINE = '/api/machines/:machine';
@@ -34,14 +36,18 @@ export const machineRoutes: readonly Route[] = [
     tag,
     summary: 'List the machines',
     answers: { 200: listOf(machineSummarySchema) },
-    async handle({ services: { machines } }) {
-      const listed = (await machines.list()).filter(({ options }) => !options.unlisted);
-      const items = listed.map(({ name, version, description, options }) => ({
-        name,
-        version,
-        description,
-        managedBy: options.managedBy,
-      }));
+    async handle({ c, services }) {
+      const pauses = await allPauses(services.store);
+      const items = (await listedMachines(c, services)).map(({ name, version, description, options }) => {
+        const pause = pauses.get(name);
+        return {
+          name,
+          version,
+          description,
+          managedBy: options.managedBy,
+          paused: pause && pauseView(pause),
+        };
+      });
       return { status: 200, body: { items } };
     },
   }),
@@ -71,7 +77,12 @@ export const machineRoutes: readonly Route[] = [
     async handle({ c, services: { machines } }) {
       const name = c.req.param('machine') ?? '';
       // The catalog applies the schema to the text itself, so that each fault gets its line and column.
-      const { machine, outcome, file, locate } = await machines.define(name, readText(c), callerOf(c).by);
+      const { machine, outcome, file, locate } = await machines.define(
+        name,
+        readText(c),
+        callerOf(c).by,
+        (child) => requireReach(c, child),
+      );
       const ofChildren = await childWarnings(machine, (child) => machines.find(child));
       const warnings = placed([...warningsFor(machine, file), ...ofChildren], locate).map((found) => ({
         ...found,
@@ -95,6 +106,7 @@ export const machineRoutes: readonly Route[] = [
       const { machines } = services;
       const machine = await machineIn(c, services);
       await machines.remove(machine.name, callerOf(c).by);
+      await endPause(services.store, machine.name);
       return { status: 200, body: machines.describe(machine) };
     },
   }),
@@ -145,9 +157,15 @@ export const machineRoutes: readonly Route[] = [
     answers: { 200: countsSchema },
     async handle({ c, services }) {
       const machine = await machineIn(c, services);
-      const { counts: counted, total } = await services.instances(machine.name).countActive();
+      const instances = services.instances(machine.name);
+      const [{ counts, total }, failing] = await Promise.all([
+        instances.countActive(),
+        instances.countProblems(),
+      ]);
       const zeroes = [...machine.states.keys()].map((state) => [state, 0] as const);
-      return { status: 200, body: { counts: Object.fromEntries([...zeroes, ...counted]), total } };
+      const problems =
+        failing.total > 0 ? { ...failing, counts: Object.fromEntries(failing.counts) } : undefined;
+      return { status: 200, body: { counts: Object.fromEntries([...zeroes, ...counts]), total, problems } };
     },
   }),
 ];

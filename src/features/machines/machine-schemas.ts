@@ -12,18 +12,27 @@ export const graphQuery = versionQuery.extend({
     .default('svg'),
 });
 
+export const pauseViewSchema = z.object({
+  since: z.iso.datetime(),
+  by: z.string(),
+  reason: z.string().optional(),
+});
+export type PauseView = z.output<typeof pauseViewSchema>;
+
 export const machineSummarySchema = z.object({
   name: z.string(),
   version: z.number(),
   description: z.string().optional(),
   managedBy: z.string().optional().describe('The route that creates and deletes its instances.'),
+  paused: pauseViewSchema.optional().describe('Set while its hooks are paused.'),
 });
 export type MachineSummary = z.output<typeof machineSummarySchema>;
 
 export const machineViewSchema = z
   .object({
-    ...machineSummarySchema.omit({ managedBy: true }).shape,
+    ...machineSummarySchema.omit({ managedBy: true, paused: true }).shape,
     initial: z.string(),
+    retention: z.string().optional(),
     labels: z.array(z.string()).optional(),
     states: z.record(z.string(), stateSchema),
     data: z.record(z.string(), z.unknown()).optional().describe('Defaults.'),
@@ -44,6 +53,10 @@ export const countsSchema = z.object({
     .record(z.string(), z.number())
     .describe('An instance counts in each of its active states, parents included.'),
   total: z.number(),
+  problems: z
+    .object({ counts: z.record(z.string(), z.number()), total: z.number() })
+    .optional()
+    .describe('The same for the instances that have a problem, if any has.'),
 });
 
 export const versionViewSchema = z.object({

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { durationText } from '../../base/env.js';
 import { MAX_PAGE_SIZE, MAX_WAIT_SECONDS } from '../../base/limits.js';
+import { detailsSchema } from '../../runtime/change-details.js';
 import { changeSchema } from '../../runtime/instance.js';
 import type { OutgoingEvent } from '../../runtime/instances.js';
 
@@ -25,6 +26,13 @@ export const createBody = z.strictObject({
 });
 
 export const eventBody = z.strictObject({ event: name, data: fields.nullish(), to: name.nullish() });
+
+export const reasonSchema = z.string('must say why').trim().min(1, 'must say why').max(1000);
+export const moveBody = z.strictObject({ to: name.min(1), reason: reasonSchema });
+
+export const deleteQuery = z.strictObject({
+  children: z.stringbool().default(false).describe('Also delete all its descendants.'),
+});
 
 /** The event in a request's body. Being external, it cannot be one of the machine's internal events. */
 export function externalEvent({ event, data, to }: z.output<typeof eventBody>): OutgoingEvent {
@@ -83,12 +91,18 @@ const problemViewSchema = z
     since: time,
     nextTry: time.nullable().describe('Null if it waits for a retry.'),
     hook: z.string().optional(),
+    attemptsLeft: z.number().nullable().optional().describe('Of a hook. Null if it is tried without end.'),
     data: z.unknown().optional().describe('Of an answer that nothing took.'),
     others: z.number().describe('How many more problems the instance has.'),
   })
   .meta({ id: 'InstanceProblem' });
 
-const hookViewSchema = z.object({ name: z.string(), attempt: z.number(), notBefore: time });
+const hookViewSchema = z.object({
+  name: z.string(),
+  attempt: z.number(),
+  notBefore: time,
+  paused: z.boolean().optional().describe("Its call waits for the machine's hooks to be resumed."),
+});
 
 export const instanceViewSchema = z
   .object({
@@ -124,7 +138,10 @@ export const instanceViewSchema = z
   .meta({ id: 'Instance' });
 export type InstanceView = z.output<typeof instanceViewSchema>;
 
-export const historyViewSchema = changeSchema.extend({ at: time }).meta({ id: 'HistoryRow' });
+export const changeRowSchema = changeSchema.extend({ at: time });
+export const historyViewSchema = changeRowSchema
+  .extend({ details: detailsSchema.optional() })
+  .meta({ id: 'HistoryRow' });
 export type HistoryView = z.output<typeof historyViewSchema>;
 
 /** What became of a write that was answered with 202. */

@@ -1,13 +1,18 @@
 import { messageOf } from '../../base/errors.js';
 import { storageFault } from '../../base/json.js';
+import { attemptsLeft } from '../../core/attempts.js';
 import { type HookRun, hooksOf, type Machine, problemsOf } from '../../core/index.js';
 import { LATEST_TIME } from '../../core/limits.js';
 import { findProblem } from '../../core/problems.js';
 import { dueTimers } from '../../core/timeouts.js';
 import { allowedEvents, leavesOf } from '../../core/tree.js';
+import type { JsonAnswer } from '../../kit/http/route.js';
+import type { Services } from '../../kit/services.js';
 import { etagOf, type Instance } from '../../runtime/instance.js';
+import type { Pause } from '../../runtime/pauses.js';
 import type { MachineSource } from '../../runtime/runtime.js';
 import type { HistoryRow } from '../../store/store.js';
+import type { PauseView } from './machine-schemas.js';
 import type { HistoryView, InstanceView } from './schemas.js';
 
 /** 0.1.0 stored any number as a deadline. */
@@ -68,8 +73,27 @@ export async function instanceView(machines: MachineSource, instance: Instance):
   };
 }
 
-function hookView({ name, attempt, notBefore }: HookRun): NonNullable<InstanceView['hook']> {
-  return { name, attempt, notBefore: iso(notBefore) };
+export async function instanceAnswer(
+  { machines }: Services,
+  instance: Instance,
+): Promise<JsonAnswer<200, InstanceView>> {
+  return {
+    status: 200,
+    body: await instanceView(machines, instance),
+    headers: { ETag: etagHeader(instance) },
+  };
+}
+
+export function etagHeader(instance: Instance): string {
+  return `"${etagOf(instance)}"`;
+}
+
+export function pauseView({ since, by, reason }: Pause): PauseView {
+  return { since: iso(since), by, reason };
+}
+
+function hookView({ name, attempt, notBefore, pauses }: HookRun): NonNullable<InstanceView['hook']> {
+  return { name, attempt, notBefore: iso(notBefore), paused: pauses ? true : undefined };
 }
 
 /** Only the definition knows which fields to hide, so no data is shown if it is not loaded, or fails. */
@@ -115,9 +139,15 @@ function problemView(
     ...first,
     since: iso(since),
     nextTry: nextTry === null ? null : iso(nextTry),
+    attemptsLeft: machine && first.kind === 'hook' ? attemptsOf(machine, instance, nextTry) : undefined,
     data: answer?.data,
     others: others.length,
   };
+}
+
+function attemptsOf(machine: Machine, instance: Instance, nextTry: number | null): number | null {
+  const run = nextTry === null ? undefined : hooksOf(instance).find(({ failure }) => failure);
+  return run ? attemptsLeft(machine, instance, run, Date.now()) : 0;
 }
 
 export function historyView({

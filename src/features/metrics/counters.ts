@@ -1,4 +1,7 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
+import type { Change } from '../../core/index.js';
+import { DEFAULT_FAILURE_EVENT } from '../../core/machine.js';
+import { TIMER_FAILED } from '../../core/timeouts.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { seriesLimit } from './series-limit.js';
 
@@ -36,11 +39,12 @@ export function addCounters(registry: Registry, telemetry: Runtime['telemetry'])
     ['machine', 'state'],
     'History rows with an error, by the state it arose in.',
   );
-  telemetry.on('change', ({ from, to, error, entered }, { machine }) => {
+  telemetry.on('change', (change, { machine }) => {
+    const { from, to, entered } = change;
     if (from === null) created(machine);
     else if (to === null) deleted(machine);
     else if (from !== to || entered) moved(machine, from, to);
-    if (error !== undefined) erred(machine, from ?? to ?? '');
+    if (isError(change)) erred(machine, from ?? to ?? '');
   });
 
   const called = counter('hook_calls_total', ['machine', 'hook', 'outcome'], 'Calls of hooks.');
@@ -51,7 +55,11 @@ export function addCounters(registry: Registry, telemetry: Runtime['telemetry'])
   });
 
   const late = timer('timeout_lateness_seconds', ['machine'], 'How long after its deadline a timeout fired.');
-  telemetry.on('timeout', ({ machine, lateMs }) => late(lateMs, machine));
+  const fired = counter('timers_fired_total', ['machine', 'state', 'timer'], 'Timers that have fired.');
+  telemetry.on('timeout', ({ machine, state, timer: name, lateMs }) => {
+    late(lateMs, machine);
+    fired(machine, state, name);
+  });
 
   const answered = counter('http_requests_total', ['method', 'status'], 'HTTP requests answered.');
   const requestTook = timer(
@@ -63,4 +71,9 @@ export function addCounters(registry: Registry, telemetry: Runtime['telemetry'])
     answered(method, String(status));
     requestTook(ms, method);
   });
+}
+
+/** The row of every `timeout` says that it timed out, but a reminder or an expiry is as the machine planned it. */
+function isError({ error, by, event }: Change): boolean {
+  return error !== undefined && (by !== 'timer' || event === DEFAULT_FAILURE_EVENT || event === TIMER_FAILED);
 }

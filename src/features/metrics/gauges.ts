@@ -1,21 +1,49 @@
 import { Counter, Gauge, type Registry } from 'prom-client';
+import type { Machine } from '../../core/index.js';
 import type { Services } from '../../kit/services.js';
+import { allPauses } from '../../runtime/pauses.js';
 import { seriesLimit } from './series-limit.js';
+
+type Reading = [labels: string[], value: number];
 
 /** Values that are read at each scrape. */
 export function addGauges(registry: Registry, services: Services): void {
   const registers = [registry];
-  new Gauge({
-    name: 'statehouse_instances',
-    help: 'Instances in each state, across the whole service.',
-    labelNames: ['machine', 'state'],
-    registers,
-    async collect(): Promise<void> {
-      const counts = await countInstances(services);
-      const limited = seriesLimit();
-      this.reset();
-      for (const [machine, state, count] of counts) this.labels(...limited(machine, state)).inc(count);
-    },
+  const stored = (name: string, help: string, labelNames: string[], read: () => Promise<Reading[]>): Gauge =>
+    new Gauge({
+      name,
+      help,
+      labelNames,
+      registers,
+      async collect(): Promise<void> {
+        const readings = await read();
+        const limited = seriesLimit();
+        this.reset();
+        for (const [labels, value] of readings) this.labels(...limited(...labels)).inc(value);
+      },
+    });
+  stored(
+    'statehouse_instances',
+    'Instances in each state, across the whole service.',
+    ['machine', 'state'],
+    () =>
+      perMachine(services, async ({ name, states }) => {
+        const { counts } = await services.instances(name).countActive();
+        // An empty state reads 0, so that an alert on it has a series to look at.
+        return [...new Set([...states.keys(), ...counts.keys()])].map((state) => [
+          [name, state],
+          counts.get(state) ?? 0,
+        ]);
+      }),
+  );
+  stored('statehouse_problems', 'Instances that have a problem.', ['machine'], () =>
+    perMachine(services, async ({ name }) => [
+      [[name], (await services.instances(name).countProblems()).total],
+    ]),
+  );
+  stored('statehouse_hooks_paused', "1 while a machine's hooks are paused.", ['machine'], async () => {
+    const pauses = await allPauses(services.store);
+    return perMachine(services, async ({ name }) => [[[name], Number(pauses.has(name))]]);
   });
 
   const gauge = (name: string, help: string, read: () => number): Gauge =>
@@ -48,15 +76,9 @@ export function addGauges(registry: Registry, services: Services): void {
   });
 }
 
-/** An empty state reads 0, so that an alert on it has a series to look at. */
-async function countInstances({ machines, instances }: Services): Promise<[string, string, number][]> {
-  const perMachine = (await machines.list()).map(async ({ name, states }) => {
-    const { counts } = await instances(name).countActive();
-    return [...new Set([...states.keys(), ...counts.keys()])].map((state): [string, string, number] => [
-      name,
-      state,
-      counts.get(state) ?? 0,
-    ]);
-  });
-  return (await Promise.all(perMachine)).flat();
+async function perMachine(
+  { machines }: Services,
+  read: (machine: Machine) => Promise<Reading[]>,
+): Promise<Reading[]> {
+  return (await Promise.all((await machines.list()).map(read))).flat();
 }

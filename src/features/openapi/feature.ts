@@ -22,5 +22,5 @@ export function openApiFeature(others: readonly Feature[]): Feature {
   // The library is loaded at the first request, to keep the start quick.
   const describe = async (): Promise<{ openapi: string }> =>
     (await import('./document.js')).openApiDocument([...others.flatMap((other) => other.api ?? []), ...api]);
-  return { api };
+  return { api, access: [{ method: 'GET', path: /^\/api\/openapi\.json$/, machine: '*' }] };
 }

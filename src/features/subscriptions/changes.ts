@@ -13,6 +13,8 @@ export interface ChangeFilter {
   /** Only changes that enter one of these. */
   readonly states?: readonly string[];
   readonly id?: string;
+  /** The machines that the reader is limited to. */
+  readonly within?: readonly string[];
 }
 
 export type FeedServices = Pick<Services, 'store' | 'machines'>;
@@ -22,6 +24,7 @@ export type ChangeSummary = Pick<FeedRow, 'machine' | 'id' | 'from' | 'to' | 'en
 export function matches(services: FeedServices, filter: ChangeFilter, change: ChangeSummary): boolean {
   const { machine, id, from, to, entered = to !== null && to !== from ? [to] : [] } = change;
   return (
+    (filter.within?.includes(machine) ?? true) &&
     (filter.machines ? filter.machines.includes(machine) : !services.machines.isUnlisted(machine)) &&
     (!filter.states || entered.some((state) => filter.states?.includes(state))) &&
     (filter.id === undefined || filter.id === id)

@@ -12,4 +12,5 @@ export const subscriptionsFeature: Feature = {
     return [subscriptionMachine((hook) => deliverRound(services, hook))];
   },
   api: [feedRoute, ...subscriptionRoutes],
+  access: [{ method: 'GET', path: /^\/api\/feed$/, machine: '*' }],
 };

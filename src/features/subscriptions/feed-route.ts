@@ -1,4 +1,5 @@
 import { listText } from '../../base/env.js';
+import { requireReach } from '../../kit/http/context.js';
 import { type Route, route } from '../../kit/http/route.js';
 import { FEED_TOPIC } from '../../runtime/waiters.js';
 import { readChanges, storeCursor } from './changes.js';
@@ -15,8 +16,11 @@ export const feedRoute: Route = route({
   answers: { 200: feedViewSchema },
   async handle({ c, services, query }) {
     const { cursor, machine, state, id, limit, timeout } = query();
+    const named = listText.optional().parse(machine);
+    for (const name of named ?? []) requireReach(c, name);
     const filter = await checkedFilter(services.machines, {
-      machines: listText.optional().parse(machine),
+      within: c.get('principal')?.machines,
+      machines: named,
       states: state === undefined ? undefined : [state],
       id,
     });

@@ -16,10 +16,12 @@ export async function checkedFilter(catalog: Catalog, filter: ChangeFilter): Pro
     }),
   );
   const machines = named.length > 0 ? filter.machines : undefined;
-  if (!filter.states?.length) return { machines, id: filter.id };
-  const candidates = machines ? named : await catalog.list();
+  if (!filter.states?.length) return { ...filter, machines, states: undefined };
+  const candidates = machines
+    ? named
+    : (await catalog.list()).filter(({ name }) => filter.within?.includes(name) ?? true);
   const states = await Promise.all(filter.states.map((text) => statesAmong(catalog, candidates, text)));
-  return { machines, states: [...new Set(states.flat())], id: filter.id };
+  return { ...filter, machines, states: [...new Set(states.flat())] };
 }
 
 /** `text` is one state, or several separated by commas. */

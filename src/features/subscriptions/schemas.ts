@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { MAX_STATES } from '../../core/limits.js';
-import { historyViewSchema, limitSchema, waitSecondsSchema } from '../machines/schemas.js';
+import { changeRowSchema, limitSchema, waitSecondsSchema } from '../machines/schemas.js';
 
 const CURSOR_HINT = 'A cursor that the feed gave, `oldest`, or `now` to skip all that has happened so far.';
 
@@ -18,7 +18,7 @@ export const changeViewSchema = z
     changeId: z.string().describe('The same whenever this change is read or delivered.'),
     machine: z.string(),
     id: z.string(),
-    ...historyViewSchema.shape,
+    ...changeRowSchema.shape,
   })
   .meta({ id: 'Change' });
 export type ChangeView = z.output<typeof changeViewSchema>;

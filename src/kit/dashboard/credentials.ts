@@ -1,4 +1,10 @@
 const KEY = 'statehouse.authorization';
+/**
+ * Changes with each logout. A tab that showed another site at that moment heard nothing, so each tab notes the
+ * value at its login, and compares.
+ */
+const LOGOUT = 'statehouse.logout';
+const lastLogout = (): string => localStorage.getItem(LOGOUT) ?? '';
 
 /** Lets a link opened in a new tab use this tab's login, with nothing written to disk for longer than a tab lives. */
 let otherTabs: BroadcastChannel | undefined;
@@ -14,21 +20,28 @@ export function watchCredentials(listener: () => void): void {
   otherTabs.onmessage = ({ data }: MessageEvent<Message>): void => {
     const own = authorization();
     if (data.kind === 'ask' && own !== null) tell({ kind: 'offer', value: own });
-    if (data.kind === 'logged-out') credentialsRefused();
+    if (data.kind === 'logged-out') {
+      sessionStorage.removeItem(KEY);
+      changed();
+    }
     if (data.kind === 'offer' && own === null) {
-      sessionStorage.setItem(KEY, data.value);
+      remember(data.value);
       changed();
     }
   };
+  // Back can restore a page as it was, with all that it showed.
+  addEventListener('pageshow', ({ persisted }) => persisted && changed());
   if (authorization() === null) tell({ kind: 'ask' });
 }
 
 export function authorization(): string | null {
+  if ((sessionStorage.getItem(LOGOUT) ?? '') !== lastLogout()) sessionStorage.removeItem(KEY);
   return sessionStorage.getItem(KEY);
 }
 
 export function remember(value: string): void {
   sessionStorage.setItem(KEY, value);
+  sessionStorage.setItem(LOGOUT, lastLogout());
 }
 
 export function basic(name: string, secret: string): string {
@@ -42,6 +55,7 @@ export function credentialsRefused(): void {
 }
 
 export function logOut(): void {
-  tell({ kind: 'logged-out' });
   credentialsRefused();
+  localStorage.setItem(LOGOUT, String(Math.random()));
+  tell({ kind: 'logged-out' });
 }

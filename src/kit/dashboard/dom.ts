@@ -85,10 +85,11 @@ function update(old: Node, fresh: Node): void {
   }
   for (const { name, value } of fresh.attributes)
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  if (old instanceof HTMLInputElement && old.type === 'checkbox') old.checked = fresh.hasAttribute('checked');
   listen(old, listeners.get(fresh) ?? new Map());
   reconcile(old, [...fresh.childNodes]);
 }
 
-export function button(label: Child, onclick: () => void, props: Props = {}): HTMLButtonElement {
+export function button(label: Child, onclick: (click: Event) => void, props: Props = {}): HTMLButtonElement {
   return h('button', { type: 'button', onclick, ...props }, label);
 }

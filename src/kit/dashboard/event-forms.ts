@@ -1,10 +1,11 @@
+import { carryOver } from './carry-over.js';
 import type { Form } from './dialog.js';
 import { h } from './dom.js';
 import { choiceField, dataField, type Field, namesField } from './fields.js';
-import { request } from './http.js';
 import { nameOf } from './instance.js';
 import { instancePath } from './links.js';
 import type { Offer, Shown } from './shapes.js';
+import { writeAsShown } from './writes.js';
 
 export interface Outgoing {
   readonly event: string;
@@ -12,10 +13,9 @@ export interface Outgoing {
   readonly to?: string;
 }
 
-/** An instance at rest refuses the event if it has changed since the user looked. One at work changes all the time. */
-export function sendEvent(instance: Shown, body: Outgoing, ifUnchanged = false): Promise<Response> {
-  const headers = ifUnchanged && !instance.hook ? { 'If-Match': `"${instance.version}"` } : undefined;
-  return request('POST', `/api${instancePath(instance)}/events`, { body, headers });
+/** It is refused if the instance is no longer as it was shown. */
+export function sendEvent(instance: Shown, body: Outgoing): Promise<Response> {
+  return writeAsShown(instance, 'POST', `/api${instancePath(instance)}/events`, { body });
 }
 
 /** Asks for nothing if the event would be accepted bare. */
@@ -36,7 +36,10 @@ export function anyEventForm(instance: Shown, offers: readonly Offer[]): Form {
   const event = namesField('Event', [...inputs.keys()]);
   const chosen = (): Field<Outgoing> => inputs.get(event.read() ?? '') as Field<Outgoing>;
   const element = h('div', {}, chosen().element);
-  event.element.addEventListener('change', () => element.replaceChildren(chosen().element));
+  event.element.addEventListener('change', () => {
+    carryOver(element, chosen().element);
+    element.replaceChildren(chosen().element);
+  });
   return {
     title: `Send to ${nameOf(instance)}`,
     verb: 'Send',

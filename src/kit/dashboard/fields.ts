@@ -1,4 +1,5 @@
 import { inexactNumberIn, isExact, parseUnrounded } from '../../base/json.js';
+import { WHOLE_DATA } from './carry-over.js';
 import { h } from './dom.js';
 
 export interface Field<Value = unknown> {
@@ -46,6 +47,11 @@ export function textField(
     element: labelled(label, input, hint),
     read: () => (type === 'password' ? input.value : input.value.trim()) || undefined,
   };
+}
+
+export function checkField(label: string): Field<boolean> {
+  const input = h('input', { type: 'checkbox' });
+  return { element: h('label', { class: 'check' }, input, label), read: () => input.checked };
 }
 
 export function choiceField<Value>(
@@ -102,7 +108,7 @@ interface JsonSchema {
 /** A control for each top-level property of an event's data, or one box for JSON if they are not known. */
 export function dataField(schema: unknown, secrets: readonly string[]): Field {
   const { properties, required = [], additionalProperties } = (schema ?? {}) as JsonSchema;
-  if (!properties || additionalProperties) return jsonField('Data');
+  if (!properties || additionalProperties) return jsonField(WHOLE_DATA);
   const fields = Object.entries(properties).map(
     ([name, property]) =>
       [name, propertyField(name, property, required.includes(name), secrets.includes(name))] as const,

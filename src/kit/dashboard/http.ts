@@ -14,6 +14,11 @@ export class ApiError extends Error {
   }
 }
 
+/** The service was away or busy, so nobody knows whether a write has arrived. */
+export function isOutage(error: unknown): boolean {
+  return error instanceof ApiError && (error.status === 0 || error.status >= 500);
+}
+
 export interface RequestOptions {
   readonly body?: unknown;
   readonly headers?: Readonly<Record<string, string>>;

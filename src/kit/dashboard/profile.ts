@@ -1,6 +1,6 @@
 import type { Form } from './dialog.js';
 import type { Child } from './dom.js';
-import type { MachineSummary, Offer, Shown } from './shapes.js';
+import type { MachineSummary, Offer, Shown, Tone } from './shapes.js';
 
 /** A button beside those for the events. */
 export interface Action {
@@ -24,8 +24,13 @@ export interface Profile {
   readonly columns?: readonly { readonly title: string; cell(instance: Shown): Child }[];
   /** A second line for an instance in the list. */
   summary(instance: Shown): Child;
-  facts(instance: Shown): [term: string, value: Child][];
-  /** Long texts, each in a box of its own. */
+  /** `related` is what the function of that name gave. */
+  facts(instance: Shown, related?: unknown): [term: string, value: Child][];
+  /** Reads whatever else its page shows. It is called with each refresh. */
+  related?(instance: Shown): Promise<unknown>;
+  /** Its state's colour, where the name misleads. */
+  tone?(instance: Pick<Shown, 'state' | 'labels'>): Tone | undefined;
+  /** Long texts, such as a program's output, each in a box that opens at its end. */
   texts?(instance: Shown): [title: string, text: string | undefined][];
   /** What happens at the deadline, if it is no timeout. */
   deadlineTerm?(instance: Shown): string | undefined;
@@ -39,7 +44,7 @@ export interface Profile {
   readonly outsideTrees?: boolean;
   create?(machine: MachineSummary): Action | undefined;
   actions(instance: Shown, machine: MachineSummary | undefined): Action[];
-  /** What to ask before an event is sent, in place of the plain form. */
+  /** What to ask before an event is sent, in place of the plain form. Undefined leaves its button out. */
   eventForm?(instance: Shown, offer: Offer, plain: Form): Form | undefined;
 }
 

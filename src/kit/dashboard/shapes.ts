@@ -2,6 +2,7 @@
 
 export interface Session {
   name: string;
+  /** Its roles, each with the machines that it is limited to. */
   role: string;
   /** The service has no credentials, so nobody logs in. */
   local: boolean;
@@ -13,12 +14,24 @@ export interface MachineSummary {
   description?: string;
   managedBy?: string;
   total: number;
+  /** How many instances have a problem. */
+  problems: number;
   states: StateSummary[];
+  /** What outside callers may send, in some state. */
+  events: string[];
+  paused?: { since: string; by: string; reason?: string };
+  /** What the user may do with it. */
+  may: { send: boolean; operate: boolean; delete: boolean };
 }
+
+export type Tone = 'good' | 'busy' | 'wait' | 'bad' | 'over';
 
 export interface StateSummary {
   name: string;
   count: number;
+  problems: number;
+  /** In place of the one that its name suggests. */
+  tone?: Tone;
   /** Stable or terminal. */
   rests: boolean;
   /** It has a timer. */
@@ -36,18 +49,47 @@ export interface Shown {
   active: string[];
   target: string | null;
   version: number;
+  etag: string;
   data?: unknown;
   deadline: string | null;
   hook: { name: string; attempt: number; notBefore: string } | null;
-  hooks: { name: string; attempt: number; notBefore: string }[];
+  hooks: { name: string; attempt: number; notBefore: string; paused?: boolean }[];
   timers: { name: string; at: string }[];
   deferred: { event: string }[];
   children: { machine: string; count: number; running: number }[];
-  problem: { cause: string; nextTry: string | null } | null;
+  problem: {
+    kind: string;
+    cause: string;
+    since: string;
+    nextTry: string | null;
+    attemptsLeft?: number | null;
+    others: number;
+  } | null;
   parent: { machine: string; id: string } | null;
   labels: Record<string, string>;
   createdAt: string;
   enteredAt: string;
+}
+
+/** A row of history. */
+export interface Change {
+  version: number;
+  at: string;
+  event: string;
+  from: string | null;
+  to: string | null;
+  by: string;
+  error?: string;
+  note?: string;
+  superseded?: string;
+  entered?: string[];
+  active?: string[];
+  details?: {
+    data?: unknown;
+    answer?: unknown;
+    changes?: { field: string; from?: unknown; to?: unknown }[];
+    isCut?: boolean;
+  };
 }
 
 export const SORTS = ['changed', 'longest', 'newest', 'name'] as const;
@@ -83,6 +125,8 @@ export interface Relative {
   machine: string;
   id: string;
   name?: string;
+  /** Whatever has a say in its colour. */
+  labels: Record<string, string>;
   state: string;
   enteredAt: number;
   /** How many children it has; `children` may hold fewer. */

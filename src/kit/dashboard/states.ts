@@ -1,11 +1,10 @@
 import { type Child, h } from './dom.js';
-import type { MachineSummary } from './shapes.js';
-
-export type Tone = 'good' | 'busy' | 'wait' | 'bad' | 'over';
+import type { MachineSummary, Tone } from './shapes.js';
 
 /** A definition cannot say that a state is a failure, so its name has to. Colour is never the only sign. */
 export function toneOf(machine: MachineSummary | undefined, state: string): Tone {
-  const { rests, waits } = machine?.states.find(({ name }) => name === state) ?? {};
+  const { rests, waits, tone } = machine?.states.find(({ name }) => name === state) ?? {};
+  if (tone) return tone;
   const words = ` ${state.replace(/([a-z])([A-Z])/g, '$1 $2').replace(/[\W_]+/g, ' ')} `.toLowerCase();
   if (/ (fail(ed|ure)?|error|lost|expired|unhealthy|rejected|timed out|broken) /.test(words)) return 'bad';
   if (/ (killed|cancell?ed|released|decommissioned|shutdown) /.test(words)) return 'over';

@@ -1,7 +1,9 @@
 import type { Context } from 'hono';
+import { Problem } from '../../base/problem.js';
 import { MASK } from '../../base/secrets.js';
+import { quote } from '../../base/text.js';
 import type { RequestOptions } from '../../runtime/request-sender.js';
-import type { Principal } from '../roles.js';
+import { mayReach, type Principal } from '../roles.js';
 
 export interface ApiEnv {
   /** The body comes as bytes beside the request, not as its stream: read it with `readJson` or `readText`. */
@@ -14,6 +16,8 @@ export interface ApiEnv {
     /** Undefined on a route that anyone may call, when no valid credentials came with the request. */
     principal: Principal | undefined;
     requestId: string;
+    /** The request's span, while traces are exported. */
+    traceparent: string | undefined;
   };
 }
 
@@ -21,7 +25,19 @@ export type ApiContext = Context<ApiEnv>;
 
 /** Who is asking, for a write to an instance. */
 export function callerOf(c: ApiContext): RequestOptions {
-  return { by: c.get('principal')?.name ?? 'anonymous', trace: c.get('requestId') };
+  return {
+    by: c.get('principal')?.name ?? 'anonymous',
+    trace: c.get('requestId'),
+    traceparent: c.get('traceparent'),
+  };
+}
+
+/** Throws a 403 `Problem` if the caller is limited to other machines. */
+export function requireReach(c: ApiContext, machine: string): void {
+  const principal = c.get('principal');
+  if (mayReach(principal, machine)) return;
+  const detail = `This needs the machine ${quote(machine)}, and ${principal?.name} is limited to ${principal?.machines?.join(', ')}.`;
+  throw new Problem(403, 'forbidden', detail);
 }
 
 /** The path for a log. A folder that looks like a 256-bit key may be all that guards what is under it. */

@@ -21,8 +21,12 @@ const feature: Feature = {
       .route('/ws/v1/cluster', clusterRoutes(cluster))
       .route('/ws/v1/mapreduce/jobs', jobRoutes(cluster));
   },
-  // Orders hold secrets, so a reader may not even fetch them.
-  access: [{ path: new RegExp(`^${WORKERS_PATH}(/|$)`), needs: 'worker' }],
+  access: [
+    // Orders hold secrets, so a reader may not even fetch them.
+    { path: new RegExp(`^${WORKERS_PATH}(/|$)`), needs: 'worker', machine: MACHINES.node },
+    { path: /^\/ws\/v1\/cluster\/nodes(\/|$)/, machine: MACHINES.node },
+    { path: /^\/ws\/v1\//, machine: MACHINES.app },
+  ],
   dashboard: {
     script: new URL('./dashboard/yarn.js', import.meta.url),
     styles: new URL('./dashboard/yarn.css', import.meta.url),

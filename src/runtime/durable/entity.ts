@@ -8,7 +8,7 @@ import { ENTITY_NAME, type Operation, unwrap, wrap } from '../operations.js';
 import type { Runtime } from '../runtime.js';
 import { flush } from './flush.js';
 import { answerLookups, withinIoLimit } from './lookups.js';
-import { logReport } from './notify.js';
+import { endSpan, logReport } from './notify.js';
 import { type Held, readEntity, type StoredEntity, writeEntity } from './stored-entity.js';
 
 /** Kept on the context, which lasts as long as the batch. In a WeakMap it would outlive minor collections. */
@@ -125,10 +125,13 @@ class Batch {
       this.#committed = undefined;
       return committed ? flush({ runtime, key, now, signal: this.signal }, before, committed) : before;
     }
+    const parent = 'traceparent' in operation ? operation.traceparent : undefined;
+    const span = runtime.tracer?.start('internal', parent);
     const { state, reports } = await answerLookups(
       runtime,
-      decide(before, operation, { key, now, secrets: runtime.secrets }),
+      decide(before, operation, { key, now, secrets: runtime.secrets, traceparent: span?.traceparent }),
     );
+    if (span) endSpan(span, state, state.history.slice(before.history.length), parent !== undefined);
     for (const report of reports) logReport(runtime, state, report);
     if (!this.#isFlushSignalled && needsFlush(state, now)) {
       this.signal(key, { op: 'flush' });

@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import { messageOf } from '../../base/errors.js';
 import { hookAt } from '../../core/hook-runs.js';
-import type { HookRun } from '../../core/index.js';
+import type { HookOutcome, HookRun } from '../../core/index.js';
 import { entityKey } from '../address.js';
 import { callHook } from '../call-hook.js';
 import { NoSlotError } from '../hook-slots.js';
 import { fromRow, type Instance } from '../instance.js';
 import { type Envelope, type HookCall, type HookResult, wrap } from '../operations.js';
-import { type Runtime, requireMachine } from '../runtime.js';
+import { pauseOf } from '../pauses.js';
+import { type Runtime, requireMachine, type SpanAttributes } from '../runtime.js';
 import { instanceTopic } from '../waiters.js';
 import { type ActivityAnswer, parseCall } from './orchestrators.js';
 
@@ -33,9 +34,13 @@ export async function runHookActivity(
   let watch: Watch | undefined;
   try {
     const { instance, hook } = await currentInstance(runtime, call);
+    if (await pauseOf(runtime.store, instance.machine))
+      return { result: report({ isPaused: true, startedAt: runtime.startedAt }) };
     const machine = await requireMachine(runtime, instance.machine, instance.machineVersion);
     if (machine.hooks.get(hook.name)?.abortable) watch = watchForSuccessor(runtime, call);
     const began = performance.now();
+    const span =
+      hook.traceparent === undefined ? undefined : runtime.tracer?.start('client', hook.traceparent);
     const outcome = await callHook({
       machine,
       instance,
@@ -44,7 +49,9 @@ export async function runHookActivity(
       fence: () => currentInstance(runtime, call),
       superseded: watch?.signal,
       slots: runtime.hookSlots,
+      traceparent: span?.traceparent,
     });
+    span?.end(`${machine.name} hook ${hook.name}`, attributesOf(call, hook, outcome), 'error' in outcome);
     watch?.signal.throwIfAborted();
     runtime.telemetry.emit('hook', {
       machine: machine.name,
@@ -60,7 +67,7 @@ export async function runHookActivity(
         ...outcome,
       });
     }
-    return { result: report({ outcome }) };
+    return { result: report({ outcome, traceparent: span?.traceparent }) };
   } catch (error) {
     const cause = messageOf(error);
     const isBusy = error instanceof NoSlotError;
@@ -70,6 +77,20 @@ export async function runHookActivity(
   } finally {
     watch?.stop();
   }
+}
+
+function attributesOf(
+  { address }: HookCall,
+  { name, attempt }: HookRun,
+  { kind }: HookOutcome,
+): SpanAttributes {
+  return {
+    'statehouse.machine': address.machine,
+    'statehouse.id': address.id,
+    'statehouse.hook': name,
+    'statehouse.attempt': attempt,
+    'statehouse.outcome': kind,
+  };
 }
 
 interface Watch {

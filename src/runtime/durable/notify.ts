@@ -1,8 +1,8 @@
 import { messageOf } from '../../base/errors.js';
-import { announce } from '../../core/index.js';
+import { announce, type Change } from '../../core/index.js';
 import type { EntityState } from '../entity/state.js';
 import type { Report } from '../entity/turn.js';
-import type { Runtime } from '../runtime.js';
+import type { Runtime, Span } from '../runtime.js';
 import { FEED_TOPIC, instanceTopic, verdictTopic } from '../waiters.js';
 import { withinIoLimit } from './lookups.js';
 
@@ -38,12 +38,17 @@ export async function notifyListeners(
     'Loading a definition',
     machines.find(address.machine, instance?.machineVersion),
   ).catch(report);
-  if (machine) announce(machine, address.id, history, report);
+  if (machine)
+    announce(
+      machine,
+      address.id,
+      history.map(({ details: _, ...change }) => change),
+      report,
+    );
 }
 
 export function logReport({ log, telemetry }: Runtime, { address }: EntityState, report: Report): void {
-  if (report.kind === 'timeout')
-    telemetry.emit('timeout', { machine: address.machine, lateMs: report.lateMs });
+  if (report.kind === 'timeout') telemetry.emit('timeout', { ...report, machine: address.machine });
   if (report.kind === 'parked')
     log.warn('An operation is parked and will be retried', { ...address, error: messageOf(report.error) });
   if (report.kind === 'orphaned-answer')
@@ -61,4 +66,22 @@ export function logReport({ log, telemetry }: Runtime, { address }: EntityState,
       requestId,
     });
   }
+}
+
+/** An operation that belongs to no trace and adds no history, such as an early alarm, is not worth a trace of its own. */
+export function endSpan(
+  span: Span,
+  { address }: EntityState,
+  changes: readonly Change[],
+  hasParent: boolean,
+): void {
+  const [first] = changes;
+  if (!first && !hasParent) return;
+  span.end(`${address.machine} ${first?.event ?? 'unchanged'}`, {
+    'statehouse.machine': address.machine,
+    'statehouse.id': address.id,
+    'statehouse.event': first?.event,
+    'statehouse.from': first?.from ?? undefined,
+    'statehouse.to': changes.at(-1)?.to ?? undefined,
+  });
 }

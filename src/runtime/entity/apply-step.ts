@@ -5,17 +5,20 @@ import { MAX_DATA_BYTES } from '../../base/limits.js';
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
 import { replayNext } from '../../core/deferred.js';
-import { type Accepted, activeStates, hooksOf, type Machine } from '../../core/index.js';
+import { withHooks } from '../../core/hook-runs.js';
+import { type Accepted, activeStates, hooksOf, type Machine, type Snapshot } from '../../core/index.js';
 import { NO_OPTIONAL_FIELDS } from '../../core/snapshot.js';
-import { alsoActiveLabel } from '../../store/also-active.js';
+import { countedLabel } from '../../store/counted-labels.js';
 import { idFault } from '../address.js';
+import { packDetails } from '../change-details.js';
 import { claimKey } from '../claims.js';
 import type { Instance } from '../instance.js';
+import type { Descendant } from '../operations.js';
 import { noteSuperseded } from './calls.js';
 import { endOf } from './chart-children.js';
 import { cancelTimers } from './due-work.js';
 import { claim, type WithLookups } from './lookups.js';
-import { queueMessages } from './messages.js';
+import { queueMessages, withDeletions } from './messages.js';
 import { instanceOf } from './state.js';
 import type { Turn } from './turn.js';
 
@@ -23,6 +26,8 @@ export interface StepOptions {
   /** The HTTP request that led to it, for logs. */
   readonly trace?: string;
   readonly facts?: Pick<Instance, 'parentIncarnation' | 'generation' | 'reusesId' | 'answerKey'>;
+  /** To delete along with it. */
+  readonly descendants?: readonly Descendant[];
 }
 
 /**
@@ -60,18 +65,18 @@ function* storeStep(
   turn: Turn,
   machine: Machine,
   accepted: Accepted,
-  { trace, facts }: StepOptions = {},
+  { trace, facts, descendants }: StepOptions = {},
 ): WithLookups<Instance> {
   const { state, now, secrets } = turn;
   const { effects } = accepted;
   const before = state.instance;
   const deleted = effects.some(({ kind }) => kind === 'delete');
   const messages = effects.filter((effect) => effect.kind === 'send' || effect.kind === 'spawn');
-  const changes = effects.flatMap((effect) => (effect.kind === 'record' ? effect.change : []));
+  const records = effects.filter((effect) => effect.kind === 'record');
 
   // An action or a migration may have put plain text in a secret field.
   const sealed = secrets.sealFields(accepted.snapshot.data, machine.options.secrets);
-  const snapshot = extend(accepted.snapshot, { data: sealed });
+  const snapshot = extend(withTrace(turn, machine, accepted.snapshot), { data: sealed });
   const data = checkedJson("The instance's data", snapshot.data);
   if (snapshot.hook)
     checkedJson("The hook's input and memo", snapshot.otherHooks ? hooksOf(snapshot) : snapshot.hook);
@@ -93,7 +98,7 @@ function* storeStep(
   } = before ?? {};
   const hasChanged =
     data !== before?.data || snapshot.deadline !== before.deadline || snapshot.target !== before.target;
-  const quietChanges = changes.length > 0 ? 0 : (before?.quietChanges ?? 0) + Number(hasChanged);
+  const quietChanges = records.length > 0 ? 0 : (before?.quietChanges ?? 0) + Number(hasChanged);
   const own = {
     machine: machine.name,
     machineVersion: machine.version,
@@ -120,12 +125,33 @@ function* storeStep(
   );
   state.releases = [...new Set([...state.releases, ...state.claims])].filter((key) => !claims.includes(key));
   state.claims = claims;
-  for (const change of changes)
-    state.history.push(extend(change, { incarnation, idFormat: 2 as const, trace }));
+  const details = deleted
+    ? []
+    : packDetails({
+        machine,
+        records,
+        before: before?.data,
+        unsealed: accepted.snapshot.data,
+        data,
+        instance,
+        secrets,
+      });
+  for (const [index, { change }] of records.entries())
+    state.history.push(extend(change, { incarnation, idFormat: 2 as const, trace, details: details[index] }));
   noteSuperseded(state, before, machine, now, turn.answered);
-  queueMessages(turn, instance, [...messages, ...end], trace);
+  queueMessages(turn, instance, withDeletions([...messages, ...end], descendants), trace);
   if (deleted) turn.reports.push({ kind: 'deleted', instance });
   return end.length > 0 ? { ...instance, generation: undefined } : instance;
+}
+
+/** Puts the hooks that a step has started in its trace. An internal machine's hook may poll for ever. */
+function withTrace({ state, traceparent }: Turn, machine: Machine, snapshot: Snapshot): Snapshot {
+  if (traceparent === undefined || machine.options.unlisted) return snapshot;
+  const last = state.instance?.hookStep ?? 0;
+  return withHooks(
+    snapshot,
+    hooksOf(snapshot).map((hook) => (hook.run > last ? { ...hook, traceparent } : hook)),
+  );
 }
 
 /** Applies a step, or returns why it is refused. */
@@ -145,7 +171,7 @@ export function* tryStep(
 
 function alsoActiveLabels(machine: Machine, instance: Instance): [string, string][] {
   return activeStates(machine, instance).flatMap((state) =>
-    state === instance.state ? [] : [[alsoActiveLabel(state), '']],
+    state === instance.state ? [] : [[countedLabel('also', state), '']],
   );
 }
 

@@ -31,9 +31,9 @@ export interface Decision {
 export function* decide(
   before: EntityState,
   operation: Input,
-  { key, now, secrets }: Surroundings,
+  { key, now, secrets, traceparent }: Surroundings,
 ): WithLookups<Decision> {
-  const turn: Turn = { key, now, secrets, state: copyOf(before), reports: [] };
+  const turn: Turn = { key, now, secrets, traceparent, state: copyOf(before), reports: [] };
   const { state, reports } = turn;
   if (operation.op === 'audit') audit(turn, operation);
   else {

@@ -2,7 +2,7 @@ import type { Problem } from '../../base/problem.js';
 import type { Address, ChildEnd, MessageEffect } from '../../core/index.js';
 import { formatAddress } from '../address.js';
 import type { Instance } from '../instance.js';
-import type { Intent, Request, RequestStamp } from '../operations.js';
+import type { Descendant, Intent, Request, RequestStamp } from '../operations.js';
 import { VERDICT_LIFETIME_MS } from '../verdict.js';
 import { haveVerdicts, type WithLookups } from './lookups.js';
 import type { EntityState } from './state.js';
@@ -20,10 +20,30 @@ const MOST_UNCONFIRMED = 1000;
 const STALE_MS = VERDICT_LIFETIME_MS - 86_400_000;
 
 export type Outgoing =
-  MessageEffect | { readonly kind: 'child-ended'; readonly to: Address; readonly child: ChildEnd };
+  | MessageEffect
+  | { readonly kind: 'child-ended'; readonly to: Address; readonly child: ChildEnd }
+  | { readonly kind: 'delete'; readonly to: Address; readonly descendant: Descendant };
+
+/** A deleted instance's messages, followed by its children's deletions. Cancelling them first would only start hooks. */
+export function withDeletions(
+  messages: readonly Outgoing[],
+  descendants: readonly Descendant[] = [],
+): readonly Outgoing[] {
+  if (descendants.length === 0) return messages;
+  const doomed = new Set(descendants.map(formatAddress));
+  return [
+    ...messages.filter(
+      (message) => !('inChart' in message && message.inChart && doomed.has(formatAddress(message.to))),
+    ),
+    ...descendants.map((descendant): Outgoing => {
+      const { machine, id } = descendant;
+      return { kind: 'delete', to: { machine, id }, descendant };
+    }),
+  ];
+}
 
 export function queueMessages(
-  { state, key, now }: Turn,
+  { state, key, now, traceparent }: Turn,
   from: Instance,
   effects: readonly Outgoing[],
   trace: string | undefined,
@@ -46,10 +66,10 @@ export function queueMessages(
       intent,
       by,
       trace,
+      traceparent,
       fromInstance: true,
       sender,
-      ifIncarnation:
-        from.parent && formatAddress(from.parent) === formatAddress(to) ? from.parentIncarnation : undefined,
+      ifIncarnation: incarnationFor(effect, from),
       toChild: (effect.kind === 'send' && (effect.inChart || children.has(formatAddress(to)))) || undefined,
       after,
     });
@@ -61,8 +81,14 @@ export function queueMessages(
   state.lastSent = [...lastSent.values()];
 }
 
+function incarnationFor(message: Outgoing, { parent, parentIncarnation }: Instance): string | undefined {
+  if (message.kind === 'delete') return message.descendant.incarnation;
+  return parent && formatAddress(parent) === formatAddress(message.to) ? parentIncarnation : undefined;
+}
+
 function intentOf(message: Outgoing, { machine, id, generation = 0 }: Instance): Intent {
   if (message.kind === 'child-ended') return { kind: 'child-ended', child: message.child };
+  if (message.kind === 'delete') return { kind: 'delete', descendants: message.descendant.descendants };
   const { data, inChart } = message;
   if (message.kind === 'send') return { kind: 'event', name: message.event, data, inChart };
   return {

@@ -12,6 +12,8 @@ import {
 } from '../../core/index.js';
 import { settleUndelivered } from '../../core/leftovers.js';
 import { migrate } from '../../core/migrate.js';
+import { move } from '../../core/move.js';
+import { resumeHooks } from '../../core/pause.js';
 import { unchanged } from '../../core/problems.js';
 import { dismissProblem, retryProblems } from '../../core/retry.js';
 import { step } from '../../core/step.js';
@@ -37,7 +39,7 @@ import type { Turn } from './turn.js';
 
 type IntentOf<Kind> = Extract<Intent, { kind: Kind }>;
 
-interface Stepped extends Pick<StepOptions, 'facts'> {
+interface Stepped extends Pick<StepOptions, 'facts' | 'descendants'> {
   readonly machine: Machine;
   readonly result: StepResult;
 }
@@ -52,7 +54,7 @@ export function* stepFor(turn: Turn, request: Request): WithLookups<Stepped> {
 
   if (!instance) throw noSuchInstance(state.address);
   checkIdentity(request, instance);
-  const needsState = ['event', 'undelivered', 'child-ended'].includes(intent.kind);
+  const needsState = ['event', 'move', 'undelivered', 'child-ended'].includes(intent.kind);
   const machine = yield* needsState ? runnableMachineOf(instance) : machineOf(instance);
   checkConditions(request, machine, instance);
   switch (intent.kind) {
@@ -68,7 +70,11 @@ export function* stepFor(turn: Turn, request: Request): WithLookups<Stepped> {
       };
     }
     case 'delete':
-      return { machine, result: remove(machine, instance, by, now) };
+      return { machine, result: remove(machine, instance, by, now), descendants: intent.descendants };
+    case 'move':
+      return { machine, result: move(machine, instance, { ...intent, by }, now) };
+    case 'resume':
+      return { machine, result: resumeHooks(instance, now) };
     case 'migrate':
       return yield* migration(turn, machine, instance, intent, by);
     case 'retry':

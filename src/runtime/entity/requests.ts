@@ -35,9 +35,9 @@ export function* handleRequest(turn: Turn, request: Request): WithLookups<void> 
 
 function* verdictFor(turn: Turn, request: Request): WithLookups<{ verdict: Verdict; answerKey?: string }> {
   try {
-    const { machine, result, facts } = yield* stepFor(turn, request);
+    const { machine, result, facts, descendants } = yield* stepFor(turn, request);
     if (!result.ok) throw refusalProblem(result);
-    const instance = yield* applyStep(turn, machine, result, { trace: request.trace, facts });
+    const instance = yield* applyStep(turn, machine, result, { trace: request.trace, facts, descendants });
     const verdict = acceptanceVerdict(
       request.echo ? instance : undefined,
       request.fromInstance ? undefined : result.reply,
@@ -58,8 +58,8 @@ function* noteRefused(turn: Turn, request: Request, problem: Problem): WithLooku
   if (intent.kind === 'create' && problem.code === 'exists' && !intent.parent) return;
   const isReceived = instance !== undefined && problem.code !== 'not-found' && intent.kind !== 'create';
   const isCancellation = intent.kind === 'event' && intent.inChart === true;
-  // Nothing is lost if a parent that is gone does not hear of its child, or a child that is gone is not cancelled.
-  if (!isReceived && (isCancellation || intent.kind === 'child-ended')) return;
+  // Nothing is lost if a parent that is gone does not hear of its child, or a child that is gone is not ended.
+  if (!isReceived && (isCancellation || intent.kind === 'child-ended' || intent.kind === 'delete')) return;
   if (isReceived) {
     const machine = yield* machineOf(instance);
     yield* applyStep(turn, machine, refusalRecord(machine, instance, request, problem.message, turn.now), {

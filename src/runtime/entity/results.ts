@@ -1,6 +1,7 @@
 import type { HookOutcome, Machine, Timer } from '../../core/index.js';
 import { settleLateAnswer, settleUnknownAnswer } from '../../core/leftovers.js';
 import { MAX_CHAIN } from '../../core/limits.js';
+import { putOff } from '../../core/pause.js';
 import { interruptHook, refuseAnswer, settleHook, stopHook } from '../../core/settle.js';
 import { dueTimers, failTimer, fireTimer } from '../../core/timeouts.js';
 import { isSameTimer, timersOf } from '../../core/timers.js';
@@ -48,11 +49,15 @@ function mayHaveBeenCutOff(
 function* settleCurrent(
   turn: Turn,
   { step, hook }: CurrentCall,
-  { outcome, cause, crashed }: HookResult,
+  { outcome, cause, crashed, isPaused }: HookResult,
 ): WithLookups<void> {
   const { now } = turn;
   const instance = (): Instance => instanceOf(turn.state) as Instance;
   const machine = yield* runnableMachineOf(instance());
+  if (isPaused) {
+    yield* applyStep(turn, machine, putOff(instance(), hook, now));
+    return;
+  }
   const first = outcome
     ? settleHook(machine, instance(), step, outcome, now)
     : interruptHook(
@@ -119,7 +124,11 @@ export function* handleDeadline(turn: Turn, dueBy: number): WithLookups<void> {
     const instance = instanceOf(state) as Instance;
     yield* fire(turn, yield* runnableMachineOf(instance), instance, timer);
     if (state.instance && isAmong(timersOf(state.instance), timer)) failed.push(timer);
-    else turn.reports.push({ kind: 'timeout', lateMs: now - Number(timer.at) });
+    else {
+      // A delayed `raise` has no state, and is named by its event.
+      const [owner, name] = timer.state === undefined ? ['', 'raise'] : [timer.state, timer.name];
+      turn.reports.push({ kind: 'timeout', state: owner, timer: name, lateMs: now - Number(timer.at) });
+    }
   }
 }
 

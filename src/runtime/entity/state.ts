@@ -11,6 +11,7 @@ const historyRowSchema = changeSchema.extend({
   incarnation: z.string(),
   idFormat: z.literal(2).optional(),
   trace: z.string().optional(),
+  details: z.string().optional(),
 });
 
 export const queuedSchema = z.array(z.union([requestSchema, hookResultSchema]));

@@ -10,6 +10,8 @@ export interface Surroundings {
   /** The entity's key, from which its messages get their ids. */
   readonly key: string;
   readonly now: number;
+  /** This operation's span, for the hooks and messages that follow from it. */
+  readonly traceparent?: string;
   /** Its nonces and keys are the only randomness in a decision. */
   readonly secrets: Pick<Secrets, 'sealFields' | 'sealEvent' | 'reseal' | 'newKey'>;
 }
@@ -26,7 +28,7 @@ export type Report =
     }
   /** A superseded call answered, and its instance is gone. */
   | { readonly kind: 'orphaned-answer'; readonly hook: string; readonly outcome: string }
-  | { readonly kind: 'timeout'; readonly lateMs: number }
+  | { readonly kind: 'timeout'; readonly state: string; readonly timer: string; readonly lateMs: number }
   | { readonly kind: 'deleted'; readonly instance: Instance };
 
 /** The handling of one operation. `state` is a copy, which is changed in place. */

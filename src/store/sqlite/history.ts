@@ -101,7 +101,8 @@ export function readFeed(
   );
   const items = rows.map(([, instance, json]): FeedRow => {
     const [machine, id] = JSON.parse(instance);
-    return { ...JSON.parse(json), machine, id };
+    const { details: _, ...row } = JSON.parse(json);
+    return { ...row, machine, id };
   });
   return { items, cursor: `${identity}-${rows.at(-1)?.[0] ?? start}` };
 }

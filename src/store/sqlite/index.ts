@@ -1,4 +1,4 @@
-import { alsoActiveCounter } from '../also-active.js';
+import { counterOf } from '../counted-labels.js';
 import type { Store } from '../store.js';
 import { Database } from './database.js';
 import {
@@ -30,7 +30,7 @@ export function openSqliteStore(file: string): Store {
     lastRevision: async (machine, id) => lastRevision(db, machine, id),
     listInstances: async (machine, query) => listInstances(db, machine, query),
     countByState: async (machine) => countByState(db, machine),
-    countAlsoActive: async (machine) => countByState(db, alsoActiveCounter(machine)),
+    countLabelled: async (machine, kind) => countByState(db, counterOf(machine, kind)),
     listHistory: async (machine, id, incarnation, query) => listHistory(db, machine, id, incarnation, query),
     getVerdict: async (machine, id, requestId) => getVerdict(db, machine, id, requestId),
     readFeed: async (query) => readFeed(db, query, firstPosition),

@@ -1,4 +1,4 @@
-import { alsoActiveCounter, alsoActiveIn } from '../also-active.js';
+import { countsOf } from '../counted-labels.js';
 import type { InstanceRow, Publication } from '../store.js';
 import type { Database } from './database.js';
 
@@ -80,20 +80,15 @@ function insertRow(db: Database, machine: string, id: string, revision: number, 
       id,
     );
   }
-  changeAlsoActive(db, machine, row.labels, +1);
+  countLabels(db, machine, row.labels, +1);
 }
 
 /** Triggers keep the counts of `state`. These change only with the labels, and so with the whole row. */
-function changeAlsoActive(
-  db: Database,
-  machine: string,
-  labels: InstanceRow['labels'],
-  change: number,
-): void {
-  for (const state of alsoActiveIn(labels))
+function countLabels(db: Database, machine: string, labels: InstanceRow['labels'], change: number): void {
+  for (const [counter, state] of countsOf(machine, labels))
     db.run(
       'INSERT INTO state_counts VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET count = count + ?3',
-      alsoActiveCounter(machine),
+      counter,
       state,
       change,
     );
@@ -101,7 +96,7 @@ function changeAlsoActive(
 
 function removeRow(db: Database, machine: string, id: string, [rowid, , createdAt, labels]: Current): void {
   db.run('DELETE FROM instances WHERE rowid = ?', rowid);
-  changeAlsoActive(db, machine, JSON.parse(labels), -1);
+  countLabels(db, machine, JSON.parse(labels), -1);
   for (const [name, value] of Object.entries<string>(JSON.parse(labels))) {
     db.run(
       'DELETE FROM labels WHERE machine = ? AND name = ? AND value = ? AND created_at = ? AND id = ?',

@@ -1,4 +1,4 @@
-import { alsoActiveCounter, alsoActiveLabel } from '../also-active.js';
+import { countedLabel, counterOf } from '../counted-labels.js';
 import type { InstanceQuery, InstanceRow, Page } from '../store.js';
 import type { Database, Value } from './database.js';
 import { countByState } from './instances.js';
@@ -28,14 +28,14 @@ function planWithNestedStates(
   query: InstanceQuery,
 ): { sql: string; values: Value[] } {
   const { states, labels, limit } = query;
-  const counts = states && countByState(db, alsoActiveCounter(machine));
+  const counts = states && countByState(db, counterOf(machine, 'also'));
   const byLabel = (states ?? [])
     .filter((state) => counts?.has(state))
     .map((state) =>
       planListing(db, machine, {
         ...query,
         states: undefined,
-        labels: { ...labels, [alsoActiveLabel(state)]: '' },
+        labels: { ...labels, [countedLabel('also', state)]: '' },
       }),
     );
   const plain = planListing(db, machine, query);

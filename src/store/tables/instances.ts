@@ -1,4 +1,4 @@
-import { alsoActiveCounter, isInState } from '../also-active.js';
+import { counterOf, isInState } from '../counted-labels.js';
 import type {
   FeedRow,
   HistoryRow,
@@ -78,7 +78,7 @@ export function tablesIndex(table: Table, storeId: string, shards: number): Inst
     },
 
     countByState,
-    countAlsoActive: (machine) => countByState(alsoActiveCounter(machine)),
+    countLabelled: (machine, kind) => countByState(counterOf(machine, kind)),
 
     async listHistory(machine, id, incarnation, { afterVersion = 0, limit }) {
       const name = { machine, id };

@@ -1,4 +1,4 @@
-import { alsoActiveIn } from '../also-active.js';
+import { countedIn } from '../counted-labels.js';
 import type { HistoryRow, InstanceQuery, InstanceRow } from '../store.js';
 import { digest, sortableNumber, sortableText } from './keys.js';
 import type { Properties } from './payload.js';
@@ -76,7 +76,7 @@ export function listProperties(row: InstanceRow): Properties {
   return {
     state: digest(row.state),
     entered: sortableNumber(row.enteredAt),
-    ...(alsoActiveIn(row.labels).length > 0 && { nested: 'yes' }),
+    ...(countedIn(row.labels, 'also').length > 0 && { nested: 'yes' }),
     ...(tooMany ? { labels: 'many' } : Object.fromEntries(labels.map(labelProperty))),
   };
 }

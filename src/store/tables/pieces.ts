@@ -23,7 +23,7 @@ export interface Size {
 export interface Piece extends Size {
   instanceKey: string;
   row?: RowChange;
-  history: { key: string; prefix: string; properties: Properties }[];
+  history: { key: string; prefix: string; properties: Properties; inFeed: Properties }[];
   verdicts: { key: string; at: number; properties: Properties }[];
 }
 
@@ -53,8 +53,14 @@ export function toPieces(publication: Publication): Piece[] {
 
   for (const [key, row] of firstOfEach(publication.history, (row) => historyKey(name, row))) {
     const properties = pack({ ...row, ...name });
+    const inFeed = row.details ? pack({ ...row, ...name, details: undefined }) : properties;
     const prefix = historyPrefix(name, row.incarnation);
-    roomFor({ writes: 2, bytes: 2 * wireBytes(properties) }).history.push({ key, prefix, properties });
+    roomFor({ writes: 2, bytes: 2 * wireBytes(properties) }).history.push({
+      key,
+      prefix,
+      properties,
+      inFeed,
+    });
   }
   if (publication.row !== undefined) {
     const change = rowChange(publication.revision, publication.row);

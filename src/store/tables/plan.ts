@@ -1,4 +1,4 @@
-import { alsoActiveCounter, alsoActiveIn } from '../also-active.js';
+import { countsOf } from '../counted-labels.js';
 import { expiryKey, feedKey, HEAD_KEY, type Head, listKey, type StoredInstance } from './layout.js';
 import { type Properties, pack } from './payload.js';
 import type { Piece, RowChange } from './pieces.js';
@@ -13,7 +13,7 @@ export interface Seen<Value> {
 /** What a writer needs to know of an instance's stored row. */
 export interface Summary {
   revision: number;
-  listed?: { key: string; machine: string; state: string; alsoActive: string[] };
+  listed?: { key: string; counts: [counter: string, state: string][] };
 }
 
 export interface Plan {
@@ -27,26 +27,24 @@ export const EMPTY_HEAD: Head = { lastFeedNumber: 0, counts: [] };
 export const NO_INSTANCE: Summary = { revision: Number.NEGATIVE_INFINITY };
 
 export function summarise({ revision, row }: StoredInstance): Summary {
-  return row
-    ? {
-        revision,
-        listed: {
-          key: listKey(row),
-          machine: row.machine,
-          state: row.state,
-          alsoActive: alsoActiveIn(row.labels),
-        },
-      }
-    : { revision };
+  if (!row) return { revision };
+  const { machine, state, labels } = row;
+  return {
+    revision,
+    listed: { key: listKey(row), counts: [[machine, state], ...countsOf(machine, labels)] },
+  };
 }
 
 /** One transaction for pieces of different instances. It fails if anything it was planned from is stale. */
 export function plan(pieces: Piece[], head: Seen<Head>, instances: Map<string, Seen<Summary>>): Plan {
   const result: Plan = { writes: [], head: structuredClone(head.value), summaries: new Map() };
   for (const piece of pieces) {
-    for (const { key, properties } of piece.history) {
+    for (const { key, properties, inFeed } of piece.history) {
       const numbered = feedKey(++result.head.lastFeedNumber);
-      result.writes.push({ kind: 'insert', key, properties }, { kind: 'insert', key: numbered, properties });
+      result.writes.push(
+        { kind: 'insert', key, properties },
+        { kind: 'insert', key: numbered, properties: inFeed },
+      );
     }
     const before = instances.get(piece.instanceKey);
     if (piece.row && before && piece.row.revision > before.value.revision) {
@@ -71,17 +69,8 @@ function changeRow(result: Plan, key: string, change: RowChange, before: Seen<Su
   if (was && was.key !== now?.key) result.writes.push({ kind: 'delete', key: was.key });
   if (now) result.writes.push({ kind: 'upsert', key: now.key, properties: change.properties });
   if (change.deletedAt !== undefined) result.writes.push(expiry(change.deletedAt, key));
-  if (now) countRow(result.head, now, +1);
-  if (was) countRow(result.head, was, -1);
-}
-
-function countRow(
-  head: Head,
-  { machine, state, alsoActive }: NonNullable<Summary['listed']>,
-  change: number,
-): void {
-  count(head, machine, state, change);
-  for (const other of alsoActive) count(head, alsoActiveCounter(machine), other, change);
+  for (const [counter, state] of now?.counts ?? []) count(result.head, counter, state, +1);
+  for (const [counter, state] of was?.counts ?? []) count(result.head, counter, state, -1);
 }
 
 function count(head: Head, machine: string, state: string, change: number): void {

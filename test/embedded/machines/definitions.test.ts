@@ -258,7 +258,7 @@ describe.concurrent('sending to every match', () => {
 
     const red = { labels: { team: 'red' } };
     const closed = [{ id: 'a', outcome: 'accepted', state: 'closed' }];
-    expect(await tickets.sendAll('close', { ...red, dryRun: true })).toEqual(closed);
+    expect(await tickets.sendAll('close', { ...red, dryRun: true })).toEqual([{ ...closed[0], etag: '1' }]);
     expect(await tickets.sendAll('close', { longerThan: '1h' })).toEqual([]);
     expect(await tickets.sendAll('close', { ...red, longerThan: 0 })).toEqual(closed);
     expect((await tickets.counts()).counts).toMatchObject({ open: 1, closed: 1 });

@@ -83,12 +83,17 @@ test('real answers have the described fields, and no others', async () => {
     ['delete', '/api/subscriptions/{id}'],
     ['post', `${instance}/retry`],
     ['post', `${instance}/dismiss`],
+    ['post', `${machine}/pause`, { reason: 'Why not' }],
+    ['post', `${machine}/resume`],
+    ['post', `${instance}/move`, { to: 'no', reason: 'Why not' }],
+    ['post', `${machine}/retry`, { instances: ['absent'] }],
+    ['post', `${machine}/delete?all=true&dryRun=true&children=true`],
     ['delete', instance],
     ['delete', machine],
   ];
   const succeeded = new Set<string>();
   for (const [method, path, body] of calls) {
-    if (/retry|dismiss/.test(path))
+    if (/\{id\}\/(retry|dismiss)/.test(path))
       await eventually(async () =>
         expect((await bench.service.get(fill(instance, 'described'))).body.problem.nextTry).toBeNull(),
       );
@@ -139,7 +144,7 @@ test('every route applies the query and the body that it describes', async () =>
       (await bench.service.request(method.toUpperCase(), fill(path, machine.name) + query, body)).body.detail;
     const names = parameters.filter((each: any) => each.in === 'query').map(({ name }: any) => name);
     if (names.length > 0) {
-      const number = names.find((name: string) => ['limit', 'timeout', 'version'].includes(name));
+      const number = names.find((name: string) => ['limit', 'timeout', 'version', 'children', 'longerThan'].includes(name));
       refusals[`${operationId} query`] = await send(`?${number}=many`);
       expected[`${operationId} query`] = expect.stringContaining(`The query is not valid: ${number}`);
     }
@@ -178,10 +183,11 @@ test('the names that generated clients use stay', async () => {
   expect(Object.keys(whole.components.schemas).sort().join(' ')).toBe(
     'Change FileState HistoryRow Instance InstanceProblem Machine MachineFile Problem RequestStatus State Subscription',
   );
-  const ids = `createInstance defineMachine deleteInstance deleteMachine deleteSubscription dismissProblem getCounts getGraph
-    getHistory getInstance getMachine getOpenApi getRequest getSubscription listChildren listInstances
-    listMachines listSubscriptions listVersions migrate pauseSubscription readFeed reindex reseal
-    resumeSubscription retryInstance sendEvent sendToMatches setSubscription`;
+  const ids = `countMatches createInstance defineMachine deleteInstance deleteMachine deleteMatches
+    deleteSubscription dismissProblem getCounts getGraph getHistory getInstance getMachine getOpenApi
+    getRequest getSubscription listChildren listInstances listMachines listSubscriptions listVersions
+    migrate moveInstance pauseHooks pauseSubscription readFeed reindex reseal resumeHooks
+    resumeSubscription retryInstance retryMatches sendEvent sendToMatches setSubscription`;
   expect(
     operationsIn(whole)
       .map(({ operationId }) => operationId)

@@ -57,3 +57,8 @@ export async function expectState(page: Page, state: string) {
   await expectTexts(page.locator('.title .pill'), [state]);
   await expectTexts(page.locator('.state.current .name'), [state]);
 }
+
+/** For a person to look at, if SCREENSHOTS names a folder. */
+export async function keepPicture(page: Page, name: string) {
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+}

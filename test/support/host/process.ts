@@ -23,13 +23,14 @@ const LEAP_DAY = '0 0 0 29 2 *';
 /** Schedules repair what was lost, which would hide the loss from a test. A test that needs one sets it. */
 const RARE_SCHEDULES = {
   STATEHOUSE_SWEEP_SCHEDULE: LEAP_DAY,
+  STATEHOUSE_RETENTION_SCHEDULE: LEAP_DAY,
   STATEHOUSE_ORPHAN_SCHEDULE: LEAP_DAY,
   STATEHOUSE_POWER_SYNC_SCHEDULE: LEAP_DAY,
 };
 
 /** The caller's own `STATEHOUSE_*` settings must not leak into a test. Benchmarks keep the real schedules. */
 export function cleanEnvironment(env: Record<string, string> = {}) {
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('STATEHOUSE_'));
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(STATEHOUSE|OTEL)_/.test(name));
   return { ...Object.fromEntries(inherited), ...(process.env.VITEST && RARE_SCHEDULES), ...env };
 }
 
@@ -50,7 +51,7 @@ export function watch(child: ChildProcess): HostProcess {
     for (const stream of [child.stdout!, child.stderr!]) {
       stream.setEncoding('utf8').on('data', (text) => {
         output += text;
-        url ??= /listening on (http:\S+)\n/.exec(output)?.[1];
+        url ??= /listening on (https?:\S+)\n/.exec(output)?.[1];
         if (url) resolve(url);
       });
     }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { alsoActiveLabel } from '../../../src/store/also-active.js';
+import { countedLabel } from '../../../src/store/counted-labels.js';
 import type { InstanceQuery, InstanceRow } from '../../../src/store/store.js';
 import {
   AWKWARD_TEXTS,
@@ -149,7 +149,7 @@ export function indexContract(open: OpenStores) {
     const [store] = await open();
     const within = (...states: string[]) => ({
       team: 'red',
-      ...Object.fromEntries(states.map((state) => [alsoActiveLabel(state), ''])),
+      ...Object.fromEntries(states.map((state) => [countedLabel('also', state), ''])),
     });
     const rows = [
       instanceRow('m', 'a', { createdAt: 1, state: 'working', labels: within('packing', 'billing') }),
@@ -170,7 +170,7 @@ export function indexContract(open: OpenStores) {
     );
     await store.publish({ ...publicationOf({ ...rows[2]!, revision: rows[2]!.revision + 1 }), row: null });
     expect(await ids({ states: ['packing'] })).toBe('b');
-    expect(Object.fromEntries(await store.countAlsoActive('m'))).toEqual({ packed: 1, billing: 1 });
+    expect(Object.fromEntries(await store.countLabelled('m', 'also'))).toEqual({ packed: 1, billing: 1 });
     expect(Object.fromEntries(await store.countByState('m'))).toEqual({ working: 1, packing: 1, over: 1 });
   });
 

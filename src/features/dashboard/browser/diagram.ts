@@ -1,9 +1,8 @@
 import { h, show, svg } from '../../../kit/dashboard/dom.js';
 import { messageOf, request } from '../../../kit/dashboard/http.js';
 import { machinePath } from '../../../kit/dashboard/links.js';
-import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
+import type { Change, MachineSummary } from '../../../kit/dashboard/shapes.js';
 import { counted, toneOf, withParents } from '../../../kit/dashboard/states.js';
-import type { Change } from './timeline.js';
 import { viewport } from './viewport.js';
 
 /** What to mark on a machine's picture. */
@@ -20,7 +19,11 @@ export interface Marks {
 export interface Diagram {
   readonly element: HTMLElement;
   mark(marks: Marks): void;
+  /** Tries again, if the picture could not be loaded. */
+  loadIfMissing(): void;
 }
+
+const HINT = 'Point at a state to see where it leads.';
 
 const STEPS = new Map([
   ['ArrowDown', 1],
@@ -32,7 +35,7 @@ const STEPS = new Map([
 /** With `choose`, states are buttons. They share one tab stop, and the arrow keys move between them. */
 export function diagram(name: string, choose?: (state: string) => void): Diagram {
   const view = viewport();
-  const caption = h('p', { class: 'caption muted' }, 'Point at a state to see where it leads.');
+  const caption = h('p', { class: 'caption muted' }, HINT);
   const element = h(
     'section',
     { class: 'card diagram', 'aria-label': 'Diagram' },
@@ -58,6 +61,7 @@ export function diagram(name: string, choose?: (state: string) => void): Diagram
       view.hold(picture as Element as SVGSVGElement);
       for (const [index, state] of all('.state').entries()) enliven(state, index === 0);
       revealed = undefined;
+      show(caption, HINT);
       paint();
     } catch (error) {
       loading = undefined;
@@ -68,7 +72,7 @@ export function diagram(name: string, choose?: (state: string) => void): Diagram
   function enliven(state: SVGGElement, first: boolean): void {
     state.setAttribute('tabindex', first ? '0' : '-1');
     state.setAttribute('role', choose ? 'button' : 'img');
-    state.append(svg('g', { class: 'badge' }));
+    state.append(svg('g', { class: 'badge' }), svg('g', { class: 'alarm' }));
     for (const type of ['pointerenter', 'focus']) state.addEventListener(type, () => spotlight(state));
     for (const type of ['pointerleave', 'blur']) state.addEventListener(type, () => spotlight(undefined));
     state.addEventListener('click', () => choose?.(state.dataset.state ?? ''));
@@ -112,9 +116,12 @@ export function diagram(name: string, choose?: (state: string) => void): Diagram
         'visited',
         trail.some(({ to, entered }) => to === own || entered?.includes(own)),
       );
-      state.setAttribute('aria-label', counts ? `${own}: ${counted(count)}` : own);
+      const problems = (counts && machine?.states.find((each) => each.name === own)?.problems) ?? 0;
+      const alarm = problems > 0 ? `, ${counted(problems)} with a problem` : '';
+      state.setAttribute('aria-label', counts ? `${own}: ${counted(count)}${alarm}` : own);
       state.setAttribute(choose ? 'aria-pressed' : 'aria-current', String(isCurrent));
-      drawBadge(state, count);
+      drawBadge(state, 'badge', count > 0 ? counted(count) : '');
+      drawBadge(state, 'alarm', problems > 0 ? `! ${counted(problems)}` : '');
       if (own === (current[0] ?? machine?.states[0]?.name) && own !== revealed) {
         revealed = own;
         view.reveal(state);
@@ -133,27 +140,33 @@ export function diagram(name: string, choose?: (state: string) => void): Diagram
     }
   }
 
+  function loadIfMissing(): void {
+    if (!latest || loading === latest.version) return;
+    loading = latest.version;
+    void load(loading);
+  }
+
   return {
     element,
+    loadIfMissing,
     mark(marks): void {
       latest = marks;
       paint();
-      if (loading === marks.version) return;
-      loading = marks.version;
-      void load(loading);
+      loadIfMissing();
     },
   };
 }
 
-function drawBadge(state: SVGGElement, count: number): void {
-  const [badge, box] = [state.querySelector('.badge'), state.querySelector('rect')];
+/** The count is at the box's top right corner, and that of the problems below it. */
+function drawBadge(state: SVGGElement, kind: 'badge' | 'alarm', text: string): void {
+  const [badge, box] = [state.querySelector(`.${kind}`), state.querySelector('rect')];
   if (!badge || !box) return;
-  const text = counted(count);
   const width = Math.max(24, 12 + 8.4 * text.length);
-  const [x, y] = [box.x.baseVal.value + box.width.baseVal.value - 16 + width / 2, box.y.baseVal.value - 3];
+  const x = box.x.baseVal.value + box.width.baseVal.value - 16 + width / 2;
+  const y = box.y.baseVal.value + (kind === 'badge' ? -3 : box.height.baseVal.value + 3);
   show(
     badge,
-    count > 0 && [
+    text !== '' && [
       svg('rect', { x: x - width / 2, y: y - 12, width, height: 22, rx: 11 }),
       svg('text', { x, y: y + 4.5 }, text),
     ],

@@ -36,7 +36,10 @@ export function frame(session: Session, signal: AbortSignal, restart: () => void
     watchers = [];
     const { machine, id, query } = currentRoute();
     const page = pageUntil(AbortSignal.any([signal, visit.signal]));
-    for (const dialog of document.querySelectorAll('dialog')) dialog.close();
+    for (const dialog of document.querySelectorAll('dialog')) {
+      dialog.remove();
+      dialog.close();
+    }
     page.watchMachines(() => show(nav, navigation(page.machines(), machine)));
     if (machine === undefined) main.replaceChildren(overviewPage(page));
     else main.replaceChildren(id ? instancePage(page, { machine, id }) : machinePage(page, machine, query));
@@ -44,8 +47,8 @@ export function frame(session: Session, signal: AbortSignal, restart: () => void
 
   function pageUntil(left: AbortSignal): Page {
     return {
-      isOperator: session.role === 'operator',
       machines: () => machines ?? [],
+      refreshMachines: () => readMachines(),
       watchMachines(listener): void {
         watchers.push(listener);
         listener();

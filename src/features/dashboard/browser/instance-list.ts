@@ -2,60 +2,67 @@ import { button, type Child, h, show } from '../../../kit/dashboard/dom.js';
 import { ApiError, get } from '../../../kit/dashboard/http.js';
 import { nameOf } from '../../../kit/dashboard/instance.js';
 import { instanceLink, machineLink, machinePath } from '../../../kit/dashboard/links.js';
-import type { Matches, Shown, Sort } from '../../../kit/dashboard/shapes.js';
+import type { Matches, Shown } from '../../../kit/dashboard/shapes.js';
 import { counted, statePills } from '../../../kit/dashboard/states.js';
 import { clock } from '../../../kit/dashboard/time.js';
+import { bulkBar } from './bulk-bar.js';
 import { machineOf, type Page } from './page.js';
-import { profileOf } from './profiles.js';
+import { profileOf, withToneOf } from './profiles.js';
+import { type Filter, filterIn, searchBar } from './search-bar.js';
 
 const PAGE_SIZE = 25;
-const TYPING_PAUSE_MS = 180;
-
-const SORTS: Record<Sort, string> = {
-  changed: 'Last changed',
-  longest: 'Longest in state',
-  newest: 'Newest',
-  name: 'Name',
-};
-
-type Filter = { q?: string; state?: string; sort?: string; offset?: number };
 
 export interface InstanceList {
   readonly element: HTMLElement;
-  state(): string | undefined;
+  current(): Filter;
   /** Goes back to the first page, unless an offset is given. */
   filter(changes: Filter): void;
 }
 
-export function instanceList(page: Page, machine: string, query: URLSearchParams): InstanceList {
+/** `onRead` is called whenever the service has answered. */
+export function instanceList(
+  page: Page,
+  machine: string,
+  query: URLSearchParams,
+  onRead: () => void,
+): InstanceList {
   const { columns = [], summary, deadlineTerm } = profileOf(machine);
   const results = h('div', { class: 'results' }, h('p', { class: 'empty muted' }, 'Loading…'));
   const pager = h('div', { class: 'pager' });
-  let current: Filter = {
-    q: query.get('q') ?? undefined,
-    state: query.get('state') ?? undefined,
-    sort: Object.keys(SORTS).find((sort) => sort === query.get('sort')),
-    offset: Math.max(0, Math.floor(Number(query.get('offset')))),
-  };
+  let current = filterIn(query);
+  let shown: (Matches & { filter: Filter }) | undefined;
+  const bulk = bulkBar(page, machine, paint, () => refresh());
+
+  function paint(): void {
+    if (!shown) return;
+    const { q, state, problem, longerThan } = shown.filter;
+    const nothing = q || state || problem || longerThan ? 'Nothing matches.' : 'There are none yet.';
+    show(results, shown.total > 0 ? table(shown.items) : h('p', { class: 'empty muted' }, nothing));
+    show(pager, shown.total > 0 && paging(shown));
+    bulk.update(shown, shown.filter);
+  }
 
   const refresh = page.poll({
-    read: async () => ({
-      filtered: Boolean(current.q || current.state),
-      ...(await get<Matches>(`/dashboard/api${machinePath(machine)}/instances`, {
-        ...current,
+    async read(): Promise<NonNullable<typeof shown>> {
+      const asked = current;
+      const matches = await get<Matches>(`/dashboard/api${machinePath(machine)}/instances`, {
+        ...asked,
         limit: PAGE_SIZE,
-      })),
-    }),
-    use({ filtered, ...matches }): void {
-      const nothing = h('p', { class: 'empty muted' }, filtered ? 'Nothing matches.' : 'There are none yet.');
-      show(results, matches.total > 0 ? table(matches.items) : nothing);
-      show(pager, matches.total > 0 && paging(matches));
+      });
+      onRead();
+      return { ...matches, filter: asked };
+    },
+    use(read): void {
+      shown = read;
+      paint();
     },
     trouble: (error) => error instanceof ApiError && error.status === 404,
   });
 
   function filter(changes: Filter): void {
     current = { ...current, offset: 0, ...changes };
+    // What is ticked must stay among what the list can show.
+    if (!('offset' in changes || 'sort' in changes)) bulk.clear();
     history.replaceState(null, '', machineLink(machine, current));
     void refresh();
   }
@@ -65,23 +72,26 @@ export function instanceList(page: Page, machine: string, query: URLSearchParams
     const head = h(
       'tr',
       {},
+      bulk.isOffered() && h('td', { class: 'tick' }, bulk.tickBox('Select this page', items)),
       titles.map((title) => h('th', { scope: 'col' }, title)),
     );
     return h('table', {}, h('thead', {}, head), h('tbody', {}, items.map(row)));
   }
 
   function row(instance: Shown): HTMLElement {
-    const { id, active, enteredAt, deadline } = instance;
+    const { id, active, enteredAt, deadline, problem } = instance;
     return h(
       'tr',
       { 'data-key': id },
+      bulk.isOffered() && h('td', { class: 'tick' }, bulk.tickBox(`Select ${nameOf(instance)}`, [instance])),
       h(
         'td',
         { class: 'name' },
         h('a', { href: instanceLink(instance), title: id }, nameOf(instance)),
         h('small', {}, summary(instance)),
+        problem && h('small', { class: 'error cause', title: problem.cause }, problem.cause),
       ),
-      h('td', {}, statePills(machineOf(page, machine), active)),
+      h('td', {}, statePills(withToneOf(instance, machineOf(page, machine)), active)),
       columns.map(({ cell }) => h('td', {}, cell(instance))),
       h(
         'td',
@@ -107,33 +117,14 @@ export function instanceList(page: Page, machine: string, query: URLSearchParams
     ];
   }
 
+  page.watchMachines(paint);
   const element = h(
     'section',
     { class: 'card list', 'aria-label': 'Instances' },
     searchBar(current, filter),
+    bulk.element,
     results,
     pager,
   );
-  return { element, filter, state: () => current.state };
-}
-
-function searchBar({ q, sort }: Filter, filter: (changes: Filter) => void): HTMLElement {
-  let pause: number | undefined;
-  const input = h('input', {
-    type: 'search',
-    value: q,
-    maxlength: 500,
-    placeholder: 'Search names, ids, states and labels ( / )',
-    'aria-label': 'Search',
-    oninput(): void {
-      clearTimeout(pause);
-      pause = setTimeout(() => input.isConnected && filter({ q: input.value.trim() }), TYPING_PAUSE_MS);
-    },
-  });
-  const select = h(
-    'select',
-    { 'aria-label': 'Sort by', onchange: () => filter({ sort: select.value }) },
-    Object.entries(SORTS).map(([value, text]) => h('option', { value, selected: value === sort }, text)),
-  );
-  return h('div', { class: 'search', role: 'search' }, input, select);
+  return { element, filter, current: () => current };
 }

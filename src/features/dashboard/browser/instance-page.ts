@@ -2,19 +2,20 @@ import { button, type Child, h, show } from '../../../kit/dashboard/dom.js';
 import { ApiError, get } from '../../../kit/dashboard/http.js';
 import { nameOf } from '../../../kit/dashboard/instance.js';
 import { type Address, instanceLink, instancePath, machineLink } from '../../../kit/dashboard/links.js';
-import type { Detail, Shown } from '../../../kit/dashboard/shapes.js';
+import type { Change, Detail, Shown } from '../../../kit/dashboard/shapes.js';
 import { counted, statePills, withParents } from '../../../kit/dashboard/states.js';
 import { clock, moment } from '../../../kit/dashboard/time.js';
 import { controls } from './controls.js';
 import { diagram } from './diagram.js';
 import { machineOf, type Page } from './page.js';
-import { profileOf } from './profiles.js';
-import { type Change, readHistory, timeline } from './timeline.js';
+import { profileOf, withToneOf } from './profiles.js';
+import { problemNotice } from './repairs.js';
+import { readHistory, timeline } from './timeline.js';
 import { tree } from './tree.js';
 
 const ROWS_AT_FIRST = 50;
 
-type Reading = Detail & { rows: Change[] };
+type Reading = Detail & { rows: Change[]; related: unknown };
 
 export function instancePage(page: Page, address: Address): HTMLElement {
   const profile = profileOf(address.machine);
@@ -23,14 +24,14 @@ export function instancePage(page: Page, address: Address): HTMLElement {
   const history = h('section', { class: 'card', 'aria-label': 'Timeline' });
   const data = h('pre', { tabindex: 0 });
   const picture = diagram(address.machine);
-  const buttons = page.isOperator ? controls(() => refresh()) : undefined;
+  const buttons = controls(() => refresh());
   const columns = h(
     'div',
     { class: 'columns', hidden: true },
     h(
       'div',
       { class: 'stack' },
-      h('section', { class: 'card', 'aria-label': 'Summary' }, summary, buttons?.element),
+      h('section', { class: 'card', 'aria-label': 'Summary' }, summary, buttons.element),
       tree(page, address),
       history,
       h('details', { class: 'card', open: profile.showsData }, h('summary', {}, 'Data'), data),
@@ -44,13 +45,20 @@ export function instancePage(page: Page, address: Address): HTMLElement {
     const detail = await get<Detail>(`/dashboard/api${instancePath(address)}`);
     // The id may have been reused since.
     const known = last?.instance.createdAt === detail.instance.createdAt ? last.rows : [];
-    return { ...detail, rows: await readHistory(detail.instance, rowsWanted, known) };
+    const [rows, related] = await Promise.all([
+      readHistory(detail.instance, rowsWanted, known),
+      // The page is still of use without it, as to one who may not read it.
+      profile.related?.(detail.instance).catch(() => undefined),
+    ]);
+    buttons.serviceAnswers();
+    picture.loadIfMissing();
+    return { ...detail, rows, related };
   }
 
   function use(reading: Reading): void {
     last = reading;
-    const { instance, rows } = reading;
-    const machine = machineOf(page, address.machine);
+    const { instance, rows, related } = reading;
+    const machine = withToneOf(instance, machineOf(page, address.machine));
     const error = profile.error?.(instance);
     columns.hidden = false;
     page.setTitle(`${nameOf(instance)}: ${instance.state}`);
@@ -62,20 +70,15 @@ export function instancePage(page: Page, address: Address): HTMLElement {
     show(
       summary,
       error && h('p', { class: 'notice bad' }, error),
-      instance.problem && h('p', { class: 'notice wait' }, `Problem: ${instance.problem.cause}`),
+      problemNotice(instance),
       facts([
         ...timing(instance, profile.deadlineTerm?.(instance)),
-        ...profile.facts(instance),
+        ...profile.facts(instance, related),
         ...identity(instance),
       ]),
-      profile
-        .texts?.(instance)
-        .map(
-          ([title, text]) =>
-            text && h('figure', {}, h('figcaption', {}, title), h('pre', { tabindex: 0 }, text)),
-        ),
+      profile.texts?.(instance).map(([title, text]) => text && output(title, text)),
     );
-    buttons?.update(reading, machine);
+    buttons.update(reading, machine);
     const earlier = rows.length === rowsWanted ? instance.version - rows.length : 0;
     show(
       history,
@@ -114,16 +117,31 @@ export function instancePage(page: Page, address: Address): HTMLElement {
   return h('div', {}, header, columns);
 }
 
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's escape sequences begin with one
+const TERMINAL_CODES = /\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])/g;
+
+/** As a terminal would leave it, without the colours. */
+function output(title: string, text: string): HTMLElement {
+  const lines = text.replace(TERMINAL_CODES, '').split(/\r*\n/);
+  const plain = lines.map((line) => line.split('\r').findLast(Boolean) ?? '').join('\n');
+  return h(
+    'figure',
+    {},
+    h('figcaption', {}, title),
+    h('div', { class: 'tail', tabindex: 0 }, h('pre', {}, plain)),
+  );
+}
+
 function timing(
   { state, target, enteredAt, timers, hooks, deferred, children }: Shown,
   deadlineTerm = 'Times out in',
 ): [string, Child][] {
   const countdown = (at: string): HTMLElement =>
     h('strong', { class: 'countdown', role: 'timer' }, clock('until', at));
-  const atWork = hooks.map(({ name, attempt, notBefore }, index) => [
+  const atWork = hooks.map(({ name, attempt, notBefore, paused }, index) => [
     index > 0 && '; ',
     name,
-    attempt > 1 && [`, attempt ${attempt} in `, clock('until', notBefore)],
+    paused ? ', paused' : attempt > 1 && [`, attempt ${attempt} in `, clock('until', notBefore)],
   ]);
   // A term is also its row's key, so timers that share a name share a row.
   const timerNames = [...new Set(timers.map(({ name }) => name))];

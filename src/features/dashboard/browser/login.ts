@@ -7,7 +7,7 @@ export function loginPage(loggedIn: () => void): HTMLElement {
     name: 'username',
     autocomplete: 'username',
     autocapitalize: 'off',
-    required: true,
+    placeholder: 'Leave it empty for a token',
   });
   const secret = h('input', {
     name: 'password',
@@ -19,7 +19,8 @@ export function loginPage(loggedIn: () => void): HTMLElement {
 
   async function onsubmit(event: Event): Promise<void> {
     event.preventDefault();
-    const value = basic(name.value.trim(), secret.value.trim());
+    const [user, password] = [name.value.trim(), secret.value.trim()];
+    const value = user === '' ? `Bearer ${password}` : basic(user, password);
     try {
       await request('GET', '/dashboard/api/session', { headers: { Authorization: value } });
       remember(value);

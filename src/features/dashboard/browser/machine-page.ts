@@ -1,22 +1,24 @@
 import { ask } from '../../../kit/dashboard/dialog.js';
 import { button, type Child, h, show } from '../../../kit/dashboard/dom.js';
+import type { Action } from '../../../kit/dashboard/profile.js';
 import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
 import { counted, toneOf } from '../../../kit/dashboard/states.js';
 import { diagram } from './diagram.js';
 import { instanceList } from './instance-list.js';
 import { machineOf, type Page } from './page.js';
+import { pauseNotice, pauseOrResume } from './pausing.js';
 import { profileOf } from './profiles.js';
 
 export function machinePage(page: Page, name: string, query: URLSearchParams): HTMLElement {
   const profile = profileOf(name);
   const header = h('header', { class: 'title' });
   const chips = h('div', { class: 'chips', role: 'group', 'aria-label': 'Filter by state' });
-  const list = instanceList(page, name, query);
+  const list = instanceList(page, name, query, () => picture.loadIfMissing());
   const picture = diagram(name, toggle);
   const columns = h('div', { class: 'columns' }, list.element, picture.element);
 
   function toggle(state: string | undefined): void {
-    list.filter({ state: state === list.state() ? undefined : state });
+    list.filter({ state: state === list.current().state ? undefined : state });
     paint();
   }
 
@@ -24,13 +26,30 @@ export function machinePage(page: Page, name: string, query: URLSearchParams): H
     const props = {
       'data-key': state ?? '',
       class: `pill ${tone}`,
-      'aria-pressed': String(state === list.state()),
+      'aria-pressed': String(state === list.current().state),
     };
     return button([`${state ?? 'All'} `, h('b', {}, counted(count))], () => toggle(state), props);
   }
 
+  function problemChip({ problems }: MachineSummary): Child {
+    const isOn = list.current().problem !== undefined;
+    const flip = (): void => {
+      list.filter({ problem: isOn ? undefined : 'true' });
+      paint();
+    };
+    const props = { 'data-key': '\n', class: 'pill bad', 'aria-pressed': String(isOn) };
+    return (isOn || problems > 0) && button(['With a problem ', h('b', {}, counted(problems))], flip, props);
+  }
+
   function heading(machine: MachineSummary): Child {
-    const creation = page.isOperator ? profile.create?.(machine) : undefined;
+    // A product's own API takes only operators.
+    const creation =
+      (machine.managedBy ? machine.may.operate : machine.may.send) && profile.create?.(machine);
+    const opener = ({ label, form }: Action, kind: string): HTMLElement =>
+      button(`${label}…`, () => void ask(form).then(page.refreshMachines).then(paint), {
+        class: kind,
+        'data-key': label,
+      });
     const about = [
       profile.title !== name && name,
       machine.version > 1 && `version ${machine.version}`,
@@ -39,8 +58,13 @@ export function machinePage(page: Page, name: string, query: URLSearchParams): H
     return [
       h('h1', {}, profile.title),
       h('p', { class: 'muted' }, about.filter(Boolean).join(' · ')),
-      creation &&
-        button(`${creation.label}…`, () => void ask(creation.form).then(paint), { class: 'primary' }),
+      h(
+        'div',
+        { class: 'buttons' },
+        machine.may.operate && opener(pauseOrResume(machine), ''),
+        creation && opener(creation, 'primary'),
+      ),
+      pauseNotice(machine),
     ];
   }
 
@@ -49,14 +73,15 @@ export function machinePage(page: Page, name: string, query: URLSearchParams): H
     columns.hidden = !machine;
     show(header, machine ? heading(machine) : h('h1', {}, `There is no machine named ${name}`));
     if (!machine) return;
-    const occupied = machine.states.filter((state) => state.count > 0 || state.name === list.state());
+    const occupied = machine.states.filter((state) => state.count > 0 || state.name === list.current().state);
     show(
       chips,
       chip(undefined, machine.total, 'plain'),
       occupied.map((state) => chip(state.name, state.count, toneOf(machine, state.name))),
+      problemChip(machine),
     );
     const counts = new Map(machine.states.map((state) => [state.name, state.count]));
-    picture.mark({ machine, version: machine.version, counts, current: [list.state() ?? []].flat() });
+    picture.mark({ machine, version: machine.version, counts, current: [list.current().state ?? []].flat() });
   }
 
   page.setTitle(profile.title);

@@ -1,6 +1,6 @@
 import { watchCredentials } from '../../../kit/dashboard/credentials.js';
 import { button, h } from '../../../kit/dashboard/dom.js';
-import { ApiError, get, messageOf } from '../../../kit/dashboard/http.js';
+import { ApiError, get, isOutage, messageOf } from '../../../kit/dashboard/http.js';
 import type { Session } from '../../../kit/dashboard/shapes.js';
 import { tick } from '../../../kit/dashboard/time.js';
 import { frame } from './frame.js';
@@ -17,6 +17,7 @@ async function start(): Promise<void> {
     (error: unknown) => ({ error }),
   );
   if (signal.aborted) return;
+  if ('error' in outcome && isOutage(outcome.error)) setTimeout(() => signal.aborted || start(), 3000);
   document.title = 'Statehouse';
   document.body.replaceChildren(
     'session' in outcome ? frame(outcome.session, signal, start) : obstacle(outcome.error),

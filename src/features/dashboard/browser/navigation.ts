@@ -24,6 +24,8 @@ export function navigation(machines: readonly MachineSummary[], current: string 
         profileOf(machine.name).title,
         ' ',
         h('span', { class: 'count' }, counted(machine.total)),
+        machine.problems > 0 &&
+          h('span', { class: 'count alarm', title: 'With a problem' }, `! ${counted(machine.problems)}`),
       ),
     ),
   ];

@@ -26,7 +26,7 @@ export function overviewPage(page: Page): HTMLElement {
 }
 
 function card(machine: MachineSummary): HTMLElement {
-  const { name, description, total } = machine;
+  const { name, description, total, problems, paused } = machine;
   return h(
     'article',
     { class: 'card machine', 'data-key': name },
@@ -37,6 +37,14 @@ function card(machine: MachineSummary): HTMLElement {
       h('span', { class: total ? '' : 'muted' }, counted(total)),
     ),
     description && h('p', { class: 'muted' }, description),
+    problems > 0 &&
+      h(
+        'a',
+        { class: 'notice bad', href: machineLink(name, { problem: 'true' }) },
+        h('b', {}, counted(problems)),
+        ' with a problem',
+      ),
+    paused && h('p', { class: 'notice wait' }, 'Its hooks are paused.'),
     total > 0 && shares(machine, total),
     h(
       'div',

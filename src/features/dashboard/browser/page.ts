@@ -3,9 +3,9 @@ import type { Poll } from './poll.js';
 
 /** What the frame gives to the page that it holds. */
 export interface Page {
-  readonly isOperator: boolean;
   /** As last read. */
   machines(): readonly MachineSummary[];
+  refreshMachines(): Promise<void>;
   /** Calls `listener` now, and whenever a count or a definition changes. */
   watchMachines(listener: () => void): void;
   /** Polls while the page is shown. Failures appear in the frame, unless `trouble` returns true for them. */

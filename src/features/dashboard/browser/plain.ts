@@ -4,6 +4,7 @@ import { request } from '../../../kit/dashboard/http.js';
 import { instanceLink, machinePath } from '../../../kit/dashboard/links.js';
 import { type Action, type Profile, registeredProfile } from '../../../kit/dashboard/profile.js';
 import type { MachineSummary, Shown } from '../../../kit/dashboard/shapes.js';
+import { withOneKey } from '../../../kit/dashboard/writes.js';
 
 /** For a machine that no feature has registered a profile for. */
 export function plainProfile(machine: string): Profile {
@@ -18,7 +19,7 @@ export function plainProfile(machine: string): Profile {
     facts: otherLabels,
     isKin: (other) => !registeredProfile(other)?.outsideTrees,
     create: (summary) => (summary.managedBy ? undefined : creation(summary)),
-    actions: (instance, summary) => (summary?.managedBy ? [] : [deletion(instance)]),
+    actions: (instance, summary) => (summary?.may.delete ? [deletion(instance)] : []),
   };
 }
 
@@ -29,12 +30,15 @@ function otherLabels({ labels }: Shown): [string, string][] {
 function creation({ name }: MachineSummary): Action {
   const id = textField('Id', { hint: 'Leave it empty for a random one.' });
   const data = jsonField('Data');
-  async function submit(): Promise<Response> {
+  const submit = withOneKey(async (key) => {
     const body = { id: id.read(), data: data.read() };
-    const response = await request('POST', `/api${machinePath(name)}/instances`, { body });
+    const response = await request('POST', `/api${machinePath(name)}/instances`, {
+      body,
+      headers: { 'Idempotency-Key': key },
+    });
     location.hash = instanceLink(await response.json());
     return response;
-  }
+  });
   return {
     label: 'New instance',
     form: { title: `New instance of ${name}`, verb: 'Create', fields: [id, data], submit },

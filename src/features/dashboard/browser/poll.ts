@@ -1,6 +1,8 @@
 import { backoff } from '../../../base/backoff.js';
 
 const PAUSES = { first: 1000, longest: 5000, factor: 1.25 };
+/** A read that takes this long is reported, and still waited for. */
+const SLOW_MS = 5000;
 
 export interface Poll<Value> {
   read(): Promise<Value>;
@@ -25,11 +27,14 @@ export function poll<Value>({ read, use, trouble, signal }: Poll<Value>): () => 
     clearTimeout(timer);
     if (signal.aborted) return;
     const mine = ++round;
+    timer = setTimeout(() => trouble(new Error('The service is slow to answer.')), SLOW_MS);
     const outcome = await read().then(
       (value) => ({ value }),
       (error: unknown) => ({ error }),
     );
-    if (mine !== round || signal.aborted) return;
+    if (mine !== round) return;
+    clearTimeout(timer);
+    if (signal.aborted) return;
     const seen = 'value' in outcome ? JSON.stringify(outcome.value) : undefined;
     const changed = 'value' in outcome && seen !== last;
     last = seen;

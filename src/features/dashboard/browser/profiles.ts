@@ -1,9 +1,22 @@
 import { type Profile, registeredProfile } from '../../../kit/dashboard/profile.js';
-import type { MachineSummary } from '../../../kit/dashboard/shapes.js';
+import type { MachineSummary, Shown } from '../../../kit/dashboard/shapes.js';
 import { plainProfile } from './plain.js';
 
 export function profileOf(machine: string): Profile {
   return { ...plainProfile(machine), ...registeredProfile(machine) };
+}
+
+/** The machine, with the colour that this instance's state has. */
+export function withToneOf(
+  instance: Pick<Shown, 'machine' | 'state' | 'labels'>,
+  machine: MachineSummary | undefined,
+): MachineSummary | undefined {
+  const tone = registeredProfile(instance.machine)?.tone?.(instance);
+  if (!tone || !machine) return machine;
+  return {
+    ...machine,
+    states: machine.states.map((state) => (state.name === instance.state ? { ...state, tone } : state)),
+  };
 }
 
 export function sectionsOf(

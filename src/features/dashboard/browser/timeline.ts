@@ -1,25 +1,11 @@
 import { type Child, h } from '../../../kit/dashboard/dom.js';
 import { get } from '../../../kit/dashboard/http.js';
 import { instancePath } from '../../../kit/dashboard/links.js';
-import type { MachineSummary, Shown } from '../../../kit/dashboard/shapes.js';
+import type { Change, MachineSummary, Shown } from '../../../kit/dashboard/shapes.js';
 import { statePills, toneOf } from '../../../kit/dashboard/states.js';
 import { clock, moment, preciseSpan } from '../../../kit/dashboard/time.js';
 
 const LARGEST_PAGE = 1000;
-
-export interface Change {
-  version: number;
-  at: string;
-  event: string;
-  from: string | null;
-  to: string | null;
-  by: string;
-  error?: string;
-  note?: string;
-  superseded?: string;
-  entered?: string[];
-  active?: string[];
-}
 
 /** The last `count` rows of an instance's history, reading only those that `known` lacks. Versions have no gaps. */
 export async function readHistory(
@@ -63,7 +49,7 @@ export function timeline(rows: readonly Change[], machine: MachineSummary | unde
 }
 
 function item(
-  { version, at, by, error, note, superseded }: Change,
+  { version, at, by, error, note, superseded, details }: Change,
   kind: string,
   what: Child,
   stay: Child,
@@ -79,7 +65,28 @@ function item(
       note && h('p', { class: 'note muted' }, note),
       superseded && h('p', { class: 'note muted' }, `Superseded the hook ${superseded}`),
       error && h('p', { class: 'error' }, error),
+      details && explanation(details),
     ),
     h('span', { class: 'stay' }, stay),
+  );
+}
+
+function explanation({ data, answer, changes = [], isCut }: NonNullable<Change['details']>): HTMLElement {
+  const json = (value: unknown): Child =>
+    value === undefined ? 'nothing' : h('code', {}, JSON.stringify(value));
+  const line = (term: string, ...value: Child[]): HTMLElement => h('p', {}, h('b', {}, `${term}: `), value);
+  const parts = [
+    data !== undefined && 'Data',
+    answer !== undefined && 'Answer',
+    changes.length > 0 && `Changed ${changes.map(({ field }) => field).join(', ')}`,
+  ];
+  return h(
+    'details',
+    { class: 'note' },
+    h('summary', { class: 'muted' }, parts.filter(Boolean).join(' · ')),
+    data !== undefined && line("The event's data", json(data)),
+    answer !== undefined && line("The hook's answer", json(answer)),
+    changes.map(({ field, from, to }) => line(field, json(from), ' → ', json(to))),
+    isCut && h('p', { class: 'muted' }, 'Some of it was too long to keep.'),
   );
 }

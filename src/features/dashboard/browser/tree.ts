@@ -1,10 +1,10 @@
 import { button, type Child, h, show } from '../../../kit/dashboard/dom.js';
 import { get } from '../../../kit/dashboard/http.js';
 import { type Address, instanceLink, instancePath } from '../../../kit/dashboard/links.js';
-import type { Relative } from '../../../kit/dashboard/shapes.js';
+import type { MachineSummary, Relative } from '../../../kit/dashboard/shapes.js';
 import { counted, statePill, toneOf } from '../../../kit/dashboard/states.js';
 import { machineOf, type Page } from './page.js';
-import { profileOf } from './profiles.js';
+import { profileOf, withToneOf } from './profiles.js';
 
 /** Of one parent's children, this many are shown at first, and this many more with each click. */
 const BATCH = 30;
@@ -20,8 +20,10 @@ export function tree(page: Page, root: Address): HTMLElement {
   let relatives: Relative[] = [];
 
   const keyOf = ({ machine, id }: Address): string => `${machine}/${id}`;
+  const toned = (relative: Relative): MachineSummary | undefined =>
+    withToneOf(relative, machineOf(page, relative.machine));
   const failed = (relative: Relative): boolean =>
-    toneOf(machineOf(page, relative.machine), relative.state) === 'bad' || relative.children.some(failed);
+    toneOf(toned(relative), relative.state) === 'bad' || relative.children.some(failed);
 
   function paint(): void {
     element.hidden = relatives.length === 0;
@@ -78,7 +80,7 @@ export function tree(page: Page, root: Address): HTMLElement {
           { href: instanceLink(relative), title: id, 'aria-label': name ?? id },
           name ?? shorten?.(id) ?? id,
         ),
-        statePill(machineOf(page, machine), state),
+        statePill(toned(relative), state),
       ),
       open && childCount > 0 && branch(relative, children, childCount),
     );
@@ -87,14 +89,14 @@ export function tree(page: Page, root: Address): HTMLElement {
   function tally(children: readonly Relative[]): Child {
     const counts = new Map<string, { first: Relative; count: number }>();
     for (const child of children) {
-      const key = `${child.machine}/${child.state}`;
+      const key = `${child.machine}/${child.state}/${toneOf(toned(child), child.state)}`;
       counts.set(key, { first: child, count: (counts.get(key)?.count ?? 0) + 1 });
     }
-    return [...counts.values()].map(({ first: { machine, state }, count }) =>
+    return [...counts.values()].map(({ first, count }) =>
       h(
         'span',
-        { class: `pill ${toneOf(machineOf(page, machine), state)}` },
-        `${profileOf(machine).singular ?? machine} ${state} `,
+        { class: `pill ${toneOf(toned(first), first.state)}` },
+        `${profileOf(first.machine).singular ?? first.machine} ${first.state} `,
         h('b', {}, counted(count)),
       ),
     );

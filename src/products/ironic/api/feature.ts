@@ -3,6 +3,7 @@ import type { ApiEnv, Feature, Services } from '../../../kit/index.js';
 import { addLogRoutes, LOGS_ACCESS } from '../agent/logs.js';
 import { addImportRoutes } from '../import/routes.js';
 import { dropOrphanedInventories } from '../inventory.js';
+import { NODE_MACHINE } from '../node/data.js';
 import { allocationMachine } from './allocations/machine.js';
 import { AllocationRoutes } from './allocations/routes.js';
 import { BOOKMARKED, ironicErrors } from './answers.js';
@@ -25,11 +26,14 @@ import { publicUrlOf } from './views.js';
 
 const RECORD_KINDS = [...KINDS_OF_A_NODE, chassisKind, deployTemplateKind] as readonly RecordKind[];
 
+/** Ports, allocations and the rest exist for the nodes, so whoever may reach those may reach these. */
+const WHOLE_API = { path: new RegExp(`^/(v1|${BOOKMARKED.join('|')})(/|$)`), machine: NODE_MACHINE };
+
 export const ironicApiFeature: Feature = {
   machines: (services) => [...RECORD_KINDS.map(recordMachine), allocationMachine(services)],
   routes,
   // Clients and the agent read these before they send credentials.
-  access: [{ method: 'GET', path: /^\/(v1)?$/, needs: 'anyone' }, LOGS_ACCESS],
+  access: [{ method: 'GET', path: /^\/(v1)?$/, needs: 'anyone' }, LOGS_ACCESS, WHOLE_API],
   errorFormat: ironicErrors,
   schedules: [
     {

@@ -45,13 +45,13 @@ export function sealFields<Data extends Json>(secrets: Secrets, data: Data, fiel
   return { ...data, ...Object.fromEntries(fields.map((field) => [field, sealWithin(secrets, data[field])])) };
 }
 
-/** Seals the secrets in the steps that come with a provision verb. */
+/** Seals the secrets in the steps and the image that come with a provision verb. */
 export function sealSteps(options: unknown, seal: (secret: string) => string): unknown {
   if (!isObject(options)) return options;
   return Object.fromEntries(
     Object.entries(options).map(([name, value]) => [
       name,
-      name.endsWith('_steps') ? sealWithin({ seal }, value) : value,
+      name.endsWith('_steps') || name === 'image' ? sealWithin({ seal }, value) : value,
     ]),
   );
 }

@@ -1,10 +1,13 @@
 import {
   type Action,
+  ApiError,
   deletion,
   type Field,
   type Form,
   fieldIn,
+  get,
   instanceLink,
+  instancePath,
   jsonField,
   nameOf,
   type Offer,
@@ -13,9 +16,11 @@ import {
   sendEvent,
   textField,
   textIn,
+  withOneKey,
 } from '../../../kit/dashboard/index.js';
 import {
   IRONIC_HEADERS,
+  imageIn,
   imageSettings,
   nodePath,
   nodeSettings,
@@ -26,6 +31,10 @@ import {
 const OVERWRITES = 'The server is restarted, and what is on its disk may be overwritten.';
 
 const WARNINGS = new Map([
+  [
+    'adopt',
+    'The node is taken to be deployed as it is. It becomes active, and only an undeploy, which may erase its disks, takes it back.',
+  ],
   ['provide', 'If the node is set to clean automatically, its disks are erased.'],
   ['clean', 'The server is restarted, and the steps may erase its disks.'],
   ['deploy', OVERWRITES],
@@ -44,19 +53,20 @@ const STEPS_HINT = 'JSON, such as [{"interface": "deploy", "step": "erase_device
 
 export function nodeEventForm(node: Shown, { event }: Offer): Form | undefined {
   if (NOT_FOR_OPERATORS.includes(`${node.state} ${event}`)) return undefined;
+  if (event === 'rescue' && textIn(node.data, 'rescue_interface') === 'no-rescue') return undefined;
   const options = optionsFor(event);
   const image = event === 'deploy' || event === 'rebuild' ? imageSettings(node) : [];
-  const warning = WARNINGS.get(event);
-  let seen = node;
+  // The table's `delete` deletes the deployment, and not the node.
+  const label = event === 'delete' ? 'undeploy' : event;
   return {
-    title: `${event === 'delete' ? 'Tear down' : `Send ${event} to`} ${nameOf(node)}?`,
-    verb: event,
-    warning,
+    title: `${event === 'delete' ? 'Undeploy' : `Send ${event} to`} ${nameOf(node)}?`,
+    label,
+    verb: label,
+    warning: WARNINGS.get(event),
     fields: [...image, ...options.map(([, field]) => field)],
-    async submit(): Promise<Response> {
+    submit(): Promise<Response> {
       const data = Object.fromEntries(options.map(([name, field]) => [name, field.read()]));
-      seen = await saveSettings(seen, image);
-      return sendEvent(seen, { event, data }, warning !== undefined);
+      return sendEvent(node, { event, data: { ...data, image: imageIn(node, image) } });
     },
   };
 }
@@ -101,24 +111,40 @@ export function nodeActions(node: Shown): Action[] {
         title: `Edit ${nameOf(node)}`,
         verb: 'Save',
         fields: settings,
-        submit: () => saveSettings(node, settings).then(() => undefined),
+        submit: () => saveSettings(node, settings),
       },
     },
-    { ...deletion(node, nodePath(node), IRONIC_HEADERS), label: 'Remove node' },
+    removal(node),
   ].filter((action): action is Action => Boolean(action));
+}
+
+function removal(node: Shown): Action {
+  const warning =
+    'Only the record of this node is removed, for good. The server is left as it is: if it is running it keeps running, and its disks are not erased.';
+  const { form } = deletion(node, nodePath(node), IRONIC_HEADERS);
+  return {
+    label: 'Remove node',
+    form: { ...form, title: `Remove ${nameOf(node)}?`, warning, verb: 'Remove' },
+  };
 }
 
 export function enrolment(): Action {
   const settings = nodeSettings(undefined);
-  async function submit(): Promise<Response> {
-    const response = await request('POST', '/v1/nodes', {
-      body: withSettings(settings),
+  // Ironic's API has no idempotency keys. The node's UUID serves as one.
+  const submit = withOneKey(async (uuid): Promise<undefined> => {
+    const node = { machine: 'ironic-node', id: uuid };
+    await request('POST', '/v1/nodes', {
+      body: { ...withSettings(settings), uuid },
       headers: IRONIC_HEADERS,
+    }).catch(async (error: unknown) => {
+      const isEnrolled =
+        error instanceof ApiError &&
+        error.status === 409 &&
+        (await get(`/api${instancePath(node)}`).catch(() => false));
+      if (!isEnrolled) throw error;
     });
-    const { uuid } = await response.json();
-    location.hash = instanceLink({ machine: 'ironic-node', id: uuid });
-    return response;
-  }
+    location.hash = instanceLink(node);
+  });
   return {
     label: 'Enroll a node',
     form: { title: 'Enroll a node', verb: 'Enroll', fields: settings, submit },

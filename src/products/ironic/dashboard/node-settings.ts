@@ -1,16 +1,13 @@
 import {
   choiceField,
-  type Detail,
   type Field,
   type FieldOptions,
   fieldIn,
-  get,
-  instancePath,
   namesField,
-  request,
   type Shown,
   textField,
   textIn,
+  writeAsShown,
 } from '../../../kit/dashboard/index.js';
 
 export const IRONIC_HEADERS = { 'X-OpenStack-Ironic-API-Version': 'latest' };
@@ -112,18 +109,22 @@ export function withSettings(settings: readonly Setting[]): object {
   return body;
 }
 
-/** Patches only what the user changed, so a masked password stays as it is. Gives the node as it then is. */
-export async function saveSettings(node: Shown, settings: readonly Setting[]): Promise<Shown> {
-  const body = settings
-    .filter(({ path, read }) => read() !== valueAt(node, path))
-    .map(({ path, read }) => ({
-      op: read() === undefined ? 'remove' : 'add',
-      path: `/${path}`,
-      value: read(),
-    }));
-  if (body.length === 0) return node;
-  await request('PATCH', nodePath(node), { body, headers: IRONIC_HEADERS });
-  const { instance } = await get<Detail>(`/dashboard/api${instancePath(node)}`);
-  // If it has moved meanwhile, the old version makes an event that follows be refused.
-  return instance.enteredAt === node.enteredAt ? instance : node;
+/** Only what the user changed is sent, so a masked password stays as it is. */
+function changedAmong(node: Shown, settings: readonly Setting[]): Setting[] {
+  return settings.filter(({ path, read }) => read() !== valueAt(node, path));
+}
+
+/** The `image` of a deploy or a rebuild. */
+export function imageIn(node: Shown, settings: readonly Setting[]): object | undefined {
+  const changes = changedAmong(node, settings).map(({ path, read }) => [path.split('/')[1], read() ?? null]);
+  return changes.length > 0 ? Object.fromEntries(changes) : undefined;
+}
+
+export async function saveSettings(node: Shown, settings: readonly Setting[]): Promise<undefined> {
+  const body = changedAmong(node, settings).map(({ path, read }) => ({
+    op: read() === undefined ? 'remove' : 'add',
+    path: `/${path}`,
+    value: read(),
+  }));
+  if (body.length > 0) await writeAsShown(node, 'PATCH', nodePath(node), { body, headers: IRONIC_HEADERS });
 }

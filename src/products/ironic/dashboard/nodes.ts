@@ -4,10 +4,17 @@ import {
   fieldIn,
   h,
   registerProfile,
+  request,
   type Shown,
   textIn,
 } from '../../../kit/dashboard/index.js';
 import { enrolment, nodeActions, nodeEventForm } from './node-forms.js';
+import { IRONIC_HEADERS, nodePath } from './node-settings.js';
+
+interface Port {
+  readonly address: string;
+  readonly pxe_enabled: boolean;
+}
 
 registerProfile('ironic-node', {
   title: 'Nodes',
@@ -31,7 +38,14 @@ registerProfile('ironic-node', {
     ];
   },
 
-  facts(node) {
+  async related(node): Promise<Port[]> {
+    const response = await request('GET', `${nodePath(node)}/ports?fields=address,pxe_enabled`, {
+      headers: IRONIC_HEADERS,
+    });
+    return (await response.json()).ports;
+  },
+
+  facts(node, ports) {
     const { data } = node;
     const heartbeat = textIn(fieldIn(data, 'driver_internal_info'), 'agent_last_heartbeat');
     return [
@@ -47,9 +61,17 @@ registerProfile('ironic-node', {
       ],
       ['Driver', `${textIn(data, 'driver')}, ${textIn(data, 'deploy_interface')}`],
       ['BMC', textIn(fieldIn(data, 'driver_info'), 'redfish_address')],
+      [
+        'Ports',
+        Array.isArray(ports) && (ports.length > 0 ? ports.map(port) : 'None. Inspecting the node finds them'),
+      ],
     ];
   },
 });
+
+function port({ address, pxe_enabled }: Port): Child {
+  return h('div', {}, h('code', {}, address), pxe_enabled && h('small', {}, ' PXE'));
+}
 
 function power({ data }: Shown): Child {
   const state = textIn(data, 'power_state')?.replace('power ', '') ?? 'unknown';

@@ -13,6 +13,10 @@ const steps = z.array(namedStep).max(MAX_STEPS).nullish();
 /** What may come with a provision verb. Each verb reads its own options. */
 export const verbOptions = z.object({
   configdrive: z.union([z.string(), z.record(z.string(), z.unknown())]).nullish(),
+  /** Laid over `instance_info`, so that a refused deploy changes nothing. Null removes a key. */
+  image: z
+    .partialRecord(z.enum(['boot_iso', 'image_source', 'image_checksum']), z.string().max(4096).nullable())
+    .nullish(),
   deploy_steps: steps,
   clean_steps: steps,
   service_steps: steps,

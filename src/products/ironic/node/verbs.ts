@@ -79,6 +79,14 @@ export const deploy: Verb = (step, context) => {
       `Node ${step.id} cannot be deployed until it has been cleaned: its disks hold the last tenant's data. Send manage and then provide.`,
       400,
     );
+  if (step.payload.image) {
+    const info = Object.entries({ ...step.data.instance_info, ...step.payload.image });
+    step.update({
+      instance_info: Object.fromEntries(
+        info.filter(([key, value]) => value !== null || !Object.hasOwn(step.payload.image ?? {}, key)),
+      ),
+    });
+  }
   requireValid(step, context, 'be deployed', ['power', 'deploy']);
 
   const { configdrive, deploy_steps: steps } = step.payload;

@@ -4,6 +4,7 @@ import {
   type ApiContext,
   type ApiEnv,
   callerOf,
+  conditionalCallerOf,
   listText,
   masked,
   readBody,
@@ -114,7 +115,7 @@ export function appRoutes(cluster: Cluster): Hono<ApiEnv> {
   );
 
   routes.delete('/:id', async (c) => {
-    await cluster.apps.call((await cluster.appIn(c)).id, { name: 'PURGE' }, callerOf(c));
+    await cluster.apps.call((await cluster.appIn(c)).id, { name: 'PURGE' }, conditionalCallerOf(c));
     return c.body(null, 204);
   });
 
@@ -131,7 +132,7 @@ export function appRoutes(cluster: Cluster): Hono<ApiEnv> {
     let app = await cluster.appIn(c);
     const reason = readBody(c, killBody).diagnostics ?? '';
     if (!hasEnded(app) && app.state !== 'KILLING') {
-      const caller = callerOf(c);
+      const caller = conditionalCallerOf(c);
       const data = { diagnostics: `Killed by ${caller.by}. ${reason}`.trim() };
       app = (await cluster.apps.send(app.id, { name: 'KILL', data }, caller).catch(askToRepeat)).instance;
     }

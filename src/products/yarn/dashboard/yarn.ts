@@ -7,14 +7,19 @@ import {
   instanceLink,
   nameOf,
   registerProfile,
-  request,
   type Shown,
   statePill,
+  type Tone,
   textIn,
+  writeAsShown,
 } from '../../../kit/dashboard/index.js';
+import { type JobReport, jobFacts, jobReport } from './job.js';
 
 const APPLICATION = 'yarn-rm-app';
+const JOB = 'yarn-mr-job';
 const WORKER = 'yarn-rm-node';
+/** Exit codes of containers that were killed. */
+const STOPPED = ['-100', '-102', '-105', '-106', '137', '143'];
 const ENDED = ['FINISHED', 'FAILED', 'KILLED'];
 
 /** Each machine's title, and what one instance is called. */
@@ -26,7 +31,7 @@ const NAMES = new Map<string, readonly [title: string, singular: string]>([
   ['yarn-nm-application', ['Applications on workers', 'application']],
   ['yarn-nm-container', ['Containers on workers', 'process']],
   ['yarn-nm-localized-resource', ['Resources on workers', 'resource']],
-  ['yarn-mr-job', ['Jobs', 'job']],
+  [JOB, ['Jobs', 'job']],
   ['yarn-mr-task', ['Tasks', 'task']],
   ['yarn-mr-task-attempt', ['Task attempts', 'attempt']],
 ]);
@@ -43,6 +48,8 @@ for (const [machine, [title, singular]] of NAMES) {
     shorten: (id) => id.replace(/^[a-z]+_\d{10,}_(\d+_)?/, ''),
     summary: (instance) => (nameOf(instance) === instance.id ? progress(instance) : instance.id),
     error: ({ data }) => textIn(data, 'diagnostics'),
+    tone,
+    related: machine === APPLICATION || machine === JOB ? jobReport : undefined,
     facts,
     texts: ({ data }) => ['stdout', 'stderr'].map((name) => [`The end of ${name}`, textIn(data, name)]),
     actions: () => [],
@@ -54,13 +61,24 @@ for (const [machine, [title, singular]] of NAMES) {
   });
 }
 
-function facts(instance: Shown): [string, Child][] {
+/** As in Hadoop, a state says that something has ended, and not how. */
+function tone({
+  state,
+  labels: { finalStatus, exitStatus = '0' },
+}: Pick<Shown, 'state' | 'labels'>): Tone | undefined {
+  if (!['FINISHED', 'DONE', 'COMPLETED'].includes(state)) return undefined;
+  if (finalStatus === 'KILLED' || STOPPED.includes(exitStatus)) return 'over';
+  return finalStatus === 'FAILED' || exitStatus !== '0' ? 'bad' : undefined;
+}
+
+function facts(instance: Shown, job: unknown): [string, Child][] {
   const { app } = instance.labels;
   const node = textIn(instance.data, 'node');
   const exitCode = fieldIn(instance.data, 'exitStatus');
   return [
     ['Result', result(instance)],
-    ['Progress', progress(instance)],
+    ...(job ? jobFacts(job as JobReport) : [['Progress', progress(instance)] satisfies [string, Child]]),
+    ['Status', textIn(instance.data, 'status')],
     ['Exit code', typeof exitCode === 'number' && String(exitCode)],
     ['Worker', node && h('a', { href: instanceLink({ machine: WORKER, id: node }) }, node)],
     ['Application', app && h('a', { href: instanceLink({ machine: APPLICATION, id: app }) }, app)],
@@ -88,7 +106,8 @@ function applicationActions(app: Shown): Action[] {
     warning: 'Its processes are stopped, and it cannot be resumed.',
     verb: 'Kill',
     // Hadoop's 202 means that the kill is accepted, not that it is queued.
-    submit: () => request('PUT', `${path}/state`, { body: { state: 'KILLED' } }).then(() => undefined),
+    submit: () =>
+      writeAsShown(app, 'PUT', `${path}/state`, { body: { state: 'KILLED' } }).then(() => undefined),
   };
   return [{ label: 'Kill', form }];
 }

@@ -3,7 +3,7 @@ import { MACHINES } from '../ids.js';
 import type { YarnSettings } from '../settings.js';
 import * as container from './nm-container-actions.js';
 import { BEFORE_LAUNCH, ENDING, WITH_PROCESS } from './nm-container-actions.js';
-import { ignore, ofApplication, stay, tellParent } from './shared.js';
+import { ignore, ofContainer, stay, tellParent } from './shared.js';
 
 const PAUSE = ['PAUSING', 'PAUSED', 'RESUMING'] as const;
 const UPGRADE = ['REINITIALIZING', 'REINITIALIZING_AWAITING_KILL'] as const;
@@ -20,7 +20,7 @@ export function nmContainer({ stopWait }: YarnSettings): Machine {
   return defineMachine({
     name: MACHINES.nmContainer,
     description: 'A process on a worker, with its resources, exit code and the ends of its logs',
-    ...ofApplication,
+    ...ofContainer,
     data: container.containerData,
     events: container.containerEvents,
     initial: 'NEW',

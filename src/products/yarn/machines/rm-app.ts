@@ -10,6 +10,7 @@ export function rmApp({ retention }: YarnSettings): Machine {
     name: MACHINES.app,
     description: 'An application, from submission to its end, as the ResourceManager sees it',
     managedBy: APPS_ROUTE,
+    deleteCommand: 'PURGE',
     data: app.appData,
     labels: ({ name, finalStatus }) => ({ name, finalStatus }),
     secrets: ['sealed'],

@@ -8,7 +8,7 @@ import {
   ignore,
   internalEvents,
   isIn,
-  ofApplication,
+  ofContainer,
   purge,
   storedFormat,
   type WithNode,
@@ -112,7 +112,7 @@ export function rmContainer({ allocationExpiry }: YarnSettings): Machine {
   return defineMachine({
     name: MACHINES.rmContainer,
     description: 'Room on a node, from the request for it until it is given back',
-    ...ofApplication,
+    ...ofContainer,
     data,
     events,
     initial: 'NEW',

@@ -35,6 +35,18 @@ export const ofApplication = {
   labels: ({ app }: { readonly app: string }): Record<string, string> => ({ app }),
 };
 
+/** A container's exit code is a label too, since its last state does not tell whether it failed. */
+export const ofContainer = {
+  ...ofApplication,
+  labels: ({
+    app,
+    exitStatus,
+  }: {
+    readonly app: string;
+    readonly exitStatus: number | null;
+  }): Record<string, string | undefined> => ({ app, exitStatus: exitStatus?.toString() }),
+};
+
 /** The commands by which a container keeps its owner informed. `CONTAINER_ENDED` comes once, and last. */
 export const containerNews = {
   CONTAINER_PLACED: withNode,

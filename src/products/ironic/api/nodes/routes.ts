@@ -4,6 +4,7 @@ import {
   type ApiContext,
   type ApiEnv,
   callerOf,
+  conditionalCallerOf,
   parseInput,
   readQuery,
   type Services,
@@ -76,7 +77,7 @@ export function addNodeRoutes(app: Hono<ApiEnv>, services: Services): void {
   app.delete('/v1/nodes/:node', async (c) => {
     const node = await withDebtKnown(services, await nodeInPath(c, services));
     const { id, data } = node;
-    await deleteKeepingDebt(services, node, () => nodesIn(services).delete(id, callerOf(c)));
+    await deleteKeepingDebt(services, node, () => nodesIn(services).delete(id, conditionalCallerOf(c)));
     await Promise.all([
       dropOrphans(services, callerOf(c), id),
       deleteInventory(services, id),
@@ -103,7 +104,7 @@ async function patchNode(c: ApiContext, services: Services): Promise<Node> {
 
   const data = { patch, resetInterfaces: resetInterfaces ?? false, version: versionOf(c) };
   const { instance } = await nodesIn(services)
-    .send(node.id, { name: 'patch', data }, callerOf(c))
+    .send(node.id, { name: 'patch', data }, conditionalCallerOf(c))
     .catch(explainDuplicate('node', node.id));
   if (instance.data.allocation_uuid === null) await untilReleased(services, node.data.allocation_uuid);
   return instance;

@@ -1,7 +1,7 @@
 import { extend } from '../../base/extend.js';
 import { Problem } from '../../base/problem.js';
-import { type ApiContext, callerOf } from '../../kit/http/context.js';
 import type { RequestOptions } from '../../runtime/request-sender.js';
+import { type ApiContext, callerOf } from './context.js';
 
 export const IDEMPOTENCY_KEY = {
   'Idempotency-Key': 'For seven days, a repeat with the same key gets the first answer and has no effect.',
@@ -19,6 +19,11 @@ export function writeOptions(c: ApiContext): RequestOptions {
     idempotencyKey: idempotencyKey || undefined,
     ifMatch: tagsIn(c.req.header('if-match')?.trim()),
   });
+}
+
+/** The caller, with what `If-Match` asks for. */
+export function conditionalCallerOf(c: ApiContext): RequestOptions {
+  return extend(callerOf(c), { ifMatch: tagsIn(c.req.header('if-match')?.trim()) });
 }
 
 function tagsIn(ifMatch: string | undefined): string[] | undefined {

@@ -1,0 +1,2 @@
+/** Azure tries routes in the order of their functions' names. Ours takes every path, so it has to come last. */
+export const HTTP_FUNCTION = 'zz-statehouse';

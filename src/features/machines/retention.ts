@@ -1,0 +1,61 @@
+import { toMilliseconds } from '../../base/duration.js';
+import { messageOf } from '../../base/errors.js';
+import { Problem } from '../../base/problem.js';
+import type { Machine } from '../../core/index.js';
+import { hasEnded, isFinal } from '../../core/tree.js';
+import type { Services } from '../../kit/services.js';
+import { etagOf, type Instance } from '../../runtime/instance.js';
+import { mapWithinBudget, startTimeBudget } from './time-budget.js';
+
+/** For each machine in each run. What is left is the oldest in the next. */
+const BUDGET_MS = 60_000;
+const PAGE_SIZE = 200;
+
+/** Deletes the instances that have been finished for longer than their machine's newest version keeps them. */
+export async function applyRetention(services: Services): Promise<void> {
+  for (const { name, options } of await services.machines.list()) {
+    if (options.retention === undefined) continue;
+    await deleteExpired(services, name, Date.now() - toMilliseconds(options.retention)).catch(
+      (error: unknown) =>
+        services.log.error('Finished instances could not be deleted', {
+          machine: name,
+          error: messageOf(error),
+        }),
+    );
+  }
+}
+
+async function deleteExpired(services: Services, name: string, enteredBefore: number): Promise<void> {
+  const versions = (await services.machines.versions(name)).map(({ machine }) => machine);
+  const ends = versions.flatMap(({ states }) => [...states.values()].filter(isFinal));
+  const states = [...new Set(ends.map((state) => state.name))];
+  const instances = services.instances(name);
+  const isTimeUp = startTimeBudget(BUDGET_MS);
+
+  async function expire(instance: Instance): Promise<void> {
+    const machine = versions.find(({ version }) => version === instance.machineVersion);
+    if (!machine || !isFinished(machine, instance)) return;
+    const command = machine.options.deleteCommand;
+    const options = { by: 'retention', ifMatch: [etagOf(instance)] };
+    const deleting =
+      command === undefined
+        ? instances.delete(instance.id, options)
+        : instances.call(instance.id, { name: command }, options);
+    // It has changed or gone meanwhile, or its machine has refused.
+    await deleting.catch((error: unknown) => {
+      if (!(error instanceof Problem)) throw error;
+    });
+  }
+
+  for (let after: Instance | undefined, more = true; more && !isTimeUp(); ) {
+    const page = await instances.list({ states, enteredBefore, after, limit: PAGE_SIZE });
+    await mapWithinBudget(page.items, isTimeUp, expire);
+    [after, more] = [page.items.at(-1), page.more];
+  }
+}
+
+/** Deleting would drop its work, or a problem that nobody has seen. */
+function isFinished(machine: Machine, instance: Instance): boolean {
+  const { hook, deadline, deferred, problems } = instance;
+  return hasEnded(machine, instance) && !hook && deadline === null && !deferred && !problems;
+}
