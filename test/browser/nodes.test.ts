@@ -165,7 +165,12 @@ test('a question left open does not cut the power of a server that was deployed 
 });
 
 test('a deploy that is refused does not save its image', async () => {
-  const fields = { driver: 'redfish', deploy_interface: 'ramdisk', driver_info: lab.add().driverInfo, instance_info: { boot_iso: ISO } };
+  const fields = {
+    driver: 'redfish',
+    deploy_interface: 'ramdisk',
+    driver_info: lab.add().driverInfo,
+    instance_info: { boot_iso: ISO },
+  };
   const uuid = await ironic.node(fields, 'manage', 'provide');
   await ironic.patch(`nodes/${uuid}`, [add('/maintenance', true)]);
   const page = await openNode(uuid);

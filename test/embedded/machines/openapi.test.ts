@@ -144,7 +144,9 @@ test('every route applies the query and the body that it describes', async () =>
       (await bench.service.request(method.toUpperCase(), fill(path, machine.name) + query, body)).body.detail;
     const names = parameters.filter((each: any) => each.in === 'query').map(({ name }: any) => name);
     if (names.length > 0) {
-      const number = names.find((name: string) => ['limit', 'timeout', 'version', 'children', 'longerThan'].includes(name));
+      const number = names.find((name: string) =>
+        ['limit', 'timeout', 'version', 'children', 'longerThan'].includes(name),
+      );
       refusals[`${operationId} query`] = await send(`?${number}=many`);
       expected[`${operationId} query`] = expect.stringContaining(`The query is not valid: ${number}`);
     }

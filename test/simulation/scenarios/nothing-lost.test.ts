@@ -163,7 +163,9 @@ scenario('parked messages leave the entity small, and arrive in order once they 
   for (let n = 0; n < 1100; n += 100) await from.send('tell', { from: n });
   await service.sleep(MINUTE);
   // `early` holds those of the first hundred that overtook the very first.
-  expect(JSON.stringify({ ...JSON.parse(service.entity('inbox~x')!), early: [] }).length).toBeLessThan(40_000);
+  expect(JSON.stringify({ ...JSON.parse(service.entity('inbox~x')!), early: [] }).length).toBeLessThan(
+    40_000,
+  );
 
   service.deploy(inbox, sender);
   expect((await x.send('hear')).body).toMatchObject({

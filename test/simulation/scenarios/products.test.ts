@@ -18,7 +18,11 @@ test.each([
       Promise.all(paths.map(async (path) => (await service.get(path)).status));
     expect(await statuses('/v1/nodes', '/api/machines/ironic-node')).toEqual([ironic, ironic]);
     expect(await statuses('/ws/v1/cluster/apps', '/api/machines/yarn-rm-app')).toEqual([yarn, yarn]);
-    expect(await service.schedules()).toEqual(['retention', 'sweep', ...(ironic === 200 ? IRONIC_SCHEDULES : [])]);
+    expect(await service.schedules()).toEqual([
+      'retention',
+      'sweep',
+      ...(ironic === 200 ? IRONIC_SCHEDULES : []),
+    ]);
     bodyOf(await service.put('/api/machines/ticket', ticket), 201);
   }),
 );

@@ -91,7 +91,11 @@ describe('a transition', () => {
       data: { trace: ['exit shut', 'open', 'enter ajar'] },
     });
     expect(result.effects).toEqual([
-      { kind: 'record', change: { version: 2, at: 5, event: 'open', from: 'shut', to: 'ajar', by: 'ada' }, data: result.snapshot.data },
+      {
+        kind: 'record',
+        change: { version: 2, at: 5, event: 'open', from: 'shut', to: 'ajar', by: 'ada' },
+        data: result.snapshot.data,
+      },
       { kind: 'timer', at: 60_005 },
     ]);
   });

@@ -54,12 +54,12 @@ export function jobFacts(report: JobReport): [string, Child][] {
   ];
 }
 
-/** A running task counts for the part that it has done. */
+/** A running task counts for the input that it has read. It is not done when it has read it all. */
 function phase({ job, attempts }: JobReport, type: 'map' | 'reduce'): Child {
   const [max = 0, done = 0] = [job[`${type}sTotal`], job[`${type}sCompleted`]];
   const parts = attempts
     .filter(({ id }) => id.startsWith(`${type[0]}_`))
-    .reduce((sum, { progress }) => sum + progress, 0);
+    .reduce((sum, { progress }) => sum + Math.min(progress, 0.8), 0);
   const bar = h('progress', {
     value: Math.min(done + parts, max),
     max,
