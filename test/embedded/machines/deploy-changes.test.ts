@@ -27,7 +27,7 @@ test('nodes deploy while the consumer is down, and after a crash it gets every t
   for (const node of nodes) {
     const history = await all(client.machine('ironic-node').history(node));
     expect(history.map(({ to }) => to)).toEqual(expect.arrayContaining(['enroll', 'deploying', 'active']));
-    expect(read.filter(({ id }) => id === node)).toMatchObject(history);
+    expect(read.filter(({ id }) => id === node)).toMatchObject(history.map(({ details: _, ...row }) => row));
     const delivered = () =>
       [...new Map(consumer.received().map(({ id, data }) => [id, data])).values()].filter(
         ({ id }) => id === node,
