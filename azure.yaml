@@ -1,4 +1,7 @@
 name: statehouse
+requiredVersions:
+  # `remoteBuild` has had its present meaning since this release.
+  azd: ">= 1.23.12"
 services:
   statehouse:
     project: .
@@ -15,3 +18,10 @@ services:
         windows:
           shell: pwsh
           run: npm ci && npm run zip
+      predeploy:
+        posix:
+          shell: sh
+          run: npx tsx infra/predeploy.ts
+        windows:
+          shell: pwsh
+          run: npx tsx infra/predeploy.ts

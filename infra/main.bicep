@@ -40,9 +40,13 @@ param settings { *: string } = {}
 @minValue(0)
 param alwaysReadyInstances int = 1
 
-@minValue(40)
+@minValue(1)
 @maxValue(1000)
 param maximumInstances int = 40
+
+@description('Check that the Flex Consumption plan offers it in your region.')
+@allowed(['22', '24'])
+param nodeVersion string = '22'
 
 @allowed(['Standard_LRS', 'Standard_ZRS'])
 param storageSku string = 'Standard_LRS'
@@ -105,6 +109,7 @@ module app 'modules/app.bicep' = {
     subnetId: subnetId
     alwaysReadyInstances: alwaysReadyInstances
     maximumInstances: maximumInstances
+    nodeVersion: nodeVersion
     settings: {
       ...(empty(allowedAddresses) ? {} : { STATEHOUSE_ALLOWED_ADDRESSES: allowedAddresses })
       ...(empty(machines) ? {} : { STATEHOUSE_MACHINES: machines })
@@ -116,4 +121,5 @@ module app 'modules/app.bicep' = {
 output STATEHOUSE_URL string = app.outputs.url
 output AZURE_RESOURCE_GROUP string = group.name
 output AZURE_FUNCTION_APP_NAME string = app.outputs.name
+output AZURE_FUNCTION_APP_ID string = app.outputs.id
 output AZURE_KEY_VAULT_NAME string = vault.outputs.name

@@ -9,6 +9,7 @@ param insightsName string
 param subnetId string
 param alwaysReadyInstances int
 param maximumInstances int
+param nodeVersion string
 param settings object
 
 resource identity 'Microsoft.ManagedIdentity/userAssignedIdentities@2023-01-31' existing = {
@@ -47,7 +48,7 @@ resource app 'Microsoft.Web/sites@2024-04-01' = {
     virtualNetworkSubnetId: empty(subnetId) ? null : subnetId
     siteConfig: { minTlsVersion: '1.2' }
     functionAppConfig: {
-      runtime: { name: 'node', version: '22' }
+      runtime: { name: 'node', version: nodeVersion }
       deployment: {
         storage: {
           type: 'blobContainer'
@@ -75,6 +76,8 @@ resource app 'Microsoft.Web/sites@2024-04-01' = {
       AzureWebJobsStorage__tableServiceUri: storage.properties.primaryEndpoints.table
       APPLICATIONINSIGHTS_CONNECTION_STRING: insights.properties.ConnectionString
       APPLICATIONINSIGHTS_AUTHENTICATION_STRING: 'Authorization=AAD;ClientId=${identity.properties.clientId}'
+      // The host would pass on 100 MB. Twice the app's own limit lets the app word most refusals.
+      FUNCTIONS_REQUEST_BODY_SIZE_LIMIT: '2097152'
       STATEHOUSE_CREDENTIALS: '@Microsoft.KeyVault(VaultName=${vaultName};SecretName=credentials)'
       STATEHOUSE_ENCRYPTION_KEY: '@Microsoft.KeyVault(VaultName=${vaultName};SecretName=encryption-key)'
       ...settings
@@ -82,5 +85,6 @@ resource app 'Microsoft.Web/sites@2024-04-01' = {
   }
 }
 
+output id string = app.id
 output name string = app.name
 output url string = 'https://${app.properties.defaultHostName}'

@@ -27,6 +27,7 @@ export type { InstanceReader } from '../runtime/instance-reader.js';
 export type { Instances, OutgoingEvent } from '../runtime/instances.js';
 export { type RequestOptions, StillPending } from '../runtime/request-sender.js';
 export type { Files } from '../store/files/files.js';
+export { passOverRecords } from '../store/passes.js';
 export { scanRecords } from '../store/scan.js';
 export { type HistoryRow, StoreUnavailableError } from '../store/store.js';
 export { readStored } from '../store/stored-value.js';

@@ -1,4 +1,7 @@
+import pLimit from 'p-limit';
+import { z } from 'zod';
 import type { Address } from '../core/index.js';
+import { type Pass, runPass } from '../store/passes.js';
 import type { HistoryQuery, HistoryRow, InstanceQuery, Page } from '../store/store.js';
 import { entityKey, idFault } from './address.js';
 import { CLAIMS, claimKey, ownerOf } from './claims.js';
@@ -8,6 +11,10 @@ import { noSuchInstance, noSuchMachine } from './verdict.js';
 import { instanceTopic } from './waiters.js';
 
 const SCAN_PAGE_SIZE = 500;
+const PASS_PAGE_SIZE = 100;
+const VISITS_AT_ONCE = 25;
+
+const positionSchema = z.object({ createdAt: z.number(), id: z.string() });
 
 /** Reads one machine's instances from the index, which shows every acknowledged write. */
 export class InstanceReader<State extends string = string, Data = unknown> {
@@ -57,6 +64,25 @@ export class InstanceReader<State extends string = string, Data = unknown> {
       after = page.items.at(-1);
       more = page.more;
     }
+  }
+
+  /** Visits every match over as many runs of a schedule as it takes, for `budgetMs` in each. `name` is unique in the app. */
+  pass(
+    { name, budgetMs, ...query }: Pick<Pass, 'name' | 'budgetMs'> & Omit<InstanceQuery, 'limit' | 'after'>,
+    visit: (instance: Instance<State, Data>) => Promise<unknown>,
+  ): Promise<void> {
+    const limit = pLimit(VISITS_AT_ONCE);
+    return runPass(this.runtime.store, {
+      name,
+      budgetMs,
+      page: async (cursor) => {
+        const after = cursor === undefined ? undefined : positionSchema.parse(JSON.parse(cursor));
+        const { items, more } = await this.list({ ...query, after, limit: PASS_PAGE_SIZE });
+        await Promise.all(items.map((instance) => limit(visit, instance)));
+        const last = more ? items.at(-1) : undefined;
+        return last && JSON.stringify({ createdAt: last.createdAt, id: last.id });
+      },
+    });
   }
 
   countByState(): Promise<Map<string, number>> {

@@ -37,8 +37,11 @@ export interface InstanceIndex {
   readFeed(query: { cursor?: string; limit: number }): Promise<{ items: FeedRow[]; cursor: string }>;
   /** A feed cursor that skips all rows stored so far. */
   feedEnd(): Promise<string>;
-  /** Removes verdicts, tombstones of deleted instances and (if asked) history and feed rows older than given. */
-  expire(before: { verdicts: number; history?: number }): Promise<void>;
+  /**
+   * Removes verdicts, tombstones of deleted instances and (if asked) history and feed rows older than given.
+   * A store whose host limits a function's time stops at `stopAt`, and leaves the rest to the next call.
+   */
+  expire(before: { verdicts: number; history?: number }, stopAt?: number): Promise<void>;
 }
 
 export type Counted = 'also' | 'problems';

@@ -24,6 +24,8 @@ const OPTIONAL = {
   allowedAddresses: '10.0.0.0/8',
   machines: 'machines/a.js',
   administratorId: GUID,
+  nodeVersion: '24',
+  maximumInstances: 1,
 };
 /** Read by the Functions host, for the engine and the logs. */
 const HOST_SETTINGS = [
@@ -32,6 +34,7 @@ const HOST_SETTINGS = [
   'AzureWebJobsStorage__blobServiceUri',
   'AzureWebJobsStorage__credential',
   'AzureWebJobsStorage__queueServiceUri',
+  'FUNCTIONS_REQUEST_BODY_SIZE_LIMIT',
 ];
 
 let bicep: string;
@@ -179,6 +182,17 @@ test('the subnet and the warm instances are optional', () => {
   ];
   expect(shape(appOf(plain))).toEqual([null, []]);
   expect(shape(appOf(full))).toEqual([SUBNET, ['http', 'durable']]);
+});
+
+test('the Node version can be chosen, and so can a single instance', () => {
+  const shape = ({ properties: { functionAppConfig: config } }: any) => [
+    config.runtime.version,
+    config.scaleAndConcurrency.maximumInstanceCount,
+  ];
+  expect([shape(appOf(plain)), shape(appOf(full))]).toEqual([
+    ['22', 40],
+    ['24', 1],
+  ]);
 });
 
 test('azure.yaml names the service that the app is tagged with', () => {

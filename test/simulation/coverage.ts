@@ -43,7 +43,7 @@ export const CASES = [
   'a sender forgot a destination',
   'a flush failed and kept its outbox',
   'the sweep woke a stalled entity',
-  'only the daily sweep could help',
+  'the sweep found a failed orchestration',
   'an orphaned claim was freed',
   'a unique value was refused',
   'a purge ran beside live entities',

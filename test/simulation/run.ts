@@ -165,7 +165,6 @@ class Run {
     if (await this.#comesToRest()) return;
     // The frequent sweep looks only at entities that were touched lately.
     world.expect(this.#mayNeedSweep(), 'settles', () => this.#backlog()!);
-    world.count('only the daily sweep could help');
     await this.#nextDay();
     world.expect(await this.#comesToRest(), 'settles', () => this.#backlog()!);
   }

@@ -46,8 +46,9 @@ export function createHttpApp({ store, log, telemetry, tracer }: Runtime, parts:
   });
   app.use(async (c, next) => {
     c.set('principal', await authorize(c, access));
-    if (c.env.body.length > MAX_BODY_BYTES)
-      throw new Problem(413, 'too-large', `The body is over the limit of ${MAX_BODY_BYTES} bytes.`);
+    refuseIfTooLarge(Number(c.req.header('content-length')));
+    if (c.env.receive) c.env.body = new Uint8Array(await c.env.receive());
+    refuseIfTooLarge(c.env.body.length);
     return next();
   });
 
@@ -80,6 +81,11 @@ async function traced(tracer: Tracer, c: ApiContext, next: () => Promise<void>):
     { 'http.request.method': method, 'http.route': route, 'http.response.status_code': status },
     status >= 500,
   );
+}
+
+function refuseIfTooLarge(bytes: number): void {
+  if (bytes > MAX_BODY_BYTES)
+    throw new Problem(413, 'too-large', `The body is over the limit of ${MAX_BODY_BYTES} bytes.`);
 }
 
 function noRoute(app: Hono<ApiEnv>, c: ApiContext): Problem {

@@ -10,10 +10,13 @@ const NO_BODY = new Uint8Array();
 /** Answers one Azure Functions request with the HTTP app. */
 export async function answer(app: Hono<ApiEnv>, request: HttpRequest): Promise<HttpResponseInit> {
   const { url, method, headers } = request;
-  const body = method === 'GET' || method === 'HEAD' ? NO_BODY : new Uint8Array(await request.arrayBuffer());
+  const receive =
+    method === 'GET' || method === 'HEAD' ? undefined : (): Promise<ArrayBuffer> => request.arrayBuffer();
   const hungUp = (): AbortSignal | undefined => (request as { hungUp?: () => AbortSignal }).hungUp?.();
   // Hono reads only these three, and building a whole Request costs more than most routes do.
-  return toInit(await app.fetch({ url, method, headers } as unknown as Request, { body, hungUp }));
+  return toInit(
+    await app.fetch({ url, method, headers } as unknown as Request, { body: NO_BODY, receive, hungUp }),
+  );
 }
 
 /** For when the app cannot start. */

@@ -5,32 +5,37 @@ import type { Machine } from '../../core/index.js';
 import { hasEnded, isFinal } from '../../core/tree.js';
 import type { Services } from '../../kit/services.js';
 import { etagOf, type Instance } from '../../runtime/instance.js';
-import { mapWithinBudget, startTimeBudget } from './time-budget.js';
 
-/** For each machine in each run. What is left is the oldest in the next. */
-const BUDGET_MS = 60_000;
-const PAGE_SIZE = 200;
+/** Shared among the machines. */
+const BUDGET_MS = 240_000;
 
 /** Deletes the instances that have been finished for longer than their machine's newest version keeps them. */
 export async function applyRetention(services: Services): Promise<void> {
-  for (const { name, options } of await services.machines.list()) {
-    if (options.retention === undefined) continue;
-    await deleteExpired(services, name, Date.now() - toMilliseconds(options.retention)).catch(
-      (error: unknown) =>
-        services.log.error('Finished instances could not be deleted', {
-          machine: name,
-          error: messageOf(error),
-        }),
+  const machines = (await services.machines.list()).filter(({ options }) => options.retention !== undefined);
+  for (const {
+    name,
+    options: { retention = 0 },
+  } of machines) {
+    const enteredBefore = Date.now() - toMilliseconds(retention);
+    await deleteExpired(services, name, enteredBefore, BUDGET_MS / machines.length).catch((error: unknown) =>
+      services.log.error('Finished instances could not be deleted', {
+        machine: name,
+        error: messageOf(error),
+      }),
     );
   }
 }
 
-async function deleteExpired(services: Services, name: string, enteredBefore: number): Promise<void> {
+async function deleteExpired(
+  services: Services,
+  name: string,
+  enteredBefore: number,
+  budgetMs: number,
+): Promise<void> {
   const versions = (await services.machines.versions(name)).map(({ machine }) => machine);
   const ends = versions.flatMap(({ states }) => [...states.values()].filter(isFinal));
   const states = [...new Set(ends.map((state) => state.name))];
   const instances = services.instances(name);
-  const isTimeUp = startTimeBudget(BUDGET_MS);
 
   async function expire(instance: Instance): Promise<void> {
     const machine = versions.find(({ version }) => version === instance.machineVersion);
@@ -47,11 +52,7 @@ async function deleteExpired(services: Services, name: string, enteredBefore: nu
     });
   }
 
-  for (let after: Instance | undefined, more = true; more && !isTimeUp(); ) {
-    const page = await instances.list({ states, enteredBefore, after, limit: PAGE_SIZE });
-    await mapWithinBudget(page.items, isTimeUp, expire);
-    [after, more] = [page.items.at(-1), page.more];
-  }
+  await instances.pass({ name: `retention of ${name}`, budgetMs, states, enteredBefore }, expire);
 }
 
 /** Deleting would drop its work, or a problem that nobody has seen. */

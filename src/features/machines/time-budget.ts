@@ -5,8 +5,8 @@ const BUDGET_MS = 30_000;
 const WRITES_AT_ONCE = 50;
 
 /** Starts the clock of a request that works through many instances. The result tells whether time is up. */
-export function startTimeBudget(ms = BUDGET_MS): () => boolean {
-  const end = Date.now() + ms;
+export function startTimeBudget(): () => boolean {
+  const end = Date.now() + BUDGET_MS;
   return () => Date.now() > end;
 }
 

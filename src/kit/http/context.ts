@@ -9,6 +9,8 @@ export interface ApiEnv {
   /** The body comes as bytes beside the request, not as its stream: read it with `readJson` or `readText`. */
   Bindings: {
     body: Uint8Array;
+    /** For the app, which fills in `body` once the caller has been let in. */
+    receive?(): Promise<ArrayBuffer>;
     /** Aborts when the caller has gone. Azure's host does not tell. */
     hungUp?(): AbortSignal | undefined;
   };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { readStored, type Services, scanRecords } from '../../kit/index.js';
+import { passOverRecords, readStored, type Services } from '../../kit/index.js';
 import { nodesIn } from './node/instances.js';
 import { putRecord } from './put-record.js';
 
@@ -27,7 +27,7 @@ export async function deleteInventory({ store }: Services, uuid: string): Promis
 
 /** Deletes what a crash left behind while its node was being deleted. */
 export async function dropOrphanedInventories(services: Services): Promise<void> {
-  for await (const { key, etag } of scanRecords(services.store, COLLECTION)) {
+  await passOverRecords(services.store, COLLECTION, {}, async ({ key, etag }) => {
     if (!(await nodesIn(services).find(key))) await services.store.deleteRecord(COLLECTION, key, etag);
-  }
+  });
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { readStored, type Services, scanRecords } from '../../kit/index.js';
+import { passOverRecords, readStored, type Services } from '../../kit/index.js';
 import { nodesIn } from './node/instances.js';
 import { NODE_STATES, phaseOf } from './node/states.js';
 import { putRecord } from './put-record.js';
@@ -33,15 +33,15 @@ export async function deleteFile({ store, files }: Services, name: string): Prom
 
 export async function dropUnusedFiles(services: Services): Promise<void> {
   let partsInUse: Set<string> | undefined;
-  for await (const { key, value } of scanRecords(services.store, COLLECTION)) {
+  await passOverRecords(services.store, COLLECTION, { budgetMs: 30_000 }, async ({ key, value }) => {
     const { purpose } = readStored(stored, value, `The record of the file ${key}`);
     if (purpose.kind === 'part') {
-      if (purpose.day >= dayOf(Date.now() - LONGEST_BUILD_MS)) continue;
+      if (purpose.day >= dayOf(Date.now() - LONGEST_BUILD_MS)) return;
       partsInUse ??= await listPartsInUse(services);
-      if (partsInUse.has(key)) continue;
-    } else if (await isWanted(services, purpose)) continue;
+      if (partsInUse.has(key)) return;
+    } else if (await isWanted(services, purpose)) return;
     await deleteFile(services, key);
-  }
+  });
 }
 
 async function isWanted(services: Services, purpose: Exclude<Purpose, { kind: 'part' }>): Promise<boolean> {

@@ -30,7 +30,14 @@ const entityPageSchema = z.array(
   z.object({ entityId: z.object({ key: z.string() }), state: z.unknown().optional() }),
 );
 
-const orchestrationPageSchema = z.array(z.object({ instanceId: z.string(), name: z.string().nullish() }));
+const orchestrationPageSchema = z.array(
+  z.object({ instanceId: z.string(), name: z.string().nullish(), input: z.unknown().optional() }),
+);
+
+export interface OrchestrationPage {
+  readonly items: z.output<typeof orchestrationPageSchema>;
+  readonly cursor: string | undefined;
+}
 
 /** Private parts of the SDK's client. The engine can list in pages, but the SDK has no method for it. */
 interface ClientInternals {
@@ -75,26 +82,24 @@ export class EngineClient {
     }
   }
 
-  /** One by one, since a purge by age would also take the orchestrations of a user's own app. */
-  async purgeFinished(createdBefore: number): Promise<void> {
-    const query = {
-      createdTimeTo: new Date(createdBefore).toISOString(),
-      runtimeStatus: [Completed, Failed, Terminated].join(),
-      top: String(PURGE_PAGE_SIZE),
-      showInput: 'false',
-    };
+  /** Purges one page, and gives the next one's cursor. By id, since a purge by age would also take a user's own. */
+  async purgeFinished(createdBefore: number, cursor: string | undefined): Promise<string | undefined> {
+    const createdTimeTo = new Date(createdBefore).toISOString();
+    const page = await this.orchestrations(
+      { createdTimeTo, runtimeStatus: `${Completed},${Terminated}`, showInput: 'false' },
+      cursor,
+    );
     const limit = pLimit(PURGES_AT_ONCE);
-    let cursor: string | undefined;
-    do {
-      const page = await this.page('instances/', query, cursor);
-      const ours = orchestrationPageSchema
-        .parse(page.data)
-        .filter(({ name }) => ORCHESTRATORS.includes(name ?? ''));
-      await Promise.all(
-        ours.map(({ instanceId }) => limit(() => this.client.purgeInstanceHistory(instanceId))),
-      );
-      cursor = page.cursor;
-    } while (cursor);
+    await Promise.all(page.items.map(({ instanceId }) => limit(() => this.purge(instanceId))));
+    return page.cursor;
+  }
+
+  async purge(instanceId: string): Promise<void> {
+    await this.client.purgeInstanceHistory(instanceId);
+  }
+
+  failedOrchestrations(cursor: string | undefined): Promise<OrchestrationPage> {
+    return this.orchestrations({ runtimeStatus: Failed, showInput: 'true' }, cursor);
   }
 
   /** A page of the engine's own list of entities, with their stored states. It may be empty with more to come. */
@@ -108,6 +113,18 @@ export class EngineClient {
         .flatMap(({ entityId, state }) => (state ? [{ key: entityId.key, stored: state }] : [])),
       cursor: page.cursor,
     };
+  }
+
+  /** Only ours. */
+  private async orchestrations(
+    query: Record<string, string>,
+    cursor: string | undefined,
+  ): Promise<OrchestrationPage> {
+    const page = await this.page('instances/', { ...query, top: String(PURGE_PAGE_SIZE) }, cursor);
+    const items = orchestrationPageSchema
+      .parse(page.data)
+      .filter(({ name }) => ORCHESTRATORS.includes(name ?? ''));
+    return { items, cursor: page.cursor };
   }
 
   private async page(

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { messageOf } from '../../base/errors.js';
-import { scanRecords } from '../../store/scan.js';
+import { passOverRecords, runPass } from '../../store/passes.js';
 import type { StoredRecord } from '../../store/store.js';
 import { UnreadableError } from '../../store/stored-value.js';
 import { entityKey } from '../address.js';
@@ -9,12 +9,19 @@ import { ALARM_OVERDUE_MS, HOOK_OVERDUE_MS, isStalled } from '../entity/due-work
 import { fromRow } from '../instance.js';
 import type { Runtime } from '../runtime.js';
 import { VERDICT_LIFETIME_MS } from '../verdict.js';
+import { parseCall } from './orchestrators.js';
 import { readEntity } from './stored-entity.js';
 
-const FULL_SWEEP_EVERY_MS = 86_400_000;
-const PROGRESS = ['service', 'sweep'] as const;
+const DAY_MS = 86_400_000;
+/** For each of the six chores, so that together they end before the next sweep is due. */
+const budgetMs = 40_000;
+/** An entity that was touched this long before the last look may have become overdue only since. */
+const LOOK_BACK_MS = HOOK_OVERDUE_MS + 120_000;
 
-const progressSchema = z.looseObject({ format: z.literal(1), sweptAt: z.number(), fullySweptAt: z.number() });
+const lostInputSchema = z.union([
+  z.object({ key: z.string(), at: z.number() }),
+  z.object({ key: z.string(), call: z.string() }),
+]);
 
 interface SweepSettings {
   readonly purgeAfterMs: number;
@@ -30,63 +37,78 @@ export async function sweep(
   const { engine, store, log } = runtime;
   const now = Date.now();
   const history = historyRetentionMs === undefined ? undefined : now - historyRetentionMs;
-  const chores = {
-    wake: () => wakeAndAudit(runtime, now),
-    purge: () => engine.purgeFinished(now - purgeAfterMs),
-    expire: () => store.expire({ verdicts: now - VERDICT_LIFETIME_MS, history }),
+  const chores: Record<string, (name: string) => Promise<void>> = {
+    'failed orchestrations': (name) =>
+      runPass(store, { name, budgetMs, page: (cursor) => recoverFailed(runtime, cursor) }),
+    'recent entities': (name) =>
+      runPass(store, {
+        name,
+        budgetMs,
+        everyMs: 0,
+        page: (cursor, last = now) => wakeStalled(runtime, cursor, Math.min(last, now) - LOOK_BACK_MS),
+      }),
+    'all entities': (name) =>
+      runPass(store, { name, budgetMs, everyMs: DAY_MS, page: (cursor) => wakeStalled(runtime, cursor) }),
+    claims: () =>
+      passOverRecords(store, CLAIMS, { budgetMs, everyMs: DAY_MS }, (claim) =>
+        freeIfOrphaned(runtime, claim),
+      ),
+    purge: (name) =>
+      runPass(store, { name, budgetMs, page: (cursor) => engine.purgeFinished(now - purgeAfterMs, cursor) }),
+    expire: () => store.expire({ verdicts: now - VERDICT_LIFETIME_MS, history }, Date.now() + budgetMs),
   };
   for (const [chore, work] of Object.entries(chores)) {
-    await work().catch((error: unknown) =>
+    await work(chore).catch((error: unknown) =>
       log.error('A part of the sweep failed', { chore, error: messageOf(error) }),
     );
   }
 }
 
-/** Looks at the entities touched lately, and once a day at all entities and claims. */
-async function wakeAndAudit(runtime: Runtime, now: number): Promise<void> {
-  const { store } = runtime;
-  const record = await store.getRecord(...PROGRESS);
-  const last = progressSchema.safeParse(record?.value).data;
-  const recent = last && last.fullySweptAt + FULL_SWEEP_EVERY_MS > now ? last : undefined;
-
-  await wakeStalled(runtime, recent && recent.sweptAt - HOOK_OVERDUE_MS - 120_000, now);
-  if (!recent) await freeOrphanedClaims(runtime);
-
-  // A record that cannot be read is left alone, at the price of a full sweep each time.
-  const progress = { ...last, format: 1, sweptAt: now, fullySweptAt: recent?.fullySweptAt ?? now };
-  if (!record) await store.insertRecord(...PROGRESS, progress);
-  else if (last) await store.replaceRecord(...PROGRESS, progress, record.etag);
+/** Azure fails an orchestration for good if its worker dies while it is being invoked. Its entity still waits for it. */
+async function recoverFailed(
+  { engine, log }: Runtime,
+  cursor: string | undefined,
+): Promise<string | undefined> {
+  const page = await engine.failedOrchestrations(cursor);
+  for (const { instanceId, input } of page.items) {
+    // First, since a hook's call is started again under the same id, and a later purge would take that.
+    await engine.purge(instanceId);
+    const lost = lostInputSchema.safeParse(input).data;
+    if (!lost) continue;
+    log.warn('An orchestration has failed, and is started again', { key: lost.key });
+    await engine.signal(lost.key, {
+      op: 'lost',
+      ...('at' in lost ? { alarm: lost.at } : { call: parseCall(lost.call) }),
+    });
+  }
+  return page.cursor;
 }
 
 async function wakeStalled(
   { engine, log }: Runtime,
-  touchedSince: number | undefined,
-  now: number,
-): Promise<void> {
-  let cursor: string | undefined;
-  do {
-    const page = await engine.entities({ touchedSince, cursor });
-    for (const { key, stored } of page.items) {
-      const { state, unreadable, held } = readEntity(stored);
-      if (unreadable) log.error('An entity has a state that this release cannot read', { key });
-      const needsWaking = held ? held.retryAt + ALARM_OVERDUE_MS < now : state && isStalled(state, now);
-      if (needsWaking) await engine.signal(key, { op: 'wake', at: now });
-    }
-    cursor = page.cursor;
-  } while (cursor);
+  cursor: string | undefined,
+  touchedSince?: number,
+): Promise<string | undefined> {
+  const page = await engine.entities({ touchedSince, cursor });
+  const now = Date.now();
+  for (const { key, stored } of page.items) {
+    const { state, unreadable, held } = readEntity(stored);
+    if (unreadable) log.error('An entity has a state that this release cannot read', { key });
+    const needsWaking = held ? held.retryAt + ALARM_OVERDUE_MS < now : state && isStalled(state, now);
+    if (needsWaking) await engine.signal(key, { op: 'wake', at: now });
+  }
+  return page.cursor;
 }
 
 /** A claim is orphaned when its step was lost in a crash and refused on redelivery. */
-async function freeOrphanedClaims(runtime: Runtime): Promise<void> {
-  for await (const claim of scanRecords(runtime.store, CLAIMS)) {
-    try {
-      if (await looksInUse(runtime, claim)) continue;
-      const { owner: address, revision } = readClaim(claim);
-      await runtime.engine.signal(entityKey(address), { op: 'audit', address, claim: claim.key, revision });
-    } catch (error) {
-      // A claim or an owner of a newer format is left to the release that wrote it.
-      if (!(error instanceof UnreadableError)) throw error;
-    }
+async function freeIfOrphaned(runtime: Runtime, claim: StoredRecord): Promise<void> {
+  try {
+    if (await looksInUse(runtime, claim)) return;
+    const { owner: address, revision } = readClaim(claim);
+    await runtime.engine.signal(entityKey(address), { op: 'audit', address, claim: claim.key, revision });
+  } catch (error) {
+    // A claim or an owner of a newer format is left to the release that wrote it.
+    if (!(error instanceof UnreadableError)) throw error;
   }
 }
 

@@ -3,7 +3,7 @@ import { findProblem } from '../../core/problems.js';
 import type { Operation } from '../operations.js';
 import { MachineNotLoadedError } from '../runtime.js';
 import { stopAwaiting } from './calls.js';
-import { forgetOverdueCalls, isWaitingForRetry, scheduleRetry } from './due-work.js';
+import { forgetLost, forgetOverdueCalls, isWaitingForRetry, scheduleRetry } from './due-work.js';
 import type { WithLookups } from './lookups.js';
 import { requireRoomToSend } from './messages.js';
 import { enqueue, overtakes, queueLength, refill, showParked } from './queue.js';
@@ -36,6 +36,7 @@ export function* decide(
   const turn: Turn = { key, now, secrets, traceparent, state: copyOf(before), reports: [] };
   const { state, reports } = turn;
   if (operation.op === 'audit') audit(turn, operation);
+  else if (operation.op === 'lost') forgetLost(state, operation);
   else {
     receive(state, operation, now);
     stopAwaiting(state, ({ until }) => until <= now);
@@ -56,6 +57,7 @@ export function park(before: EntityState, operation: Operation, now: number): En
 /** Requests and results join the queue. A wake-up only shows that the alarms up to now have fired. */
 function receive(state: EntityState, operation: Operation, now: number): void {
   if (operation.op === 'request' || operation.op === 'result') enqueue(state, operation, now);
+  if (operation.op === 'lost') forgetLost(state, operation);
   if (operation.op === 'wake') state.alarms = state.alarms.filter((at) => at > now);
 }
 

@@ -7,6 +7,7 @@ import {
   callsAheadOf,
   currentCalls,
   findCall,
+  isSameCall,
   setStarted,
   startedCalls,
 } from './calls.js';
@@ -143,6 +144,15 @@ export function forgetOverdueCalls(state: EntityState, now: number): void {
   setStarted(
     state,
     startedCalls(state).filter((call) => !findCall(overdue, call)),
+  );
+}
+
+/** Makes the next flush start another in its place. */
+export function forgetLost(state: EntityState, { alarm, call }: { alarm?: number; call?: CallRef }): void {
+  state.alarms = state.alarms.filter((at) => at !== alarm);
+  setStarted(
+    state,
+    startedCalls(state).filter((started) => !isSameCall(started, call)),
   );
 }
 

@@ -24,15 +24,24 @@ export async function expireShard(
   table: Table,
   partition: string,
   before: { verdicts: number; history?: number },
+  stopAt: number,
 ): Promise<void> {
-  await removePairs(table, partition, dueVerdicts(table, partition, before.verdicts));
+  // Each kind gets its part of the time, so that neither waits for ever.
+  const halfway = before.history === undefined ? stopAt : (Date.now() + stopAt) / 2;
+  await removePairs(table, partition, dueVerdicts(table, partition, before.verdicts, halfway));
   if (before.history !== undefined)
-    await removePairs(table, partition, dueHistory(table, partition, before.history));
+    await removePairs(table, partition, dueHistory(table, partition, before.history, stopAt));
 }
 
-async function* dueVerdicts(table: Table, partition: string, before: number): AsyncGenerator<Pair> {
+async function* dueVerdicts(
+  table: Table,
+  partition: string,
+  before: number,
+  stopAt: number,
+): AsyncGenerator<Pair> {
   const range = { from: EXPIRY_PREFIX, before: expiryKey(before, ''), pageSize: 1000 };
   for await (const { rowKey } of table.scan(partition, range)) {
+    if (Date.now() > stopAt) return;
     const target = expiringKey(rowKey);
     if (target.startsWith(INSTANCE_PREFIX)) {
       await removeTombstone(table, partition, target, before);
@@ -50,10 +59,16 @@ async function removeTombstone(table: Table, partition: string, key: string, bef
   if (deletedAt !== undefined && deletedAt < before) await table.delete(partition, key, stored?.etag);
 }
 
-async function* dueHistory(table: Table, partition: string, before: number): AsyncGenerator<Pair> {
+async function* dueHistory(
+  table: Table,
+  partition: string,
+  before: number,
+  stopAt: number,
+): AsyncGenerator<Pair> {
   const range = { from: FEED_PREFIX, before: FEED_PREFIX + KEY_END, pageSize: FEED_LOOKAHEAD };
   let consecutiveKept = 0;
   for await (const stored of table.scan(partition, range)) {
+    if (Date.now() > stopAt) return;
     const row = unpack<FeedRow>(stored);
     consecutiveKept = row.at < before ? 0 : consecutiveKept + 1;
     if (consecutiveKept === 0) yield [historyKey(row, row), stored.rowKey];

@@ -98,8 +98,8 @@ export function tablesIndex(table: Table, storeId: string, shards: number): Inst
     readFeed: (query) => feed.read(query),
     feedEnd: () => feed.end(),
 
-    async expire(before) {
-      await Promise.all(partitions.map((partition) => expireShard(table, partition, before)));
+    async expire(before, stopAt = Infinity) {
+      await Promise.all(partitions.map((partition) => expireShard(table, partition, before, stopAt)));
     },
   };
 }

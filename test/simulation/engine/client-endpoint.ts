@@ -56,6 +56,7 @@ export function serveClientCalls(world: World, entities: Entities, orchestration
 
   function signal(entity: string, operation: string, input: string): ClientResponse {
     if (operation === 'wake') world.count('the sweep woke a stalled entity');
+    if (operation === 'lost') world.count('the sweep found a failed orchestration');
     entities.signal({ entity, operation, input });
     return { status: 202 };
   }
@@ -103,13 +104,17 @@ export function serveClientCalls(world: World, entities: Entities, orchestration
 
   function listEnded(query: URLSearchParams): ClientResponse {
     const statuses = query.get('runtimeStatus')!.split(',');
-    const before = Date.parse(query.get('createdTimeTo') ?? '');
+    const before = Date.parse(query.get('createdTimeTo') ?? '') || Infinity;
     const old = [...orchestrations.all.values()].filter(
       (run) => statuses.includes(run.status) && run.createdAt <= before,
     );
     return json(
       200,
-      old.map(({ id, name }) => ({ instanceId: id, name })),
+      old.map(({ id, name, input }) => ({
+        instanceId: id,
+        name,
+        input: query.get('showInput') === 'true' ? JSON.parse(input!) : null,
+      })),
     );
   }
 

@@ -20,7 +20,7 @@ import { addStateRoutes } from './nodes/states.js';
 import { chassisKind } from './records/chassis.js';
 import { deployTemplateKind } from './records/deploy-templates.js';
 import { type RecordKind, recordMachine } from './records/kind.js';
-import { dropOrphans, KINDS_OF_A_NODE } from './records/orphans.js';
+import { KINDS_OF_A_NODE, sweepOrphans } from './records/orphans.js';
 import { RecordRoutes } from './records/routes.js';
 import { publicUrlOf } from './views.js';
 
@@ -41,7 +41,7 @@ export const ironicApiFeature: Feature = {
       cron: '0 17 * * * *',
       setting: 'STATEHOUSE_ORPHAN_SCHEDULE',
       async run(services): Promise<void> {
-        await dropOrphans(services, { by: 'sweep' });
+        await sweepOrphans(services);
         await dropOrphanedInventories(services);
       },
     },

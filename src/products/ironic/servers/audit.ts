@@ -11,12 +11,16 @@ interface Seen extends Pick<NodeInstance, 'id' | 'state'> {
   readonly problem: string | null;
 }
 
+/** For the writes. Each is made once, so the next audit goes on with those that are left. */
+const BUDGET_MS = 240_000;
+
 /** Looks at every node: gives duplicates their problem, ends those that are over, and settles stored nodes' debts. */
 export async function auditServers(services: Services): Promise<void> {
+  const stopAt = Date.now() + BUDGET_MS;
   const all: Seen[] = [];
   const groups = new Map<string, Seen[]>();
   for await (const node of nodesIn(services).scan({})) {
-    await withDebtKnown(services, node).catch(ignoreRefusal);
+    if (Date.now() < stopAt - BUDGET_MS / 2) await withDebtKnown(services, node).catch(ignoreRefusal);
     const { id, state, data, problems } = node;
     const problem = problems?.find(({ kind }) => kind === 'reported')?.cause ?? null;
     const seen = { id, state, data: { name: data.name }, claim: claimOf(data), problem };
@@ -31,7 +35,7 @@ export async function auditServers(services: Services): Promise<void> {
     const near = drivesItsServer(state) ? groupsOf(claim).flatMap((key) => groups.get(key) ?? []) : [];
     const twin = near.find((other) => other.id !== id && isSameServer(claim, other.claim));
     const cause = twin ? `${duplicateText(twin)}.` : null;
-    if (cause !== problem)
+    if (cause !== problem && Date.now() < stopAt)
       await nodesIn(services)
         .enqueue(id, { name: 'audit', data: { cause } }, { by: 'audit' })
         .catch(ignoreRefusal);
