@@ -67,7 +67,7 @@ function detailsOf({ machine, records, before, unsealed, instance, secrets }: St
   const atEnd = shown(instance.data);
   // An action has made a secret of plain text, which may be anywhere in an event's data.
   const madeSecret = fields.some((field) => Object(unsealed)[field] !== Object(instance.data)[field]);
-  let previous = before === undefined ? undefined : shown(JSON.parse(before));
+  let previous = before === undefined ? undefined : shown(secrets.sealFields(JSON.parse(before), fields));
   return records.map(({ change, payload, data }, index) => {
     const isFinal = index === records.length - 1 || data === unsealed;
     const current = isFinal ? atEnd : data === undefined ? previous : shown(secrets.sealFields(data, fields));

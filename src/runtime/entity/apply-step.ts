@@ -125,17 +125,20 @@ function* storeStep(
   );
   state.releases = [...new Set([...state.releases, ...state.claims])].filter((key) => !claims.includes(key));
   state.claims = claims;
-  const details = deleted
-    ? []
-    : packDetails({
-        machine,
-        records,
-        before: before?.data,
-        unsealed: accepted.snapshot.data,
-        data,
-        instance,
-        secrets,
-      });
+  // Only the old version knew what to hide in the old data, and a field that a migration drops is to be gone.
+  const isMigration = before !== null && before.machineVersion !== machine.version;
+  const details =
+    deleted || isMigration
+      ? []
+      : packDetails({
+          machine,
+          records,
+          before: before?.data,
+          unsealed: accepted.snapshot.data,
+          data,
+          instance,
+          secrets,
+        });
   for (const [index, { change }] of records.entries())
     state.history.push(extend(change, { incarnation, idFormat: 2 as const, trace, details: details[index] }));
   noteSuperseded(state, before, machine, now, turn.answered);

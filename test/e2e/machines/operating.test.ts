@@ -232,6 +232,14 @@ describe('the details of a row', () => {
     expect([feed.body.items.length, /details|Bergen/.test(feed.text)]).toEqual([3, false]);
   });
 
+  test('keep no plain text of a field that a migration makes secret', async () => {
+    const machine = await bench.define({ ...notes, secrets: undefined });
+    await machine.create({ id: 'one', data: { card: '4111-1111-1111' } });
+    await bench.client.define(machine.name, notes);
+    await machine.migrate();
+    expect(await detailsOf(machine, 'one')).toEqual([undefined, undefined]);
+  });
+
   test('are at most 4 KB', async () => {
     const machine = await bench.define(notes);
     await machine.create({ id: 'one' });
