@@ -170,7 +170,7 @@ const CAUSES: Readonly<Record<string, string>> = {
   ENOTFOUND: 'the name does not resolve',
   EAI_AGAIN: 'the name does not resolve',
   ECONNRESET: 'the connection was lost',
-  UND_ERR_SOCKET: 'the connection was lost',
+  UND_ERR_SOCKET: 'the connection was lost, as also happens with http at an https port',
   ERR_SSL_WRONG_VERSION_NUMBER: 'it does not speak TLS',
   DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
   SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,

@@ -101,13 +101,13 @@ export class MachineClient<M extends Machine = Machine> {
     return this.write('DELETE', instancePath(id) + (children ? '?children=true' : ''), undefined, options);
   }
 
-  /** Moves an instance to a state, whatever its table says. The reason goes in its history. */
+  /** Moves an instance to a state, whatever its table says. It starts hooks or children only with `runHooks`. */
   move(
     id: string,
     to: StateOf<M>,
-    { reason, ...options }: WriteOptions & { reason: string },
+    { reason, runHooks, ...options }: WriteOptions & { reason: string; runHooks?: boolean },
   ): Promise<InstanceOf<M>> {
-    return this.write('POST', `${instancePath(id)}/move`, { to, reason }, options);
+    return this.write('POST', `${instancePath(id)}/move`, { to, reason, runHooks }, options);
   }
 
   /** Tries the instance's failed work again now. */

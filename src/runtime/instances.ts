@@ -1,6 +1,7 @@
 import { MAX_PARKED } from '../base/limits.js';
 import { tryLater } from '../base/problem.js';
 import type { DataOf, Machine, StateOf } from '../core/index.js';
+import type { MoveOrder } from '../core/move.js';
 import { findProblem } from '../core/problems.js';
 import type { Instance } from './instance.js';
 import { InstanceReader } from './instance-reader.js';
@@ -73,6 +74,14 @@ export class Instances<State extends string = string, Data = unknown> extends In
     return acceptance && { reply: acceptance.reply, isDeferred: acceptance.isDeferred };
   }
 
+  /** Whether a request with these options' idempotency key has been handled. */
+  async hasAnswered(id: string, { idempotencyKey: key }: RequestOptions): Promise<boolean> {
+    return (
+      key !== undefined &&
+      (await this.runtime.store.getVerdict(this.machine, id, idempotentRequestId(key))) !== undefined
+    );
+  }
+
   /** The descendants' deletions are sent in the same commit, and follow shortly. */
   delete(
     id: string,
@@ -83,12 +92,8 @@ export class Instances<State extends string = string, Data = unknown> extends In
   }
 
   /** Moves an instance to a state, whatever its table says. */
-  move(
-    id: string,
-    { to, reason }: { to: string; reason: string },
-    options: RequestOptions,
-  ): Promise<Answer<State, Data>> {
-    return this.order(id, { kind: 'move', to, reason }, options);
+  move(id: string, order: MoveOrder, options: RequestOptions): Promise<Answer<State, Data>> {
+    return this.order(id, { kind: 'move', ...order }, options);
   }
 
   /** Makes the calls that were put off while the machine's hooks were paused. */

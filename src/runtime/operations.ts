@@ -57,7 +57,7 @@ const intentSchema = z.discriminatedUnion('kind', [
   }),
   z.object({ kind: z.literal('child-ended'), child: childEndSchema }),
   z.object({ kind: z.literal('delete'), descendants: descendantsSchema.optional() }),
-  z.object({ kind: z.literal('move'), to: z.string(), reason: z.string() }),
+  z.object({ kind: z.literal('move'), to: z.string(), reason: z.string(), runHooks: z.boolean().optional() }),
   z.object({ kind: z.literal('resume') }),
   z.object({
     kind: z.literal('migrate'),

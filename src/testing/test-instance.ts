@@ -12,6 +12,7 @@ import {
   type Snapshot,
   type StateOf,
 } from '../core/index.js';
+import type { MoveOrder } from '../core/move.js';
 import { type InstanceProblem, problemsOf } from '../core/problems.js';
 import { NO_OPTIONAL_FIELDS, type Timer } from '../core/snapshot.js';
 import { dueTimers } from '../core/timeouts.js';
@@ -155,8 +156,8 @@ export class TestInstance<M extends Machine = Machine> {
   }
 
   /** As an operator's move. */
-  async move(to: StateOf<M>, reason: string): Promise<void> {
-    await this.request({ kind: 'move', to, reason });
+  async move(to: StateOf<M>, options: Omit<MoveOrder, 'to'>): Promise<void> {
+    await this.request({ kind: 'move', to, ...options });
   }
 
   async migrate<To extends Machine>(

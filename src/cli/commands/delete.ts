@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import { EXIT } from '../../base/exit-codes.js';
+import type { MachineClient } from '../../client/machine-client.js';
 import type { BulkResult } from '../../features/machines/bulk-schemas.js';
 import { CliError, count, print, printable, withJsonFlag } from '../../kit/cli/output.js';
 import { type BulkFlags, printResults, targetsOf, withBulkFlags, withProgress } from '../machines/bulk.js';
@@ -17,7 +18,7 @@ export function register(program: Command): void {
     .argument('<machine>')
     .argument('[id...]')
     .option('--children', 'also delete all their descendants');
-  withBulkFlags(command).option('--yes', 'delete what a filter matches without asking');
+  withBulkFlags(command).option('--yes', 'do not ask, as for a filter or an instance that has a problem');
   withExamples(
     command,
     'delete order o-17 --children',
@@ -32,7 +33,10 @@ async function remove(name: string, ids: string[], flags: DeleteFlags): Promise<
   const machine = client.machine(name);
   const [only] = ids;
   if (only !== undefined && ids.length === 1 && !dryRun) {
-    const instance = await machine.delete(only, { children });
+    const instance = await machine.delete(only, {
+      children,
+      ifMatch: yes ? undefined : await confirmOne(machine, only),
+    });
     const family = instance.descendants ? `, with ${count(instance.descendants, 'descendant')}` : '';
     return print(flags, instance, () =>
       printable(`Deleted ${instance.id}, which was in the state ${instance.state}${family}.`),
@@ -42,22 +46,37 @@ async function remove(name: string, ids: string[], flags: DeleteFlags): Promise<
     withProgress(machine, 'Deleted', { ...targets, dryRun: isTrial }, (options) =>
       machine.deleteAll({ ...options, children }),
     );
-  if (!only && !dryRun && !yes) {
+  if (!dryRun && !yes) {
     const tried = await run(true);
     if (!tried.some(({ outcome }) => outcome === 'accepted')) return printResults(tried, flags);
-    await confirm(tried, `of ${name} at ${client.connection.url}`);
+    if (!only || tried.some(({ problem }) => problem))
+      await confirm(tried, `of ${name} at ${client.connection.url}`);
     // Only what was counted, and only as it was then.
     targets = { instances: tried };
   }
   printResults(await run(), flags);
 }
 
+/** A problem may be the only record of a charge. Gives the ETag that the user has agreed to, if one was asked. */
+async function confirmOne(machine: MachineClient, id: string): Promise<string | undefined> {
+  const { problem, etag } = await machine.get(id);
+  if (!problem) return undefined;
+  await ask(`${id}, and with it this problem: ${problem.cause}`);
+  return etag;
+}
+
 async function confirm(tried: readonly BulkResult[], where: string): Promise<void> {
   const doomed = tried.filter(({ outcome }) => outcome === 'accepted');
   const descendants = doomed.reduce((sum, each) => sum + (each.descendants ?? 0), 0);
-  const what = printable(
-    `${count(doomed.length, 'instance')} ${where}${descendants > 0 ? `, with ${count(descendants, 'descendant')}` : ''}`,
+  const failing = doomed.filter(({ problem }) => problem).length;
+  const family = descendants > 0 ? `, with ${count(descendants, 'descendant')}` : '';
+  await ask(
+    `${count(doomed.length, 'instance')} ${where}${family}${failing > 0 ? `, ${failing} of them with a problem` : ''}`,
   );
+}
+
+async function ask(text: string): Promise<void> {
+  const what = printable(text.replace(/\.$/, ''));
   if (!process.stdin.isTTY)
     throw new CliError(
       `This would delete ${what}. Add --yes to do so, or --dry-run to list them.`,

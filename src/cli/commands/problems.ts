@@ -1,5 +1,13 @@
 import type { Command } from 'commander';
-import { count, type JsonFlag, print, progress, table, withJsonFlag } from '../../kit/cli/output.js';
+import {
+  complain,
+  count,
+  type JsonFlag,
+  print,
+  progress,
+  table,
+  withJsonFlag,
+} from '../../kit/cli/output.js';
 import { type BulkFlags, printResults, targetsOf, withBulkFlags, withProgress } from '../machines/bulk.js';
 import { connect, withExamples } from '../machines/flags.js';
 import { fromNow, showInstance } from '../machines/show.js';
@@ -42,7 +50,10 @@ export function register(program: Command): void {
 
 async function retryWork(name: string, ids: string[], flags: BulkFlags): Promise<void> {
   const targets = targetsOf(ids, flags);
-  const machine = (await connect()).machine(name);
+  const client = await connect();
+  const machine = client.machine(name);
+  if ((await client.machines()).some((each) => each.name === name && each.paused))
+    complain(`The hooks of ${name} are paused, so no call is made until: statehouse resume ${name}`);
   const [only] = ids;
   if (only !== undefined && ids.length === 1 && !flags.dryRun)
     return showInstance(machine, await machine.retry(only), flags);
@@ -63,7 +74,7 @@ async function showCauses(name: string | undefined, flags: JsonFlag): Promise<vo
     for await (const { id, problem } of client.machine(machine).list({ problem: true })) {
       if (!problem) continue;
       const { kind, cause, since } = problem;
-      const key = JSON.stringify([machine, kind, cause]);
+      const key = JSON.stringify([machine, kind, likeness(cause, id)]);
       const group = causes.get(key) ?? { machine, kind, cause, count: 0, since, example: id };
       causes.set(key, { ...group, count: group.count + 1, since: [since, group.since].sort()[0] as string });
       meter.update(++total);
@@ -90,4 +101,14 @@ async function showCauses(name: string | undefined, flags: JsonFlag): Promise<vo
       .filter(Boolean)
       .join('\n');
   });
+}
+
+/** Causes that differ only in an instance's id, or in a long number such as a request's, are one. */
+function likeness(cause: string, id: string): string {
+  const words = cause
+    .split(/([^\w.@+=~-]+)/)
+    .map((word) =>
+      word.replace(/\.$/, '') === id || (/^[\w-]{8,}$/.test(word) && /\d/.test(word)) ? '' : word,
+    );
+  return words.join('');
 }

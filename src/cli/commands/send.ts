@@ -87,7 +87,7 @@ async function sendToMany(client: Client, name: string, event: string, flags: Se
     withProgress(machine, 'Sent', targets, (options) =>
       machine.sendAll(event, { ...options, ...sent, idempotencyKey }),
     );
-  const needsKey = flags.idempotencyKey === undefined && !flags.dryRun;
-  const command = [client.connection.url, name, event, targets, sent];
-  printResults(await (needsKey ? resumably(command, run) : run(flags.idempotencyKey)), flags);
+  const { dryRun, idempotencyKey: key } = flags;
+  const command = [client.connection.url, targets, sent];
+  printResults(await (dryRun ? run(key) : resumably({ machine: name, event, command, key }, run)), flags);
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { EXIT } from '../../base/exit-codes.js';
+import { groupBy } from '../../base/group-by.js';
 import type { MachineClient } from '../../client/machine-client.js';
 import type { BulkOptions } from '../../client/types.js';
 import type { BulkResult } from '../../features/machines/bulk-schemas.js';
@@ -49,18 +50,24 @@ export async function withProgress(
 export function printResults(items: readonly BulkResult[], flags: BulkFlags): void {
   print(flags, { items }, () => {
     if (items.length === 0) return 'No instance matches.';
-    const tally = [...new Set(items.map(({ outcome }) => outcome))].map(
-      (kind) => `${items.filter(({ outcome }) => outcome === kind).length} ${kind}`,
-    );
-    const rows = items.map(({ id, outcome, state, detail, descendants }) => [
-      id,
-      outcome,
-      state,
-      detail ?? (descendants ? `with ${count(descendants, 'descendant')}` : ''),
-    ]);
+    const tally = [...groupBy(items, outcomeOf)].map(([kind, group]) => `${group.length} ${kind}`);
+    const rows = items.map((item) => [item.id, outcomeOf(item), item.state, detailOf(item)]);
     const summary = `${count(items.length, 'match', 'matches')}: ${tally.join(', ')}.`;
     return `${table(['id', 'outcome', 'state', 'detail'], rows)}\n${summary}${flags.dryRun ? ' That was a dry run: nothing was changed.' : ''}`;
   });
   if (items.some(({ outcome, state }) => outcome === 'refused' || state === ''))
     process.exitCode = EXIT.partial;
+}
+
+function outcomeOf({ outcome, isRepeat }: BulkResult): string {
+  return isRepeat ? `${outcome} earlier` : outcome;
+}
+
+function detailOf({ detail, descendants, problem }: BulkResult): string {
+  const parts = [
+    detail,
+    descendants && `with ${count(descendants, 'descendant')}`,
+    problem && `erases its problem: ${problem}`,
+  ];
+  return parts.filter(Boolean).join('; ');
 }

@@ -33,6 +33,11 @@ const bulkResultSchema = z.object({
   code: z.string().optional(),
   detail: z.string().optional(),
   etag: z.string().optional().describe('In a dry run: of the instance as it is, for a selection.'),
+  isRepeat: z
+    .boolean()
+    .optional()
+    .describe('An earlier request with this key had this outcome. Nothing was done now.'),
+  problem: z.string().optional().describe('Of a deletion: the cause of a problem that goes with it.'),
   descendants: z.number().optional().describe('How many are deleted along with it.'),
 });
 export type BulkResult = z.output<typeof bulkResultSchema>;

@@ -16,6 +16,8 @@ export interface BulkAction {
   apply(instance: Instance, options: RequestOptions): Promise<Answer & Pick<BulkResult, 'descendants'>>;
   /** What `apply` would do. Nothing is changed. */
   trial(instance: Instance, machine: Machine): Promise<Trial> | Trial;
+  /** The cause of a problem that it erases. */
+  erases?(instance: Instance): string | undefined;
   /** A match that changes in any way after it is listed is skipped. */
   readonly needsUnchanged?: boolean;
 }
@@ -77,13 +79,21 @@ async function actOn(bulk: Bulk, instance: Instance, conditions: Conditions): Pr
   const { id, state, incarnation } = instance;
   try {
     if (bulk.dryRun) return await tryOn(bulk, instance, conditions);
+    const isRepeat = (await bulk.instances.hasAnswered(id, bulk.options)) || undefined;
     const answer = await bulk.action.apply(instance, {
       ...bulk.options,
       ...conditions,
       ifIncarnation: incarnation,
     });
     const { isDeferred, descendants } = answer;
-    return { id, outcome: isDeferred ? 'deferred' : 'accepted', state: answer.instance.state, descendants };
+    return {
+      id,
+      outcome: isDeferred ? 'deferred' : 'accepted',
+      state: answer.instance.state,
+      isRepeat,
+      descendants,
+      problem: bulk.action.erases?.(instance),
+    };
   } catch (error) {
     if (error instanceof StillPending) return { id, outcome: 'queued', state };
     if (error instanceof MachineNotLoadedError)
@@ -115,5 +125,6 @@ async function tryOn(
     state: snapshot.state,
     etag,
     descendants,
+    problem: action.erases?.(instance),
   };
 }

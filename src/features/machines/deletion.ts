@@ -1,5 +1,5 @@
 import { Problem } from '../../base/problem.js';
-import { type Machine, remove, type StepResult, step } from '../../core/index.js';
+import { type Machine, problemsOf, remove, type StepResult, step } from '../../core/index.js';
 import { mayReach, type Principal } from '../../kit/roles.js';
 import type { Services } from '../../kit/services.js';
 import { formatAddress } from '../../runtime/address.js';
@@ -52,6 +52,10 @@ export class Deletion implements BulkAction {
       ...this.tried(machine, instance),
       descendants: hasFamily ? (await this.familyOf(instance)).count : undefined,
     };
+  }
+
+  erases(instance: Instance): string | undefined {
+    return problemsOf(instance)[0]?.cause;
   }
 
   private tried(machine: Machine, instance: Instance): StepResult {

@@ -1,6 +1,7 @@
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
 import type { Machine } from '../../core/index.js';
+import type { Catalog } from '../../definitions/catalog.js';
 import { PARENT_LABEL, PROBLEM_LABEL } from '../../runtime/instance.js';
 import type { MachineSource } from '../../runtime/runtime.js';
 import type { InstanceQuery } from '../../store/store.js';
@@ -33,9 +34,23 @@ export async function statesNamed(machines: MachineSource, newest: Machine, text
   });
 }
 
+/** A misspelt label would match nothing, in silence. Only a machine file declares its labels. */
+async function requireLabel(machines: Catalog, machine: Machine, name: string): Promise<void> {
+  if (name.startsWith('$')) return;
+  const versions = await machines.versions(machine.name);
+  if (versions.some(({ source, machine: own }) => source === 'code' && own.options.labels)) return;
+  const known = new Set(versions.flatMap((version) => machines.describe(version.machine).labels ?? []));
+  if (known.has(name)) return;
+  throw new Problem(
+    400,
+    'invalid',
+    `${quote(name)} is not a label of ${machine.name}, which has ${[...known].map(quote).join(', ') || 'none'}.`,
+  );
+}
+
 /** Turns the filters in a request's query into the store's query. */
 export async function queryFor(
-  machines: MachineSource,
+  machines: Catalog,
   machine: Machine,
   filter: Filter,
 ): Promise<Omit<InstanceQuery, 'limit'>> {
@@ -43,6 +58,7 @@ export async function queryFor(
     pair.slice(0, pair.indexOf('=')).trim(),
     pair.slice(pair.indexOf('=') + 1).trim(),
   ]);
+  for (const [name = ''] of labels) await requireLabel(machines, machine, name);
   if (filter.parent !== undefined) labels.push([PARENT_LABEL, filter.parent]);
   if (filter.problem) labels.push([PROBLEM_LABEL, 'true']);
   return {

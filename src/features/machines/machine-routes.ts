@@ -16,6 +16,7 @@ import {
   versionQuery,
   versionViewSchema,
 } from './machine-schemas.js';
+import { retentionWarnings } from './retention.js';
 import { listOf } from './schemas.js';
 import { pauseView } from './views.js';
 
@@ -74,7 +75,8 @@ export const machineRoutes: readonly Route[] = [
     body: machineFileSchema.meta({ id: 'MachineFile' }),
     bodyTypes: ['application/json', 'application/yaml'],
     answers: { 200: definedMachineSchema, 201: definedMachineSchema },
-    async handle({ c, services: { machines } }) {
+    async handle({ c, services }) {
+      const { machines } = services;
       const name = c.req.param('machine') ?? '';
       // The catalog applies the schema to the text itself, so that each fault gets its line and column.
       const { machine, outcome, file, locate } = await machines.define(
@@ -84,7 +86,10 @@ export const machineRoutes: readonly Route[] = [
         (child) => requireReach(c, child),
       );
       const ofChildren = await childWarnings(machine, (child) => machines.find(child));
-      const warnings = placed([...warningsFor(machine, file), ...ofChildren], locate).map((found) => ({
+      const warnings = placed(
+        [...warningsFor(machine, file), ...ofChildren, ...(await retentionWarnings(services, machine))],
+        locate,
+      ).map((found) => ({
         ...found,
         path: [...found.path],
       }));

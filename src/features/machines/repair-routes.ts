@@ -57,12 +57,12 @@ export const repairRoutes: readonly Route[] = [
           'managed',
           `Instances of ${machine.name} move only by its own table, on which their work relies.`,
         );
-      const { to: asked, reason } = body();
+      const { to: asked, ...order } = body();
       const [to = '', ...others] = await statesNamed(services.machines, machine, asked);
       if (others.length > 0) throw new Problem(400, 'invalid', 'Name one state to move to.');
       return instanceAnswer(
         services,
-        (await instances.move(idIn(c), { to, reason }, writeOptions(c))).instance,
+        (await instances.move(idIn(c), { to, ...order }, writeOptions(c))).instance,
       );
     },
   }),

@@ -1,5 +1,7 @@
 import { toMilliseconds } from '../../base/duration.js';
 import { messageOf } from '../../base/errors.js';
+import type { Fault } from '../../base/faults.js';
+import { MAX_PAGE_SIZE } from '../../base/limits.js';
 import { Problem } from '../../base/problem.js';
 import type { Machine } from '../../core/index.js';
 import { hasEnded, isFinal } from '../../core/tree.js';
@@ -33,8 +35,7 @@ async function deleteExpired(
   budgetMs: number,
 ): Promise<void> {
   const versions = (await services.machines.versions(name)).map(({ machine }) => machine);
-  const ends = versions.flatMap(({ states }) => [...states.values()].filter(isFinal));
-  const states = [...new Set(ends.map((state) => state.name))];
+  const states = endsOf(versions);
   const instances = services.instances(name);
 
   async function expire(instance: Instance): Promise<void> {
@@ -59,4 +60,31 @@ async function deleteExpired(
 function isFinished(machine: Machine, instance: Instance): boolean {
   const { hook, deadline, deferred, problems } = instance;
   return hasEnded(machine, instance) && !hook && deadline === null && !deferred && !problems;
+}
+
+/** For a new version that keeps finished instances for less long than the one before. */
+export async function retentionWarnings(
+  services: Services,
+  { name, version, options: { retention } }: Machine,
+): Promise<(Fault & { code: 'retention' })[]> {
+  if (retention === undefined) return [];
+  const versions = (await services.machines.versions(name)).map(({ machine }) => machine);
+  const before = versions.find((each) => each.version === version - 1)?.options.retention;
+  if (before !== undefined && toMilliseconds(before) <= toMilliseconds(retention)) return [];
+  const query = {
+    states: endsOf(versions),
+    enteredBefore: Date.now() - toMilliseconds(retention),
+    limit: MAX_PAGE_SIZE,
+  };
+  const { items, more } = await services.instances(name).list(query);
+  const message = `counts for every version, and ${more ? 'over ' : ''}${items.length} finished instances are past it. They are deleted within minutes, unless you define a longer one now`;
+  return items.length > 0 ? [{ code: 'retention', path: ['retention'], message }] : [];
+}
+
+function endsOf(versions: readonly Machine[]): string[] {
+  return [
+    ...new Set(
+      versions.flatMap(({ states }) => [...states.values()].filter(isFinal).map((state) => state.name)),
+    ),
+  ];
 }

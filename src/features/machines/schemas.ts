@@ -28,7 +28,11 @@ export const createBody = z.strictObject({
 export const eventBody = z.strictObject({ event: name, data: fields.nullish(), to: name.nullish() });
 
 export const reasonSchema = z.string('must say why').trim().min(1, 'must say why').max(1000);
-export const moveBody = z.strictObject({ to: name.min(1), reason: reasonSchema });
+export const moveBody = z.strictObject({
+  to: name.min(1),
+  reason: reasonSchema,
+  runHooks: z.boolean().optional().describe('Allows it to start hooks and children.'),
+});
 
 export const deleteQuery = z.strictObject({
   children: z.stringbool().default(false).describe('Also delete all its descendants.'),

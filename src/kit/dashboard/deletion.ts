@@ -16,6 +16,7 @@ export function deletion(instance: Shown, path?: string, headers: RequestOptions
     form: {
       title: `Delete ${nameOf(instance)}?`,
       warning: 'It is removed for good, with its data.',
+      note: instance.problem ? `Its problem is erased too: ${instance.problem.cause}` : undefined,
       verb: 'Delete',
       fields: path === undefined ? [children] : [],
       async submit(): Promise<Response> {

@@ -265,7 +265,7 @@ describe.concurrent('sending to every match', () => {
   });
 
   test('matches a label that holds a comma', async () => {
-    const tickets = await bench.define(ticket);
+    const tickets = await bench.define({ ...ticket, labels: ['team', 'other'] });
     await tickets.create({ id: 'a', data: { team: 'red, west' } });
     await tickets.create({ id: 'b', data: { team: 'red' } });
     const matching = async (label: string) =>

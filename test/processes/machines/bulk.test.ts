@@ -55,7 +55,16 @@ test('a bulk action that is killed halfway, along with the service, is repeated 
   const send = `send ${counters.name} add --all`;
   await cutOff(send);
   expect(await values()).toEqual(new Set([0, 1]));
-  expect(await cli(send)).toMatchObject({ code: 0, stderr: expect.stringContaining('unfinished run') });
+  const similar = await cli(`send ${counters.name} add --state a`);
+  expect(similar).toMatchObject({
+    code: 4,
+    stderr: expect.stringContaining('To leave out the instances that it reached'),
+  });
+  expect(await cli(send)).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/\d+ accepted earlier/),
+    stderr: expect.stringContaining('unfinished run'),
+  });
   expect(await values()).toEqual(new Set([1]));
   // Once it has finished, the same command is a new one.
   expect((await cli(send)).stderr).not.toContain('unfinished');
@@ -75,6 +84,7 @@ test('a deletion by filter says how many and where, and waits for a yes', async 
     stderr: expect.stringContaining(`3 instances of ${name} at ${bench.service.url}`),
   });
   expect((await cli(`delete ${name}`)).code).toBe(2);
+  expect((await cli(`delete ${name} --label tem=red`)).stderr).toContain('which has "team"');
   expect((await cli(`delete ${name} t0 --state open`)).code).toBe(2);
   expect((await cli(`delete ${name} t0 --dry-run`)).stdout).toContain('nothing was changed');
   expect((await cli(`list ${name} --state open --count`)).stdout).toBe('3\n');
@@ -84,8 +94,10 @@ test('a deletion by filter says how many and where, and waits for a yes', async 
 
 test('an operator finds a cause, pauses, moves, retries and resumes from the command line', async () => {
   let isUp = false;
-  const endpoint = bench.endpoints.add(() =>
-    isUp ? { body: { event: 'accept', data: { ref: 'r-9' } } } : { status: 503 },
+  const endpoint = bench.endpoints.add(({ body }) =>
+    isUp
+      ? { body: { event: 'accept', data: { ref: 'r-9' } } }
+      : { status: 503, body: `No van for ${body.id}` },
   );
   const definition = caller(endpoint.url, { retry: { delay: '10ms' } });
   const machine = await fleetOf({ ...definition, transitions: definition.transitions.slice(0, 2) }, 3);
@@ -97,6 +109,11 @@ test('an operator finds a cause, pauses, moves, retries and resumes from the com
   expect((await cli(`get ${name} t0`)).stdout).toMatch(/next try in .*, with no limit/);
   expect((await cli(`list ${name} --counts`)).stdout).toMatch(/calling +3 +3/);
 
+  for (const which of ['t0', 't0 t1', '--problem'])
+    expect(await cli(`delete ${name} ${which}`)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('problem'),
+    });
   expect((await cli(`pause ${name}`)).stdout).toContain('are paused');
   expect((await cli(`move ${name} t0 no --reason Declined`)).stdout).toMatch(/state +no/);
   isUp = true;
@@ -127,7 +144,9 @@ test("finished instances go when the newest version's retention is over, but not
   await bench.client.define(long.name, { ...definition, retention: '30d' });
   await Promise.all([long.send('t0', 'close'), short.send('t1', 'file')]);
   await short.send('t2', 'close');
-  expect((await bench.client.define(short.name, { ...definition, retention: '1s' })).changed).toBe(true);
+  await short.waitFor('t1', 'filed');
+  const { warnings } = await bench.client.define(short.name, { ...definition, retention: '1ms' });
+  expect(warnings).toContainEqual(expect.objectContaining({ code: 'retention' }));
   await eventually(async () =>
     expect((await all(short.list())).map(({ id }) => id).sort()).toEqual(['t0', 't1']),
   );

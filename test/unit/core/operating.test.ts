@@ -86,22 +86,23 @@ hooks: { call: { url: "https://example.com", method: POST, retry: { attempts: 1 
     const { instance } = await started(yaml, {}, { call: () => retry('down') });
     const { deadline } = instance.snapshot;
     expect(instance.problem).not.toBeNull();
-    await instance.move('a2', 'Done by hand');
+    await instance.move('a2', { reason: 'Done by hand' });
     expect(instance.snapshot).toMatchObject({ active: ['a2', 'b1'], deadline, data: { left: 1 } });
     expect(instance.problem).toBeNull();
     expect(instance.history.at(-1)).toMatchObject({ event: 'move', note: 'Done by hand' });
-    await instance.move('b2', 'That too');
+    await instance.move('b2', { reason: 'That too' });
     expect(instance.state).toBe('over');
   });
 
-  test('leads out of a terminal state, and starts the work of what it enters', async () => {
+  test('leads out of a terminal state, and starts a hook only if it is allowed to', async () => {
     const { machines, instance } = await started(yaml, {}, { call: () => retry('down') });
-    await instance.move('over', 'A mistake');
-    await instance.move('b2', 'Undone');
+    await instance.move('over', { reason: 'A mistake' });
+    await expect(instance.move('b2', { reason: 'Undone' })).rejects.toThrow('would start the hook "call"');
+    await instance.move('b2', { reason: 'Undone', runHooks: true });
     expect([instance.snapshot.active, machines.calls.length]).toEqual([['a1', 'b2'], 2]);
-    await instance.move('a1', 'Once more');
+    await instance.move('a1', { reason: 'Once more', runHooks: true });
     expect([instance.snapshot.active, machines.calls.length]).toEqual([['a1', 'b2'], 3]);
-    await expect(instance.move('nowhere', 'A slip')).rejects.toThrow('"nowhere" is not a state');
+    await expect(instance.move('nowhere', { reason: 'A slip' })).rejects.toThrow('"nowhere" is not a state');
   });
 });
 

@@ -143,15 +143,15 @@ export async function bulkDialog(
 function summary({ path }: BulkAction, outcomes: readonly Outcome[]): Child {
   const groups = new Map<string, Outcome[]>();
   for (const each of outcomes) {
-    const { outcome, state, code } = each;
-    const key = JSON.stringify([outcome, state, code]);
+    const { outcome, state, code, isRepeat, problem } = each;
+    const key = JSON.stringify([outcome, state, code, isRepeat, Boolean(problem)]);
     groups.set(key, groups.get(key) ?? []);
     groups.get(key)?.push(each);
   }
   const lines = [...groups.values()]
     .sort((a, b) => b.length - a.length)
     .map((group) => {
-      const [{ outcome, state, detail }] = group as [Outcome];
+      const [{ outcome, state, detail, isRepeat, problem }] = group as [Outcome];
       const descendants = group.reduce((sum, each) => sum + (each.descendants ?? 0), 0);
       const what =
         outcome === 'accepted'
@@ -160,9 +160,11 @@ function summary({ path }: BulkAction, outcomes: readonly Outcome[]): Child {
       const ids = group.slice(0, EXAMPLES).map(({ id }) => id);
       return h(
         'li',
-        { class: outcome === 'refused' ? 'error' : '' },
+        { class: outcome === 'refused' || problem ? 'error' : '' },
         h('b', {}, counted(group.length)),
         ` ${what}${descendants > 0 ? `, with ${counted(descendants)} descendants` : ''} `,
+        isRepeat && 'by the earlier run ',
+        problem && `with a problem that is erased too, such as: ${problem} `,
         h('small', {}, `(${ids.join(', ')}${group.length > EXAMPLES ? ', …' : ''})`),
       );
     });

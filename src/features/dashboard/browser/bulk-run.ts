@@ -18,6 +18,8 @@ export interface Outcome extends Target {
   readonly code?: string;
   readonly detail?: string;
   readonly descendants?: number;
+  readonly isRepeat?: boolean;
+  readonly problem?: string;
 }
 
 export interface BulkInput {

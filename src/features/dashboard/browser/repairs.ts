@@ -1,5 +1,5 @@
 import { type Child, h } from '../../../kit/dashboard/dom.js';
-import { choiceField, textField } from '../../../kit/dashboard/fields.js';
+import { checkField, choiceField, textField } from '../../../kit/dashboard/fields.js';
 import { nameOf } from '../../../kit/dashboard/instance.js';
 import { instancePath } from '../../../kit/dashboard/links.js';
 import type { Action } from '../../../kit/dashboard/profile.js';
@@ -38,6 +38,7 @@ export function repairs(instance: Shown, machine: MachineSummary): Action[] {
   const states = machine.states.map(({ name }) => [name, name] as const);
   const to = choiceField('State', [['', undefined], ...states], { required: true });
   const reason = textField('Reason', { required: true, hint: 'It goes in the history.' });
+  const runHooks = checkField('Run hooks and start children, which may repeat a charge');
   const isWork = problem !== null && !NOT_WORK.includes(problem.kind);
   return [
     isWork && { label: 'Retry', form: { title: 'Retry', verb: 'Retry', submit: () => post('retry') } },
@@ -57,11 +58,10 @@ export function repairs(instance: Shown, machine: MachineSummary): Action[] {
       label: 'Move',
       form: {
         title: `Move ${nameOf(instance)}`,
-        warning:
-          "No guard is asked. The work of its present state ends, and the new state's hook and timers start.",
+        warning: "No guard is asked. The work of its present state ends, and the new state's timers start.",
         verb: 'Move',
-        fields: [to, reason],
-        submit: () => post('move', { to: to.read(), reason: reason.read() }),
+        fields: [to, reason, runHooks],
+        submit: () => post('move', { to: to.read(), reason: reason.read(), runHooks: runHooks.read() }),
       },
     },
   ].filter((action) => action !== false);
