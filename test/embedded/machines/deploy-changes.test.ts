@@ -25,9 +25,11 @@ test('nodes deploy while the consumer is down, and after a crash it gets every t
   const read = pages.flatMap(({ items }) => items);
   expect(new Set(read.map(({ changeId }) => changeId)).size).toBe(read.length);
   for (const node of nodes) {
-    const history = await all(client.machine('ironic-node').history(node));
+    const history = (await all(client.machine('ironic-node').history(node))).map(
+      ({ details: _, ...row }) => row,
+    );
     expect(history.map(({ to }) => to)).toEqual(expect.arrayContaining(['enroll', 'deploying', 'active']));
-    expect(read.filter(({ id }) => id === node)).toMatchObject(history.map(({ details: _, ...row }) => row));
+    expect(read.filter(({ id }) => id === node)).toMatchObject(history);
     const delivered = () =>
       [...new Map(consumer.received().map(({ id, data }) => [id, data])).values()].filter(
         ({ id }) => id === node,
