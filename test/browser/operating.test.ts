@@ -111,6 +111,30 @@ test('a deletion of ticked instances leaves one that has changed, and the rest',
   await page.getByText('Nothing matches.').waitFor();
 });
 
+test('an event to many that is stopped, and sent again after a reload, reaches each instance once', async () => {
+  const counters = await bench.define({
+    initial: 'a',
+    data: { n: 0 },
+    states: { a: {} },
+    transitions: [{ from: 'a', event: 'add', to: 'a', set: { n: 'data.n + 1' } }],
+  });
+  await Promise.all(idsUpTo(150).map((id) => counters.create({ id })));
+  const page = await open(counters.name);
+  async function send() {
+    await button(page, 'Send…').click();
+    await field(page, 'Event').selectOption('add');
+    await submit(page, 'Check');
+    await submit(page, 'Send 150');
+  }
+  await page.route('**/events', (route) => submit(page, 'Stop').then(() => route.continue()), { times: 1 });
+  await send();
+  await page.getByText('Done for 100 of 150.').waitFor();
+  await page.reload();
+  await send();
+  await page.getByText('100 to a by the earlier run').waitFor();
+  expect(new Set((await all<any>(counters.list())).map(({ data }) => data.n))).toEqual(new Set([1]));
+});
+
 test('hooks are paused and resumed, and an instance is moved with a reason', async () => {
   const tickets = await bench.define(ticket);
   await tickets.create({ id: 'one' });
