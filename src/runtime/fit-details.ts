@@ -1,6 +1,6 @@
 import { isPlainObject } from '../core/shape.js';
 
-export const MAX_DETAILS_BYTES = 4096;
+const MAX_DETAILS_BYTES = 4096;
 const LONGEST_VALUE = 200;
 /** For the names of the parts, and `isCut`. */
 const FRAME_BYTES = 60;

@@ -20,10 +20,10 @@ import {
 import { Deletion } from './deletion.js';
 import { queryFor } from './filter.js';
 import { instancesIn, refuseUnnamedSender } from './lookup.js';
+import { MACHINE } from './paths.js';
 import { deleteQuery, eventBody, externalEvent, filterQuery } from './schemas.js';
 import { startTimeBudget } from './time-budget.js';
 
-const MACHINE = '/api/machines/:machine';
 const SHARED = {
   method: 'POST',
   tag: 'Instances',

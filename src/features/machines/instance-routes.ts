@@ -22,6 +22,7 @@ import { decodeCursor, encodeCursor } from './cursor.js';
 import { Deletion } from './deletion.js';
 import { queryFor, statesNamed } from './filter.js';
 import { idIn, instancesIn, machineIn, refuseIfManaged, refuseUnnamedSender } from './lookup.js';
+import { INSTANCE, INSTANCES } from './paths.js';
 import {
   createBody,
   deferredViewSchema,
@@ -41,8 +42,6 @@ import {
 import { etagHeader, historyView, instanceAnswer, instanceView } from './views.js';
 
 const tag = 'Instances';
-const INSTANCES = '/api/machines/:machine/instances';
-const INSTANCE = `${INSTANCES}/:id`;
 
 export const instanceRoutes: readonly Route[] = [
   route({

@@ -16,12 +16,12 @@ import {
   versionQuery,
   versionViewSchema,
 } from './machine-schemas.js';
+import { MACHINE } from './paths.js';
 import { retentionWarnings } from './retention.js';
 import { listOf } from './schemas.js';
 import { pauseView } from './views.js';
 
 const tag = 'Machines';
-const MACHINE = '/api/machines/:machine';
 
 const GRAPHS = {
   svg: { draw: toSvg, type: 'image/svg+xml', charset: '' },

@@ -9,11 +9,11 @@ import { type BulkAction, forMatches } from './bulk.js';
 import { bulkViewSchema, pageQuery } from './bulk-schemas.js';
 import { instancesIn, machineIn } from './lookup.js';
 import { pauseViewSchema } from './machine-schemas.js';
+import { MACHINE } from './paths.js';
 import { reasonSchema } from './schemas.js';
 import { pauseView } from './views.js';
 
 const tag = 'Machines';
-const MACHINE = '/api/machines/:machine';
 
 export const pauseRoutes: readonly Route[] = [
   route({

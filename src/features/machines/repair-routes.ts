@@ -3,11 +3,11 @@ import { type Route, route } from '../../kit/http/route.js';
 import { IDEMPOTENCY_KEY, IF_MATCH, writeOptions } from '../../kit/http/write-headers.js';
 import { statesNamed } from './filter.js';
 import { idIn, instancesIn } from './lookup.js';
+import { INSTANCE } from './paths.js';
 import { instanceViewSchema, moveBody, requestStatusSchema } from './schemas.js';
 import { instanceAnswer } from './views.js';
 
 const tag = 'Instances';
-const INSTANCE = '/api/machines/:machine/instances/:id';
 
 /** What an operator does about one instance that has gone wrong. */
 export const repairRoutes: readonly Route[] = [

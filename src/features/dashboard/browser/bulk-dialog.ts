@@ -1,3 +1,4 @@
+import { groupBy } from '../../../base/group-by.js';
 import { openDialog, SETTLING_MS } from '../../../kit/dashboard/dialog.js';
 import { button, type Child, h, show } from '../../../kit/dashboard/dom.js';
 import { messageOf } from '../../../kit/dashboard/http.js';
@@ -141,13 +142,9 @@ export async function bulkDialog(
 
 /** A line for each kind of outcome, with a few of its instances. */
 function summary({ path }: BulkAction, outcomes: readonly Outcome[]): Child {
-  const groups = new Map<string, Outcome[]>();
-  for (const each of outcomes) {
-    const { outcome, state, code, isRepeat, problem } = each;
-    const key = JSON.stringify([outcome, state, code, isRepeat, Boolean(problem)]);
-    groups.set(key, groups.get(key) ?? []);
-    groups.get(key)?.push(each);
-  }
+  const groups = groupBy(outcomes, ({ outcome, state, code, isRepeat, problem }) =>
+    JSON.stringify([outcome, state, code, isRepeat, Boolean(problem)]),
+  );
   const lines = [...groups.values()]
     .sort((a, b) => b.length - a.length)
     .map((group) => {

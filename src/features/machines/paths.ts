@@ -1,0 +1,3 @@
+export const MACHINE = '/api/machines/:machine';
+export const INSTANCES = `${MACHINE}/instances`;
+export const INSTANCE = `${INSTANCES}/:id`;
