@@ -29,7 +29,7 @@ export { type RequestOptions, StillPending } from '../runtime/request-sender.js'
 export type { Files } from '../store/files/files.js';
 export { passOverRecords } from '../store/passes.js';
 export { scanRecords } from '../store/scan.js';
-export { type HistoryRow, StoreUnavailableError } from '../store/store.js';
+export { type HistoryRow, type InstanceQuery, StoreUnavailableError } from '../store/store.js';
 export { readStored } from '../store/stored-value.js';
 export type { DashboardFiles } from './dashboard-files.js';
 export type { Feature, Product, Schedule } from './feature.js';

@@ -1,4 +1,5 @@
 import type { Change } from '../core/index.js';
+import type { FeedPosition } from './feed-position.js';
 
 /**
  * The index, the history and plain records. Entities are the source of truth, and reads use this copy.
@@ -30,11 +31,16 @@ export interface InstanceIndex {
   /** By rising version. */
   listHistory(machine: string, id: string, incarnation: string, query: HistoryQuery): Promise<HistoryRow[]>;
   getVerdict(machine: string, id: string, requestId: string): Promise<StoredVerdict | undefined>;
+  /** Every verdict, in no particular order. The cursor is undefined at the end. */
+  listVerdicts(query: {
+    cursor?: string;
+    limit: number;
+  }): Promise<{ items: ListedVerdict[]; cursor?: string }>;
   /**
    * Every history row once, in order per instance. No cursor starts at the oldest row kept.
    * The returned cursor is always set, and resumes after the returned rows.
    */
-  readFeed(query: { cursor?: string; limit: number }): Promise<{ items: FeedRow[]; cursor: string }>;
+  readFeed(query: { cursor?: string; limit: number }): Promise<FeedPage>;
   /** A feed cursor that skips all rows stored so far. */
   feedEnd(): Promise<string>;
   /**
@@ -105,6 +111,19 @@ export interface HistoryQuery {
 export interface FeedRow extends Omit<HistoryRow, 'details'> {
   machine: string;
   id: string;
+}
+
+export interface FeedPage {
+  items: FeedRow[];
+  /** Of each item. */
+  positions: FeedPosition[];
+  cursor: string;
+}
+
+/** 0.1.0 stored no address with a verdict in Azure Tables. */
+export interface ListedVerdict extends StoredVerdict {
+  machine?: string;
+  id?: string;
 }
 
 /** `body` is opaque JSON, of up to 900 KB. */

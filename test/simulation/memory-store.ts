@@ -4,6 +4,7 @@ import { countedIn, isInState } from '../../src/store/counted-labels.js';
 import {
   BadCursorError,
   type Counted,
+  type FeedPage,
   type FeedRow,
   type HistoryQuery,
   type HistoryRow,
@@ -131,16 +132,28 @@ export class MemoryStore implements Store {
     return copy(this.#verdicts.get(keyOf(machine, id, requestId)));
   }
 
-  async readFeed(query: { cursor?: string; limit: number }): Promise<{ items: FeedRow[]; cursor: string }> {
+  async listVerdicts({ cursor = '', limit }: { cursor?: string; limit: number }) {
+    const keys = [...this.#verdicts.keys()].filter((key) => key > cursor).sort();
+    const items = keys.slice(0, limit).map((key) => {
+      const [machine, id] = JSON.parse(key);
+      return { ...copy(this.#verdicts.get(key)!), machine, id };
+    });
+    return { items, cursor: keys.length > limit ? keys[limit - 1] : undefined };
+  }
+
+  async readFeed(query: { cursor?: string; limit: number }): Promise<FeedPage> {
     const positions = this.#positionsIn(query.cursor ?? this.#cursorAt(this.#shards.map(() => 0)));
     const items: FeedRow[] = [];
+    const places: FeedPage['positions'] = [];
     for (const [number, shard] of this.#shards.entries()) {
       while (items.length < query.limit && positions[number]! < shard.length) {
         const row = shard[positions[number]!++];
-        if (row) items.push({ ...row });
+        if (!row) continue;
+        items.push({ ...row });
+        places.push([number, positions[number]!]);
       }
     }
-    return { items, cursor: this.#cursorAt(positions) };
+    return { items, positions: places, cursor: this.#cursorAt(positions) };
   }
 
   async feedEnd(): Promise<string> {

@@ -1,4 +1,6 @@
-import type { Properties } from '../tables/payload.js';
+import type { InstanceRow } from '../store.js';
+import { type Properties, unpack } from '../tables/payload.js';
+import { pointersOf } from '../tables/terms.js';
 
 export interface TablesRow {
   key: string;
@@ -24,4 +26,17 @@ export interface TablesMigration {
  * it raises the format, which keeps older releases from replacing rows without that property. Add it
  * at the end, and never edit or remove a released step.
  */
-export const TABLES_MIGRATIONS: readonly TablesMigration[] = [];
+export const TABLES_MIGRATIONS: readonly TablesMigration[] = [
+  {
+    name: 'pointers by state and label',
+    table: 'index',
+    keyPrefix: 'list.',
+    rewrite: (listed) => [
+      listed,
+      ...[...pointersOf(unpack<{ row: InstanceRow }>(listed.properties).row)].map(([key, properties]) => ({
+        key,
+        properties,
+      })),
+    ],
+  },
+];

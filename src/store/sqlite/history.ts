@@ -1,12 +1,15 @@
 import {
   BadCursorError,
+  type FeedPage,
   type FeedRow,
   type HistoryQuery,
   type HistoryRow,
+  type ListedVerdict,
   type Publication,
   type StoredVerdict,
 } from '../store.js';
 import type { Database } from './database.js';
+import { readPage } from './page.js';
 
 const LAST_POSITION = "ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'history'), 0)";
 
@@ -85,12 +88,30 @@ export function getVerdict(
   return found && JSON.parse(found[0]);
 }
 
+export function listVerdicts(
+  db: Database,
+  { cursor = '0', limit }: { cursor?: string; limit: number },
+): { items: ListedVerdict[]; cursor?: string } {
+  const candidates = db.all<[number, number]>(
+    'SELECT rowid, octet_length(json) FROM verdicts WHERE rowid > ? ORDER BY rowid LIMIT ?',
+    Number(cursor),
+    limit + 1,
+  );
+  const columns = 't.rowid, json_array(t.machine, t.id), t.json';
+  const page = readPage<[number, string, string]>(db, 'verdicts', columns, candidates, limit);
+  const items = page.items.map(([, instance, json]): ListedVerdict => {
+    const [machine, id] = JSON.parse(instance);
+    return { ...JSON.parse(json), machine, id };
+  });
+  return { items, cursor: page.more ? String(page.items.at(-1)?.[0]) : undefined };
+}
+
 /** A cursor is the data file's identity and a position in its history. */
 export function readFeed(
   db: Database,
   query: { cursor?: string; limit: number },
   firstPosition: number,
-): { items: FeedRow[]; cursor: string } {
+): FeedPage {
   const [identity, end] = feedBounds(db);
   const start =
     query.cursor === undefined ? 0 : positionOf(query.cursor, identity, Math.max(end, firstPosition - 1));
@@ -104,7 +125,11 @@ export function readFeed(
     const { details: _, ...row } = JSON.parse(json);
     return { ...row, machine, id };
   });
-  return { items, cursor: `${identity}-${rows.at(-1)?.[0] ?? start}` };
+  return {
+    items,
+    positions: rows.map(([position]) => [0, position]),
+    cursor: `${identity}-${rows.at(-1)?.[0] ?? start}`,
+  };
 }
 
 export function feedEnd(db: Database): string {

@@ -6,6 +6,7 @@ import {
   firstPositionAt,
   getVerdict,
   listHistory,
+  listVerdicts,
   readFeed,
   writeHistoryAndVerdicts,
 } from './history.js';
@@ -33,6 +34,7 @@ export function openSqliteStore(file: string): Store {
     countLabelled: async (machine, kind) => countByState(db, counterOf(machine, kind)),
     listHistory: async (machine, id, incarnation, query) => listHistory(db, machine, id, incarnation, query),
     getVerdict: async (machine, id, requestId) => getVerdict(db, machine, id, requestId),
+    listVerdicts: async (query) => listVerdicts(db, query),
     readFeed: async (query) => readFeed(db, query, firstPosition),
     feedEnd: async () => feedEnd(db),
 

@@ -1,4 +1,4 @@
-import { BadCursorError, type FeedRow } from '../store.js';
+import { BadCursorError, type FeedPage, type FeedRow } from '../store.js';
 import { KEY_END } from './keys.js';
 import { FEED_PREFIX, feedKey, feedNumber, shardPartition } from './layout.js';
 import { unpack } from './payload.js';
@@ -24,7 +24,7 @@ export class Feed {
     this.start = Array(shards).fill(0);
   }
 
-  async read(query: { cursor?: string; limit: number }): Promise<{ items: FeedRow[]; cursor: string }> {
+  async read(query: { cursor?: string; limit: number }): Promise<FeedPage> {
     const numbers = query.cursor === undefined ? [...this.start] : this.parse(query.cursor);
     const pageSize = pageSizePerShard(query.limit, numbers.length);
     const streams = numbers.map((after, shard) => this.rowsOf(shard, after, pageSize));
@@ -33,7 +33,11 @@ export class Feed {
       query.limit,
     );
     for (const { shard, number } of taken) numbers[shard] = number;
-    return { items: taken.map(({ row }) => row), cursor: this.format(numbers) };
+    return {
+      items: taken.map(({ row }) => row),
+      positions: taken.map(({ shard, number }) => [shard, number]),
+      cursor: this.format(numbers),
+    };
   }
 
   async end(): Promise<string> {

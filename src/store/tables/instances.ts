@@ -1,34 +1,31 @@
-import { counterOf, isInState } from '../counted-labels.js';
-import type {
-  FeedRow,
-  HistoryRow,
-  InstanceIndex,
-  InstanceQuery,
-  InstanceRow,
-  StoredVerdict,
+import { counterOf } from '../counted-labels.js';
+import {
+  BadCursorError,
+  type FeedRow,
+  type HistoryRow,
+  type InstanceIndex,
+  type ListedVerdict,
 } from '../store.js';
 import { expireShard } from './expiry.js';
 import { Feed } from './feed.js';
-import { compareText, inOrder, KEY_END, sortableNumber, stem } from './keys.js';
+import { KEY_END } from './keys.js';
 import {
   historyKey,
   historyPrefix,
   type InstanceName,
   instanceKey,
-  listHints,
-  listPrefix,
   type StoredInstance,
   shardNumber,
   shardPartition,
+  VERDICT_PREFIX,
   verdictKey,
 } from './layout.js';
+import { Lister } from './lister.js';
 import { unpack } from './payload.js';
 import { toPieces } from './pieces.js';
 import { readHead, ShardWriter } from './shard-writer.js';
-import { merge, pageSizePerShard, take, takePage } from './streams.js';
+import { take, takePage } from './streams.js';
 import type { Row, Table } from './table.js';
-
-type Position = NonNullable<InstanceQuery['after']>;
 
 export function tablesIndex(table: Table, storeId: string, shards: number): InstanceIndex {
   const partitions = Array.from({ length: shards }, (_, shard) => shardPartition(shard));
@@ -61,21 +58,7 @@ export function tablesIndex(table: Table, storeId: string, shards: number): Inst
       return stored && unpack<StoredInstance>(stored).revision;
     },
 
-    async listInstances(machine, query) {
-      if (query.states?.length === 0) return { items: [], more: false };
-      const { after, limit } = query;
-      const prefix = listPrefix(machine);
-      const range = {
-        from: after ? `${prefix}${sortableNumber(after.createdAt)}.${stem(after.id)}` : prefix,
-        before: prefix + KEY_END,
-        hints: listHints(query),
-        pageSize: pageSizePerShard(limit + 1, shards),
-      };
-      const streams = partitions.map((partition) =>
-        inOrder(table.scan(partition, range), listed, ({ id }) => id),
-      );
-      return takePage(merge(streams, comparePositions), limit, (row) => matches(row, query));
-    },
+    listInstances: (machine, query) => new Lister(table, partitions, machine, query).page(),
 
     countByState,
     countLabelled: (machine, kind) => countByState(counterOf(machine, kind)),
@@ -92,7 +75,31 @@ export function tablesIndex(table: Table, storeId: string, shards: number): Inst
 
     async getVerdict(machine, id, requestId) {
       const stored = await table.get(partitionOf({ machine, id }), verdictKey({ machine, id }, requestId));
-      return stored && unpack<StoredVerdict>(stored);
+      if (!stored) return undefined;
+      const { machine: _machine, id: _id, ...verdict } = unpack<ListedVerdict>(stored);
+      return verdict;
+    },
+
+    async listVerdicts({ cursor = '0/', limit }) {
+      const [, shard, after] = /^(\d+)\/([\w.]*)$/.exec(cursor) ?? [];
+      const partition = partitions[Number(shard)];
+      if (!partition) throw new BadCursorError('This store did not issue that cursor.');
+      const range = {
+        from: after ? `${after} ` : VERDICT_PREFIX,
+        before: VERDICT_PREFIX + KEY_END,
+        pageSize: limit + 1,
+      };
+      const keys: string[] = [];
+      const { items, more } = await takePage(
+        verdictsIn(table.scan(partition, range), keys),
+        limit,
+        () => true,
+      );
+      const next = Number(shard) + 1;
+      return {
+        items,
+        cursor: more ? `${shard}/${keys[items.length - 1]}` : next < shards ? `${next}/` : undefined,
+      };
     },
 
     readFeed: (query) => feed.read(query),
@@ -104,24 +111,15 @@ export function tablesIndex(table: Table, storeId: string, shards: number): Inst
   };
 }
 
-function listed(stored: Row): InstanceRow {
-  return unpack<{ row: InstanceRow }>(stored).row;
+/** Notes each one's key in `keys`. */
+async function* verdictsIn(rows: AsyncIterable<Row>, keys: string[]): AsyncGenerator<ListedVerdict> {
+  for await (const row of rows) {
+    keys.push(row.rowKey);
+    yield unpack<ListedVerdict>(row);
+  }
 }
 
 function historyRow(stored: Row): HistoryRow {
   const { machine: _machine, id: _id, ...row } = unpack<FeedRow>(stored);
   return row;
-}
-
-function comparePositions(left: Position, right: Position): number {
-  return left.createdAt - right.createdAt || compareText(left.id, right.id);
-}
-
-function matches(row: InstanceRow, { states, labels = {}, enteredBefore, after }: InstanceQuery): boolean {
-  return (
-    (!states || states.some((state) => isInState(row, state))) &&
-    (enteredBefore === undefined || row.enteredAt < enteredBefore) &&
-    (!after || comparePositions(row, after) > 0) &&
-    Object.entries(labels).every(([name, value]) => row.labels[name] === value)
-  );
 }

@@ -1,17 +1,18 @@
 import type { InstanceRow, Publication } from '../store.js';
+import { sortableNumber } from './keys.js';
 import {
   historyKey,
   historyPrefix,
   type InstanceName,
   instanceKey,
-  listProperties,
   type StoredInstance,
   verdictKey,
 } from './layout.js';
 import { type Properties, pack, wireBytes } from './payload.js';
+import { MAX_POINTERS, pointersOf } from './terms.js';
 
 // A transaction takes 100 writes and 4 MiB. The shard's head needs one write and some of the bytes.
-const MAX_WRITES = 99;
+export const MAX_WRITES = 99;
 const MAX_BYTES = 3_000_000;
 
 export interface Size {
@@ -40,9 +41,14 @@ export function fitTogether(...sizes: Size[]): boolean {
 export function toPieces(publication: Publication): Piece[] {
   const name: InstanceName = { machine: publication.machine, id: publication.id };
   const pieces: Piece[] = [];
+  // Only the stored row tells how many pointers change. A piece has room for the most that could.
+  const pointers = {
+    writes: MAX_POINTERS + (publication.row ? pointersOf(publication.row).size : 0),
+    bytes: 0,
+  };
   function roomFor(size: Size): Piece {
     let piece = pieces.at(-1);
-    if (!piece || !fitTogether(piece, size)) {
+    if (!piece || !fitTogether(piece, size, pointers)) {
       piece = { instanceKey: instanceKey(name), history: [], verdicts: [], writes: 0, bytes: 0 };
       pieces.push(piece);
     }
@@ -64,10 +70,10 @@ export function toPieces(publication: Publication): Piece[] {
   }
   if (publication.row !== undefined) {
     const change = rowChange(publication.revision, publication.row);
-    roomFor({ writes: 3, bytes: 2 * wireBytes(change.properties) }).row = change;
+    roomFor({ writes: 4, bytes: 2 * wireBytes(change.properties) }).row = change;
   }
   for (const [key, verdict] of firstOfEach(publication.verdicts, (one) => verdictKey(name, one.requestId))) {
-    const properties = pack(verdict);
+    const properties = pack({ ...verdict, ...name });
     roomFor({ writes: 2, bytes: wireBytes(properties) }).verdicts.push({ key, at: verdict.at, properties });
   }
   return pieces;
@@ -75,7 +81,10 @@ export function toPieces(publication: Publication): Piece[] {
 
 function rowChange(revision: number, row: InstanceRow | null): RowChange {
   const stored: StoredInstance = row ? { revision, row } : { revision, row, deletedAt: Date.now() };
-  return { ...stored, properties: { ...pack(stored), ...(row && listProperties(row)) } };
+  return {
+    ...stored,
+    properties: { ...pack(stored), ...(row && { entered: sortableNumber(row.enteredAt) }) },
+  };
 }
 
 /** A transaction may name a key only once. */

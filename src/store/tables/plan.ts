@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { countsOf } from '../counted-labels.js';
 import { expiryKey, feedKey, HEAD_KEY, type Head, listKey, type StoredInstance } from './layout.js';
 import { type Properties, pack } from './payload.js';
 import type { Piece, RowChange } from './pieces.js';
 import type { Write } from './table.js';
+import { pointersOf } from './terms.js';
 
 /** A row as last seen. Without an etag, it was not there. */
 export interface Seen<Value> {
@@ -13,7 +15,7 @@ export interface Seen<Value> {
 /** What a writer needs to know of an instance's stored row. */
 export interface Summary {
   revision: number;
-  listed?: { key: string; counts: [counter: string, state: string][] };
+  listed?: { key: string; counts: [counter: string, state: string][]; pointers: Map<string, Properties> };
 }
 
 export interface Plan {
@@ -31,7 +33,11 @@ export function summarise({ revision, row }: StoredInstance): Summary {
   const { machine, state, labels } = row;
   return {
     revision,
-    listed: { key: listKey(row), counts: [[machine, state], ...countsOf(machine, labels)] },
+    listed: {
+      key: listKey(row),
+      counts: [[machine, state], ...countsOf(machine, labels)],
+      pointers: pointersOf(row),
+    },
   };
 }
 
@@ -68,6 +74,11 @@ function changeRow(result: Plan, key: string, change: RowChange, before: Seen<Su
   result.writes.push(ifUnchanged(key, change.properties, before.etag));
   if (was && was.key !== now?.key) result.writes.push({ kind: 'delete', key: was.key });
   if (now) result.writes.push({ kind: 'upsert', key: now.key, properties: change.properties });
+  for (const pointer of was?.pointers.keys() ?? [])
+    if (!now?.pointers.has(pointer)) result.writes.push({ kind: 'delete', key: pointer });
+  for (const [pointer, properties] of now?.pointers ?? [])
+    if (!isDeepStrictEqual(properties, was?.pointers.get(pointer)))
+      result.writes.push({ kind: 'upsert', key: pointer, properties });
   if (change.deletedAt !== undefined) result.writes.push(expiry(change.deletedAt, key));
   for (const [counter, state] of now?.counts ?? []) count(result.head, counter, state, +1);
   for (const [counter, state] of was?.counts ?? []) count(result.head, counter, state, -1);

@@ -3,7 +3,7 @@ import { StoreUnavailableError } from '../store.js';
 import { KEY_END } from './keys.js';
 import { HEAD_KEY, type Head, type StoredInstance } from './layout.js';
 import { unpack } from './payload.js';
-import { fitTogether, type Piece } from './pieces.js';
+import { fitTogether, MAX_WRITES, type Piece } from './pieces.js';
 import { EMPTY_HEAD, NO_INSTANCE, type Plan, plan, type Seen, type Summary, summarise } from './plan.js';
 import type { Table } from './table.js';
 
@@ -76,6 +76,12 @@ export class ShardWriter {
         this.readInstances(pieces),
       ]);
       const planned = plan(pieces, head, instances);
+      if (planned.writes.length > MAX_WRITES + 1) {
+        for (const [key, seen] of instances) this.instances.set(key, seen);
+        const half = Math.ceil(pieces.length / 2);
+        await this.commit(pieces.slice(0, half));
+        return this.commit(pieces.slice(half));
+      }
       const etags =
         planned.writes.length > 0 ? await this.table.transact(this.partition, planned.writes) : [];
       if (etags) return this.updateCache(planned, etags, head, instances);

@@ -28,8 +28,14 @@ export async function take<Item>(
   return items;
 }
 
+export async function* inBatches<Item>(stream: AsyncIterable<Item>, size: number): AsyncGenerator<Item[]> {
+  const batch: Item[] = [];
+  for await (const item of stream) if (batch.push(item) === size) yield batch.splice(0);
+  if (batch.length > 0) yield batch;
+}
+
 export async function takePage<Item>(
-  stream: AsyncIterable<Item>,
+  stream: AsyncIterable<Item> | Iterable<Item>,
   limit: number,
   wanted: (item: Item) => boolean,
 ): Promise<Page<Item>> {

@@ -1,5 +1,8 @@
-import type { TableClient, TransactionAction } from '@azure/data-tables';
-import { StoreUnavailableError } from '../store.js';
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { RestError, TableClient, TransactionAction } from '@azure/data-tables';
+import { backoff } from '../../base/backoff.js';
+import { type Page, StoreUnavailableError } from '../store.js';
 import { KEY_END } from './keys.js';
 import type { Properties } from './payload.js';
 
@@ -7,6 +10,7 @@ export const REQUEST_DEADLINE_MS = 20_000;
 const MAX_PAGE = 1000;
 const FIRST_PAGE = 32;
 const PAGE_BYTES = 2_000_000;
+const THROTTLED = { first: 250, longest: 4000 };
 
 export type Row = { partitionKey: string; rowKey: string; etag: string } & Record<string, unknown>;
 
@@ -49,9 +53,19 @@ export class Table {
   }
 
   /** Follows continuation tokens, through empty pages too, and fetches a page only when it is needed. */
-  async *scan(partition: string, { from, before, hints = [], pageSize }: Range): AsyncGenerator<Row> {
-    const range = [`PartitionKey eq '${partition}'`, `RowKey ge '${from}'`, `RowKey lt '${before}'`];
-    yield* this.query([...range, ...hints].join(' and '), pageSize);
+  scan(partition: string, range: Range): AsyncGenerator<Row> {
+    return this.query(filterOf(partition, range), range.pageSize);
+  }
+
+  /** One request, or more if they come back empty. */
+  async firstPage(partition: string, range: Range): Promise<Page<Row>> {
+    const filter = filterOf(partition, range);
+    for (
+      let page = await this.fetch(filter, range.pageSize);
+      ;
+      page = await this.fetch(filter, range.pageSize, page.next)
+    )
+      if (page.rows.length > 0 || !page.next) return { items: page.rows, more: Boolean(page.next) };
   }
 
   /** The rows of every partition whose keys start with `keyPrefix`, in order, from just past `after`. */
@@ -124,20 +138,29 @@ export class Table {
     let continuationToken: string | undefined;
     let maxPageSize = Math.max(1, Math.min(pageSize, FIRST_PAGE));
     do {
-      const answer = await this.request((options) =>
-        this.client
-          .listEntities({ ...options, queryOptions: { filter, select } })
-          .byPage({ maxPageSize, continuationToken })
-          .next(),
-      );
-      if (!answer) throw new StoreUnavailableError(`Azure Tables refused a query of ${this.name}.`);
-      const rows = answer.value as Row[];
+      const { rows, next } = await this.fetch(filter, maxPageSize, continuationToken, select);
       yield* rows;
-      continuationToken = answer.value.continuationToken;
+      continuationToken = next;
       // Nothing but a count bounds the size of an answer, so each page is sized by the rows of the last.
       const largest = rows.reduce((most, row) => Math.max(most, sizeOf(row)), 1);
       maxPageSize = Math.min(Math.max(maxPageSize * 2, pageSize), Math.ceil(PAGE_BYTES / largest), MAX_PAGE);
     } while (continuationToken);
+  }
+
+  private async fetch(
+    filter: string,
+    pageSize: number,
+    continuationToken?: string,
+    select?: string[],
+  ): Promise<{ rows: Row[]; next?: string }> {
+    const answer = await this.request((options) =>
+      this.client
+        .listEntities({ ...options, queryOptions: { filter, select } })
+        .byPage({ maxPageSize: Math.min(pageSize, MAX_PAGE), continuationToken })
+        .next(),
+    );
+    if (!answer) throw new StoreUnavailableError(`Azure Tables refused a query of ${this.name}.`);
+    return { rows: answer.value, next: answer.value.continuationToken };
   }
 
   private async request<Answer>(
@@ -146,18 +169,46 @@ export class Table {
     await this.guard?.();
     const abortSignal = AbortSignal.timeout(REQUEST_DEADLINE_MS);
     try {
-      return await send({ abortSignal });
+      return await whileThrottled(() => send({ abortSignal }), abortSignal);
     } catch (cause) {
       const { statusCode, message, code } = cause as Error & { statusCode?: number; code?: string };
       const text = `${code ?? ''} ${message}`.trim();
       const aboutTheTable = /TableNotFound|TableBeingDeleted/.test(text);
       if (!aboutTheTable && [404, 409, 412].includes(statusCode ?? 0)) return undefined;
-      const reason = abortSignal.aborted ? `no answer in ${REQUEST_DEADLINE_MS / 1000} s` : text;
+      const reason =
+        abortSignal.aborted && !isThrottled(cause) ? `no answer in ${REQUEST_DEADLINE_MS / 1000} s` : text;
       throw new StoreUnavailableError(`Azure table ${this.name} cannot be used: ${reason}`, {
         cause,
       });
     }
   }
+}
+
+/** The SDK's own few retries are for lost connections. It does not see a refusal inside a transaction's answer at all. */
+async function whileThrottled<Answer>(send: () => Promise<Answer>, signal: AbortSignal): Promise<Answer> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await send();
+    } catch (error) {
+      if (!isThrottled(error)) throw error;
+      await sleep(backoff(attempt, THROTTLED, randomUUID()), undefined, { signal }).catch(() =>
+        Promise.reject(error),
+      );
+    }
+  }
+}
+
+function isThrottled(error: unknown): boolean {
+  const { code, message, response } = error as RestError;
+  return /ServerBusy|OperationTimedOut/.test(
+    `${code} ${message} ${response?.headers.get('x-ms-error-code')}`,
+  );
+}
+
+function filterOf(partition: string, { from, before, hints = [] }: Range): string {
+  return [`PartitionKey eq '${partition}'`, `RowKey ge '${from}'`, `RowKey lt '${before}'`, ...hints].join(
+    ' and ',
+  );
 }
 
 function toAction(partitionKey: string, write: Write): TransactionAction {

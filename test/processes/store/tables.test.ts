@@ -1,12 +1,11 @@
-import { once } from 'node:events';
-import { createServer, request } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { TableClient } from '@azure/data-tables';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { StoreUnavailableError } from '../../../src/store/store.js';
 import { openTablesStore } from '../../../src/store/tables/index.js';
 import { readTablesSettings } from '../../../src/store/tables/settings.js';
+import { stateTerm } from '../../../src/store/tables/terms.js';
 import { type Azurite, startAzurite } from '../../support/azure/azurite.js';
+import { startTablesProxy } from '../../support/azure/tables-proxy.js';
 import {
   historyRow,
   instanceRow,
@@ -84,30 +83,10 @@ describe('on Azurite', () => {
     return (await total()) - before;
   }
 
-  /** A store behind a proxy that can refuse requests, or pass one on and lose its answer. */
-  async function openBehindProxy(prefix: string) {
-    const target = /TableEndpoint=http:\/\/([^/]+)/.exec(azurite.connectionString)![1]!;
-    const faults = { answersToLose: 0, down: false };
-    const proxy = createServer((incoming, outgoing) => {
-      if (faults.down) return void outgoing.writeHead(503).end();
-      const { method, headers } = incoming;
-      const onward = request(`http://${target}${incoming.url}`, { method, headers }, (answer) => {
-        if (method === 'GET' || faults.answersToLose === 0) {
-          return void answer.pipe(outgoing.writeHead(answer.statusCode!, answer.headers));
-        }
-        faults.answersToLose--;
-        answer.resume();
-        outgoing.destroy();
-      });
-      incoming.pipe(onward);
-    });
-    await once(proxy.listen(0, '127.0.0.1'), 'listening');
-    onTestFinished(() => void proxy.close().closeAllConnections());
-    const address = `127.0.0.1:${(proxy.address() as AddressInfo).port}`;
-    const store = await open(prefix, {
-      AzureWebJobsStorage: azurite.connectionString.replace(target, address),
-    });
-    return { store, faults };
+  async function openBehindProxy(prefix: string, env = {}) {
+    const proxy = await startTablesProxy(azurite);
+    onTestFinished(proxy.close);
+    return { ...proxy, store: await open(prefix, { AzureWebJobsStorage: proxy.connectionString, ...env }) };
   }
 
   test('a flush takes one transaction, and flushes that arrive together share one', async () => {
@@ -130,10 +109,10 @@ describe('on Azurite', () => {
     await tableClient('LaterIndex').updateEntity({
       partitionKey: 'store',
       rowKey: 'description',
-      json: '{"format":2}',
+      json: '{"format":3}',
     });
     await expect(open('Later')).rejects.toThrow(
-      'is in format 2, and this version of Statehouse reads format 1',
+      'is in format 3, and this version of Statehouse reads format 2',
     );
   });
 
@@ -161,6 +140,63 @@ describe('on Azurite', () => {
     faults.down = false;
     await store.publish(flush('a', 1));
     expect((await store.getInstance('m', 'a'))?.state).toBe('s1');
+  });
+
+  test.each(['whole', 'inside a transaction'] as const)(
+    'throttling is ridden out, when a request is refused %s',
+    async (how) => {
+      const { store, faults } = await openBehindProxy('Throttled');
+      faults.throttled = { how, times: how === 'whole' ? 9 : 3 };
+      await store.publish(flush(how, 1));
+      expect([faults.throttled.times, (await store.getInstance('m', how))?.state]).toEqual([0, 's1']);
+    },
+  );
+
+  test('a filtered page scans no more rows in a larger fleet', async () => {
+    const { store, rowsScanned } = await openBehindProxy('Scans', { STATEHOUSE_TABLES_SHARDS: '2' });
+    const add = (numbers: number[], changes: object) =>
+      Promise.all(
+        numbers.map((n) =>
+          store.publish(publicationOf(instanceRow('m', `i${n}`, { createdAt: n, ...changes }))),
+        ),
+      );
+    const queries = [
+      { states: ['rare'] },
+      { states: ['rare', 'none'] },
+      { labels: { $parent: 'p/1' } },
+      { states: ['rare'], labels: { site: 'a' } },
+      { states: ['idle', 'rare'], labels: { $parent: 'p/1' } },
+    ];
+    const list = async () => {
+      for (const query of queries)
+        expect((await store.listInstances('m', { ...query, limit: 5 })).items).toHaveLength(3);
+    };
+    await add(range(3, 1000), { state: 'rare', labels: { $parent: 'p/1', site: 'a' } });
+    await add(range(80), { labels: { site: 'a' } });
+    const small = await rowsScanned('ScansIndex', list);
+    await add(range(320, 80), { labels: { site: 'a' } });
+    expect(await rowsScanned('ScansIndex', list)).toBe(small);
+    expect(
+      await rowsScanned('ScansIndex', () => store.listInstances('m', { enteredBefore: 0, limit: 5 })),
+    ).toBe(403);
+  });
+
+  test('an instance that goes from one wanted state to another while it is being listed is not missed', async () => {
+    const writer = await open('Moving', { STATEHOUSE_TABLES_SHARDS: '1' });
+    const { store, faults } = await openBehindProxy('Moving');
+    await writer.publish(flush('mover', 1));
+    await writer.publish(flush('other', 2));
+    let moved: () => void;
+    const hasMoved = new Promise<void>((resolve) => (moved = resolve));
+    // The query for the new state is answered before the move, and that for the old one after it.
+    faults.before = (url) => (url.includes(stateTerm('m', 's1')) ? hasMoved : undefined);
+    faults.after = async (url) => {
+      if (!url.includes(stateTerm('m', 's2'))) return;
+      await writer.publish({ ...flush('mover', 2), history: [historyRow(2, { from: 's1', to: 's2' })] });
+      moved();
+    };
+    const { items } = await store.listInstances('m', { states: ['s1', 's2'], limit: 5 });
+    expect(items.map(({ id }) => id)).toEqual(['mover', 'other']);
   });
 
   test('a removed table is an error, not an empty store', async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { hasPassed } from '../../../src/store/feed-position.js';
 import { BadCursorError, type FeedRow } from '../../../src/store/store.js';
-import type { OpenStores } from './samples.js';
-import { historyRow, instanceRow, publicationOf, range, readToEnd } from './samples.js';
+import { historyRow, instanceRow, type OpenStores, publicationOf, range, readToEnd } from './samples.js';
 
 const versionsOf = (rows: { version: number }[]) => rows.map(({ version }) => version);
 
@@ -85,9 +85,43 @@ export function feedContract(open: OpenStores) {
       );
     await publish(1);
     const end = await other.feedEnd();
-    expect(await other.readFeed({ cursor: end, limit: 5 })).toEqual({ items: [], cursor: end });
+    expect(await other.readFeed({ cursor: end, limit: 5 })).toEqual({
+      items: [],
+      positions: [],
+      cursor: end,
+    });
     await publish(2);
     expect(versionsOf(await readToEnd(other, end, 3))).toEqual(Array(8).fill(2));
+  });
+
+  test('a cursor has passed exactly the positions of the rows before it', async () => {
+    const [store] = await open();
+    for (const id of range(9))
+      await store.publish(publicationOf(instanceRow('m', `${id}`), { history: [historyRow(1)] }));
+    const first = await store.readFeed({ limit: 4 });
+    const rest = await store.readFeed({ cursor: first.cursor, limit: 9 });
+    expect(
+      [...first.positions, ...rest.positions].map((position) => hasPassed(first.cursor, position)),
+    ).toEqual(range(9).map((index) => index < 4));
+  });
+
+  test('every verdict is listed once, with its address', async () => {
+    const [store] = await open();
+    const verdicts = range(5).map((at) => ({ requestId: `r${at}`, at, body: { at } }));
+    for (const id of ['a', 'b\0', 'c'])
+      await store.publish(publicationOf(instanceRow('m', id), { verdicts }));
+    const listed = [];
+    let cursor: string | undefined;
+    do {
+      const page = await store.listVerdicts({ cursor, limit: 2 });
+      listed.push(...page.items);
+      cursor = page.cursor;
+    } while (cursor);
+    const expected = ['a', 'b\0', 'c'].flatMap((id) =>
+      verdicts.map((verdict) => ({ ...verdict, machine: 'm', id })),
+    );
+    expect(listed).toHaveLength(15);
+    expect(listed).toEqual(expect.arrayContaining(expected));
   });
 
   test('a cursor that is made up, or comes from another store, is refused', async () => {

@@ -174,6 +174,30 @@ export function indexContract(open: OpenStores) {
     expect(Object.fromEntries(await store.countByState('m'))).toEqual({ working: 1, packing: 1, over: 1 });
   });
 
+  test('lists follow the labels and states as they change, however many there are', async () => {
+    const stores = await open();
+    const version = fc.record({
+      state: fc.constantFrom('a', 'b', 'c'),
+      enteredAt: fc.nat(2),
+      labels: fc
+        .tuple(fc.constantFrom(0, 1, 39, 40, 60), fc.constantFrom('x', 'y'))
+        .map(([count, value]) => Object.fromEntries(range(count).map((n) => [`l${n}`, value]))),
+    });
+    const queries = [
+      { states: ['a'], enteredBefore: 2 },
+      { states: ['b', 'c'], labels: { l0: 'x' } },
+      { labels: { l0: 'y', l38: 'y' } },
+    ];
+    for (const round of range(4)) {
+      const rows = fc
+        .sample(version, { seed: 34 + round, numRuns: 12 })
+        .map((changes, index) => instanceRow('m', `i${index}`, { ...changes, revision: round + 1 }));
+      await Promise.all(rows.map((row) => stores[round % 2]!.publish(publicationOf(row))));
+      for (const query of queries.map((each) => ({ ...each, limit: 3 })))
+        expect(await listAll(stores[0], 'm', query)).toEqual(select(rows, query));
+    }
+  });
+
   test('a row with 300 labels is found by any of them', async () => {
     const [store] = await open();
     const row = instanceRow('m', 'a', {

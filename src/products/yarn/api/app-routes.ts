@@ -5,6 +5,7 @@ import {
   type ApiEnv,
   callerOf,
   conditionalCallerOf,
+  type InstanceQuery,
   listText,
   masked,
   readBody,
@@ -68,10 +69,20 @@ function matches(app: App, query: z.output<typeof listQuery>): boolean {
   );
 }
 
-/** Spares reading every finished application when only others are asked for. */
-function statesToRead({ state, states }: z.output<typeof listQuery>): string[] | undefined {
+/** As much of the filter as the index can answer. An application that is between two states shows as either. */
+function candidatesFor({
+  state,
+  states,
+  name,
+  finalStatus,
+  startedTimeBegin,
+}: z.output<typeof listQuery>): Omit<InstanceQuery, 'limit'> {
   const asked = [...state, ...states];
-  return asked.length === 0 ? undefined : [...new Set([...asked, 'KILLING', 'FINAL_SAVING', 'FINISHING'])];
+  return {
+    states: asked.length === 0 ? undefined : [...new Set([...asked, 'KILLING', 'FINAL_SAVING', 'FINISHING'])],
+    labels: { ...(name !== undefined && { name }), ...(finalStatus && { finalStatus }) },
+    after: startedTimeBegin === undefined ? undefined : { createdAt: startedTimeBegin, id: '' },
+  };
 }
 
 export const originOf = (c: ApiContext): string => new URL(c.req.url).origin;
@@ -103,7 +114,7 @@ export function appRoutes(cluster: Cluster): Hono<ApiEnv> {
   routes.get('/', async (c) => {
     const query = readQuery(c, listQuery);
     const app: object[] = [];
-    for await (const candidate of cluster.apps.scan({ states: statesToRead(query) })) {
+    for await (const candidate of cluster.apps.scan(candidatesFor(query))) {
       if (matches(candidate, query)) app.push(await appView(cluster, candidate, originOf(c)));
       if (app.length >= query.limit) break;
     }
