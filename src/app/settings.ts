@@ -53,6 +53,9 @@ const variables = {
     .pipe(z.number().max(MAX_WAIT_SECONDS * 1000, `must be at most ${MAX_WAIT_SECONDS}s`))
     .prefault('25s'),
   STATEHOUSE_PURGE_AFTER: durationText.prefault('10m'),
+  STATEHOUSE_PURGE_ENTITIES_AFTER: durationText.prefault('12h'),
+  // The message of a worker that has crashed comes back after its visibility timeout, and its partition moves sooner.
+  STATEHOUSE_DRAIN_TIME: durationText.prefault('80s'),
   STATEHOUSE_HISTORY_RETENTION: durationText.optional(),
   STATEHOUSE_LOG_LEVEL: z.string().toLowerCase().pipe(z.enum(LOG_LEVELS)).default('info'),
 };
@@ -82,6 +85,8 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
         .filter(Boolean) ?? [],
     sqliteFile: values.STATEHOUSE_SQLITE_FILE,
     purgeAfterMs: values.STATEHOUSE_PURGE_AFTER,
+    entityPurgeMs: values.STATEHOUSE_PURGE_ENTITIES_AFTER,
+    drainTimeMs: values.STATEHOUSE_DRAIN_TIME,
     historyRetentionMs: values.STATEHOUSE_HISTORY_RETENTION,
     verdictWaitMs: values.STATEHOUSE_VERDICT_WAIT,
     logLevel: values.STATEHOUSE_LOG_LEVEL,

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
-import { type AddressInfo, isIPv6 } from 'node:net';
+import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../base/errors.js';
 import { MAX_BODY_BYTES, MAX_WAITING_REQUESTS } from '../base/limits.js';
@@ -98,9 +98,13 @@ export async function serveHttp({ port, host, tls, handle, log }: HttpServerOpti
   );
 
   return {
-    url: `${scheme}://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    url: `${scheme}://${withPort(host, (server.address() as AddressInfo).port)}`,
     close: (graceMs = 0) => drain(server, open, graceMs),
   };
+}
+
+function withPort(address: string, port: number | undefined): string {
+  return `${address.includes(':') ? `[${address}]` : address}:${port}`;
 }
 
 async function listen(server: Server, port: number, host: string): Promise<void> {
@@ -141,10 +145,10 @@ function headersOf({ headers, socket }: IncomingMessage): Record<string, string>
   // Node joins every repeated header but this one, which means nothing in a request.
   delete headers['set-cookie'];
   // As Azure's front end does, so that on both hosts the last entry is one that no caller can forge.
-  headers['x-forwarded-for'] = `${headers['x-forwarded-for'] ?? ''},${socket.remoteAddress}`.replace(
-    /^,/,
-    '',
-  );
+  const caller = withPort(socket.remoteAddress ?? '', socket.remotePort);
+  headers['x-forwarded-for'] = headers['x-forwarded-for']
+    ? `${headers['x-forwarded-for']},${caller}`
+    : caller;
   return headers as Record<string, string>;
 }
 

@@ -3,6 +3,7 @@ import { messageOf } from '../base/errors.js';
 import { loggerFromEnv } from '../base/log.js';
 import { withinTime } from '../base/time-limit.js';
 import { Database } from '../store/sqlite/database.js';
+import { warningOfChunks, warningOfOverruns } from './azure-limits.js';
 import { DATA_FILE, DATA_SCHEMAS, lockDataFolder, refuseUnfinishedBackup } from './data-folder.js';
 import { directHttpHandler } from './direct-http.js';
 import { CLIENT_BINDING, createEngine } from './engine/index.js';
@@ -63,14 +64,14 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
       db.close();
     });
 
-    const app = await loadApp({ entry, log, durableClient: () => CLIENT_BINDING });
+    const app = warningOfOverruns(await loadApp({ entry, log, durableClient: () => CLIENT_BINDING }), log);
     cleanups.push(() =>
       withinTime(GRACE_MS, "The app's appTerminate hook", app.terminate()).catch((error: unknown) =>
         log.warn('The app did not end cleanly', { error: messageOf(error) }),
       ),
     );
     const statehouse = directHttpHandler(app);
-    const handle = withOwnFunctions(app, statehouse);
+    const handle = warningOfChunks(withOwnFunctions(app, statehouse), log);
     const engine = createEngine({ db, app, entry, log });
     cleanups.push(engine.stop);
     await checkHealth(statehouse);

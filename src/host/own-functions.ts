@@ -1,6 +1,8 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { messageOf } from '../base/errors.js';
+import { HOSTS_OWN_PATHS } from '../base/http-function.js';
 import { MAX_BODY_BYTES } from '../base/limits.js';
+import { withinTime } from '../base/time-limit.js';
 import {
   type HttpAnswer,
   type HttpCall,
@@ -11,6 +13,9 @@ import {
 } from './http-trigger.js';
 import { type AppFunction, type FunctionApp, functionsOf } from './loader.js';
 import { matcherFor, type RouteMatcher } from './route-template.js';
+
+/** Azure gives up on a request after this long. */
+const LONGEST_REQUEST_MS = 230_000;
 
 interface OwnFunction {
   readonly name: string;
@@ -47,6 +52,7 @@ function prepare({ name, trigger }: AppFunction, catchAll: string): OwnFunction 
       throw new Error(
         `Azure would never call it, since its name comes after "${catchAll}", which takes every path`,
       );
+    if (HOSTS_OWN_PATHS.test(route)) throw new Error('Azure keeps /admin and /runtime for its host');
     if (level !== 'anonymous' && level !== 'function')
       throw new Error(`the embedded host does not support the authLevel "${level}"`);
     if (level === 'function' && !key)
@@ -68,7 +74,7 @@ async function serve(
     return problem(401, 'Send the function key, as the header x-functions-key or the parameter code.');
   if ((call.body?.length ?? 0) > MAX_BODY_BYTES)
     return problem(413, `The body is over the limit of ${MAX_BODY_BYTES} bytes.`);
-  return invokeHttp(app, name, call, params);
+  return withinTime(LONGEST_REQUEST_MS, `The function "${name}"`, invokeHttp(app, name, call, params));
 }
 
 function hashOf(text: string): Buffer {

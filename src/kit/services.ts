@@ -14,6 +14,10 @@ export interface ServiceSettings {
   readonly verdictWaitMs: number;
   /** The age at which finished orchestrations are removed. */
   readonly purgeAfterMs: number;
+  /** How long an entity that has ended rests, and how long its purge is then announced. */
+  readonly entityPurgeMs: number;
+  /** How long a request may stay in a queue that cannot be read. */
+  readonly drainTimeMs: number;
   /** Undefined keeps history for ever. */
   readonly historyRetentionMs: number | undefined;
 }

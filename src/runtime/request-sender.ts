@@ -5,6 +5,7 @@ import { maskSealed, type Secrets } from '../base/secrets.js';
 import { quote } from '../base/text.js';
 import type { Address } from '../core/index.js';
 import { digest, entityKey, formatAddress } from './address.js';
+import { withdrawPurge } from './durable/purges.js';
 import { fromRow, type Instance } from './instance.js';
 import { checkData } from './intents.js';
 import type { Intent, Request } from './operations.js';
@@ -121,8 +122,11 @@ export class RequestSender {
   }
 
   private async signal(request: Request): Promise<void> {
+    const key = entityKey(request.address);
+    // Any other request is for an instance that the index has just shown.
+    if (request.intent.kind === 'create') await withdrawPurge(this.runtime.store, key);
     try {
-      await this.runtime.engine.signal(entityKey(request.address), request);
+      await this.runtime.engine.signal(key, request);
     } catch (error) {
       const cause = messageOf(error);
       this.runtime.log.error('A request could not be queued', {

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Azurite, startAzurite } from '../support/azure/azurite.js';
@@ -10,11 +11,15 @@ export interface RigOptions extends EngineOptions {
   hostJson?: string;
   /** Keeps the partitions, polling and shards of a deployment, in place of those that make tests quick. */
   asDeployed?: boolean;
+  /** Puts data in the storage account before anything else has used it. */
+  prepare?(azurite: Azurite): Promise<void>;
 }
 
 export interface Worker extends Pick<RunningEngine, 'url' | 'logs' | 'kill' | 'restart'> {
   /** The extension's own management API, which ends in a slash. */
   engineUrl(): string;
+  /** Node dies as this function is next invoked. The engine lives on, and Node is started again. */
+  crashDuring(functionName: string): Promise<void>;
 }
 
 export interface Rig extends RunningEngine, Worker {
@@ -32,12 +37,14 @@ const QUICK = {
   [providerSetting('partitionCount')]: '1',
   [providerSetting('maxQueuePollingInterval')]: '00:00:00.250',
   STATEHOUSE_TABLES_SHARDS: '2',
+  STATEHOUSE_DRAIN_TIME: '3s',
 };
 
 /** The built app on Microsoft's engine and an Azurite of its own. All of it ends when this process does. */
 export async function startEngine(options: RigOptions = {}): Promise<Rig> {
   if (!existsSync(RIG_DLL)) throw new Error('The rig is not built. Run this with `npm run test:microsoft`.');
   const azurite = await startAzurite();
+  await options.prepare?.(azurite);
   const processes: HostProcess[] = [];
   const settings = {
     ...(!options.asDeployed && QUICK),
@@ -71,7 +78,7 @@ async function startWorker(
   all: HostProcess[],
 ) {
   const command = [
-    join(ROOT, 'test/rig/worker.mjs'),
+    join(ROOT, 'test/rig/functions-host.mjs'),
     ...['--dll', RIG_DLL, '--host-json', options.hostJson ?? join(ROOT, 'host.json')],
     ...(options.entry ? ['--entry', options.entry] : []),
     ...(options.httpOnly ? ['--http-only'] : []),
@@ -102,6 +109,11 @@ async function startWorker(
   return {
     url,
     kill,
+    async crashDuring(functionName: string) {
+      const { child } = own.at(-1)!;
+      child.send({ crashDuring: functionName });
+      await once(child, 'message');
+    },
     engineUrl: () => /The engine is at (\S+)/.exec(own.at(-1)!.output())![1]!,
     logs: () => own.map((each) => each.output()).join(''),
     async restart(changes?: Record<string, string>) {

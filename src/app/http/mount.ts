@@ -1,4 +1,5 @@
 import { Hono } from 'hono';
+import { HOSTS_OWN_PATHS } from '../../base/http-function.js';
 import { quote } from '../../base/text.js';
 import type { ApiContext, ApiEnv } from '../../kit/http/context.js';
 import { readBody, readQuery } from '../../kit/http/input.js';
@@ -21,6 +22,11 @@ export function mountRoutes(services: Services, routes: readonly Route[]): Hono<
 
 /** The first route that matches answers, so one that an earlier route covers would never run. */
 export function refuseClashes(app: Hono<ApiEnv>, routes: readonly Route[]): void {
+  for (const { method, path } of app.routes)
+    if (HOSTS_OWN_PATHS.test(path))
+      throw new Error(
+        `The route ${method} ${path} would never answer on Azure, which keeps /admin and /runtime for its host`,
+      );
   for (const [index, route] of routes.entries()) {
     const { id, method, path } = route;
     if (routes.slice(0, index).some((other) => other.id === id))

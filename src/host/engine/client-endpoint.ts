@@ -112,6 +112,14 @@ export function clientEndpoint(
         return { status: (await orchestrations.terminate(name)) ? 202 : 404 };
       case 'DELETE instances/name':
         return (await purgeInstance(db, name)) ? json(200, { instancesDeleted: 1 }) : { status: 404 };
+      // Microsoft's engine has no such route.
+      case 'GET signals':
+        return json(
+          200,
+          Object.fromEntries(
+            db.all<[string, number]>('SELECT operation, count(*) FROM signals GROUP BY operation'),
+          ),
+        );
       case 'DELETE instances':
         return purge(query);
       default:

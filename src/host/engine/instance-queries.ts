@@ -126,7 +126,12 @@ function orchestrationPage(
 function entitiesAsInstances(db: Database, filter: InstanceFilter, paging: Paging): EnginePage {
   const { rows, token } = entityPage(db, '@', filter, paging);
   return {
-    items: rows.map(([, id, at]) => JSON.stringify(toStatus([0, id, id, 'Running', at, at, null, null]))),
+    items: rows.map(([, id, at]) =>
+      JSON.stringify({
+        ...toStatus([0, id, id, 'Running', at, at, null, null]),
+        customStatus: { entityExists: true },
+      }),
+    ),
     token,
   };
 }

@@ -17,6 +17,7 @@ const ENTITY_PAGE_SIZE = 200;
 const PURGE_PAGE_SIZE = 1000;
 const PURGES_AT_ONCE = 50;
 const ORCHESTRATORS = [ALARM_ORCHESTRATOR, HOOK_ORCHESTRATOR, HOOK_ORCHESTRATOR_V1];
+const ENTITY_PREFIX = `@${ENTITY_NAME}@`;
 const CONTINUATION = 'x-ms-continuation-token';
 /** Microsoft's engine marks the last page with "null" in base64. */
 const LAST_PAGE = 'bnVsbA==';
@@ -34,6 +35,16 @@ const orchestrationPageSchema = z.array(
   z.object({ instanceId: z.string(), name: z.string().nullish(), input: z.unknown().optional() }),
 );
 
+/** Any other status, such as one with a field that we do not know, may be that of an entity in use. */
+const endedEntitySchema = z.object({
+  instanceId: z.string().startsWith(ENTITY_PREFIX),
+  lastUpdatedTime: z.string(),
+  customStatus: z.strictObject({
+    entityExists: z.literal(false).optional(),
+    queueSize: z.literal(0).optional(),
+  }),
+});
+
 export interface OrchestrationPage {
   readonly items: z.output<typeof orchestrationPageSchema>;
   readonly cursor: string | undefined;
@@ -42,12 +53,13 @@ export interface OrchestrationPage {
 /** Private parts of the SDK's client. The engine can list in pages, but the SDK has no method for it. */
 interface ClientInternals {
   clientData: { rpcBaseUrl: string };
-  axiosInstance: {
-    get(
-      url: string,
-      options: object,
-    ): Promise<{ status: number; data: unknown; headers: Record<string, unknown> }>;
-  };
+  axiosInstance: { get(url: string, options: object): Promise<EngineAnswer> };
+}
+
+interface EngineAnswer {
+  status: number;
+  data: unknown;
+  headers: Record<string, unknown>;
 }
 
 /** Everything that the app asks of the Durable engine from outside an orchestration. */
@@ -115,6 +127,50 @@ export class EngineClient {
     };
   }
 
+  /** The entities that have no state, and that the engine still keeps. */
+  async endedEntities(
+    untouchedSince: number,
+    cursor: string | undefined,
+  ): Promise<{ keys: string[]; cursor: string | undefined }> {
+    const query = {
+      instanceIdPrefix: ENTITY_PREFIX,
+      createdTimeTo: new Date(untouchedSince).toISOString(),
+      showInput: 'false',
+      top: String(PURGE_PAGE_SIZE),
+    };
+    const page = await this.page('instances/', query, cursor);
+    const keys = z
+      .array(z.unknown())
+      .parse(page.data)
+      .flatMap(
+        (status) => endedEntitySchema.safeParse(status).data?.instanceId.slice(ENTITY_PREFIX.length) ?? [],
+      );
+    return { keys, cursor: page.cursor };
+  }
+
+  async hasEnded(key: string, untouchedSince: number): Promise<boolean> {
+    const { data } = await this.get(`instances/${ENTITY_PREFIX}${key}`, { showInput: 'false' });
+    return Date.parse(endedEntitySchema.safeParse(data).data?.lastUpdatedTime ?? '') < untouchedSince;
+  }
+
+  /** See purges.ts. */
+  purgeEntity(key: string): Promise<void> {
+    return this.purge(ENTITY_PREFIX + key);
+  }
+
+  /** As it was last committed, or a little earlier. Undefined if it has no state. */
+  async readEntity(key: string): Promise<unknown> {
+    return (await this.client.readEntityState(new EntityId(ENTITY_NAME, key))).entityState;
+  }
+
+  /** How many requests and flushes wait in the engine's queues. Only the embedded engine can tell. */
+  async backlog(): Promise<number | undefined> {
+    const { status, data } = await this.get('signals', {});
+    if (status !== 200) return undefined;
+    const { request = 0, flush = 0 } = z.record(z.string(), z.number()).parse(data);
+    return request + flush;
+  }
+
   /** Only ours. */
   private async orchestrations(
     query: Record<string, string>,
@@ -132,14 +188,16 @@ export class EngineClient {
     query: Record<string, string>,
     cursor: string | undefined,
   ): Promise<{ data: unknown; cursor: string | undefined }> {
-    const { clientData, axiosInstance } = this.client as unknown as ClientInternals;
-    const { href } = new URL(`${path}?${new URLSearchParams(query)}`, clientData.rpcBaseUrl);
-    const { status, data, headers } = await axiosInstance.get(href, {
-      headers: cursor ? { [CONTINUATION]: cursor } : {},
-    });
+    const { status, data, headers } = await this.get(path, query, cursor ? { [CONTINUATION]: cursor } : {});
     if (status !== 200) throw new Error(`The engine answered ${status} when asked for its ${path}`);
     const next = headers[CONTINUATION];
     return { data, cursor: typeof next === 'string' && next !== '' && next !== LAST_PAGE ? next : undefined };
+  }
+
+  private get(path: string, query: Record<string, string>, headers: object = {}): Promise<EngineAnswer> {
+    const { clientData, axiosInstance } = this.client as unknown as ClientInternals;
+    const { href } = new URL(`${path}?${new URLSearchParams(query)}`, clientData.rpcBaseUrl);
+    return axiosInstance.get(href, { headers });
   }
 
   private get client(): DurableClient {

@@ -26,6 +26,7 @@ import { hookOrchestrationId, type Operation } from '../operations.js';
 import type { Runtime } from '../runtime.js';
 import { answerLookups, withinIoLimit } from './lookups.js';
 import { notifyListeners } from './notify.js';
+import { withdrawPurge } from './purges.js';
 import { deleteChunks, writeChunk } from './spill.js';
 
 /** Forgetting an alarm is harmless: at worst a second one is started for the same time. */
@@ -70,6 +71,12 @@ export async function flush(
       await notifyListeners(runtime, key, committed);
     }
 
+    const receivers = new Set(committed.messages.map(({ address }) => entityKey(address)));
+    if (receivers.size > 0)
+      await withinIoLimit(
+        'Preparing to send',
+        Promise.all([...receivers].map((to) => withdrawPurge(store, to))),
+      );
     for (const message of committed.messages) context.signal(entityKey(message.address), message);
     state = withSent(state, committed);
 

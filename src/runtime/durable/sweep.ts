@@ -10,11 +10,12 @@ import { fromRow } from '../instance.js';
 import type { Runtime } from '../runtime.js';
 import { VERDICT_LIFETIME_MS } from '../verdict.js';
 import { parseCall } from './orchestrators.js';
+import { announcePurges, PURGES, purgeIfDue } from './purges.js';
 import { readEntity } from './stored-entity.js';
 
 const DAY_MS = 86_400_000;
-/** For each of the six chores, so that together they end before the next sweep is due. */
-const budgetMs = 40_000;
+/** For each of the eight chores, so that together they end before the next sweep is due. */
+const budgetMs = 30_000;
 /** An entity that was touched this long before the last look may have become overdue only since. */
 const LOOK_BACK_MS = HOOK_OVERDUE_MS + 120_000;
 
@@ -25,6 +26,7 @@ const lostInputSchema = z.union([
 
 interface SweepSettings {
   readonly purgeAfterMs: number;
+  readonly entityPurgeMs: number;
   /** Undefined keeps history for ever. */
   readonly historyRetentionMs: number | undefined;
 }
@@ -32,7 +34,7 @@ interface SweepSettings {
 /** Wakes entities that have lost a flush, a hook call or an alarm, and removes what has expired. */
 export async function sweep(
   runtime: Runtime,
-  { purgeAfterMs, historyRetentionMs }: SweepSettings,
+  { purgeAfterMs, entityPurgeMs, historyRetentionMs }: SweepSettings,
 ): Promise<void> {
   const { engine, store, log } = runtime;
   const now = Date.now();
@@ -55,6 +57,17 @@ export async function sweep(
       ),
     purge: (name) =>
       runPass(store, { name, budgetMs, page: (cursor) => engine.purgeFinished(now - purgeAfterMs, cursor) }),
+    'ended entities': (name) =>
+      runPass(store, {
+        name,
+        budgetMs,
+        everyMs: entityPurgeMs,
+        page: (cursor) => announcePurges(runtime, now - entityPurgeMs, cursor),
+      }),
+    'purge of entities': () =>
+      passOverRecords(store, PURGES, { budgetMs }, (record) =>
+        purgeIfDue(runtime, record, now - entityPurgeMs),
+      ),
     expire: () => store.expire({ verdicts: now - VERDICT_LIFETIME_MS, history }, Date.now() + budgetMs),
   };
   for (const [chore, work] of Object.entries(chores)) {

@@ -59,6 +59,7 @@ test("an app's own HTTP functions answer beside ours, as their routes, methods a
 test.each([
   ["app.get('a', { authLevel: 'function', handler() {} })", 'Set STATEHOUSE_FUNCTION_KEY'],
   ["app.get('a', { route: 'a/{id:regex(x)}', handler() {} })", 'does not support "{id:regex(x)}"'],
+  ["app.get('a', { route: 'Admin/users', handler() {} })", 'Azure keeps /admin and /runtime'],
   ["app.get('zzz', () => {})", 'Azure would never call it'],
   ["app.get('a', { route: '{*all}', handler() {} })", 'exactly one HTTP trigger'],
 ])('%s stops the start', async (code, cause) => {

@@ -1,4 +1,5 @@
 using System.Collections.Concurrent;
+using Microsoft.Azure.WebJobs.Script.Workers;
 using Newtonsoft.Json;
 using Newtonsoft.Json.Linq;
 
@@ -43,6 +44,7 @@ public static class Bridge
         var call = Waiting[id] = new TaskCompletionSource<JObject>(TaskCreationOptions.RunContinuationsAsynchronously);
         Send(new { id, name, trigger });
         var answer = await call.Task;
+        if ((bool?)(answer["error"] as JObject)?["isExit"] == true) throw new WorkerProcessExitException();
         // The extension knows a language worker's failure by this shape.
         if (answer["error"] is { } error) throw new Exception($"Result: Failure\nException: {error["message"]}\nStack: {error["stack"]}");
         return answer["result"];

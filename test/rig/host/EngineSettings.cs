@@ -20,10 +20,11 @@ public static class EngineSettings
         var factory = services.GetServices<IDurabilityProviderFactory>().Single();
         factory.GetType().GetMethod("EnsureDefaultClientSettingsInitialized", Private)!.Invoke(factory, null);
         var settings = (AzureStorageOrchestrationServiceSettings)factory.GetType().GetField("defaultSettings", Private)!.GetValue(factory)!;
-        // A large table can stall Azurite past a short lease, and an engine that lost its lease then crawls.
+        // A large table can stall Azurite past a short visibility timeout, and the engine then backs off for a minute.
         var lease = int.Parse(Environment.GetEnvironmentVariable("RIG_LEASE_SECONDS") ?? "12");
         settings.LeaseInterval = TimeSpan.FromSeconds(lease);
         settings.LeaseAcquireInterval = settings.LeaseRenewInterval = TimeSpan.FromSeconds(2);
-        settings.ControlQueueVisibilityTimeout = settings.WorkItemQueueVisibilityTimeout = TimeSpan.FromSeconds(lease + 8);
+        // As in host.json, it must not be a multiple of the ten seconds for which the engine backs off.
+        settings.ControlQueueVisibilityTimeout = settings.WorkItemQueueVisibilityTimeout = TimeSpan.FromSeconds(lease + 13);
     }
 }

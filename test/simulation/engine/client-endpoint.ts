@@ -103,7 +103,8 @@ export function serveClientCalls(world: World, entities: Entities, orchestration
   }
 
   function listEnded(query: URLSearchParams): ClientResponse {
-    const statuses = query.get('runtimeStatus')!.split(',');
+    // An entity that ends is gone at once here. test/microsoft/host.test.ts has those that stay.
+    const statuses = query.get('runtimeStatus')?.split(',') ?? [];
     const before = Date.parse(query.get('createdTimeTo') ?? '') || Infinity;
     const old = [...orchestrations.all.values()].filter(
       (run) => statuses.includes(run.status) && run.createdAt <= before,
