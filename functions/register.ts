@@ -74,7 +74,10 @@ export function registerStatehouse(options: AppOptions = {}): void {
     app.timer(name, {
       schedule: (setting && process.env[setting]?.trim()) || cron,
       extraInputs,
-      handler: async (_timer, context) => run((await ready(context)).services),
+      async handler(_timer, context): Promise<void> {
+        const { services } = await ready(context);
+        if (!(await services.holds.current())) await run(services);
+      },
     });
   }
 }

@@ -1,3 +1,4 @@
+import { backupFeature } from '../features/backup/feature.js';
 import { dashboardFeature } from '../features/dashboard/feature.js';
 import { machinesFeature } from '../features/machines/feature.js';
 import { maintenanceFeature } from '../features/maintenance/feature.js';
@@ -12,6 +13,7 @@ const ALWAYS_ON: readonly Feature[] = [
   machinesFeature,
   subscriptionsFeature,
   maintenanceFeature,
+  backupFeature,
   metricsFeature,
 ];
 

@@ -6,6 +6,7 @@ import { Catalog } from '../definitions/catalog.js';
 import type { Services } from '../kit/services.js';
 import { createOutbound } from '../net/index.js';
 import { EngineClient } from '../runtime/durable/engine-client.js';
+import { Holds } from '../runtime/holds.js';
 import { HookSlots } from '../runtime/hook-slots.js';
 import { Instances } from '../runtime/instances.js';
 import { Waiters } from '../runtime/waiters.js';
@@ -41,6 +42,7 @@ export async function openServices(
     engine: new EngineClient(),
     machines: new Catalog(store, { outbound, secrets, env }),
     secrets,
+    holds: new Holds(store, Math.min(settings.drainTimeMs / 8, 10_000)),
     waiters: new Waiters(),
     hookSlots: new HookSlots(settings.hookSlots),
     telemetry: new EventEmitter(),

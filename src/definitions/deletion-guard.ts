@@ -8,8 +8,8 @@ import type { Store } from '../store/store.js';
 // Creating an instance and deleting its machine each write a record and then read the other's, so at least one
 // sees the other. A record of a process that has died stops counting after a while.
 
-const ADMISSIONS = 'admissions';
-const DELETIONS = 'machine-deletions';
+export const ADMISSIONS = 'admissions';
+export const DELETIONS = 'machine-deletions';
 const ADMISSION_MS = 15 * 60_000;
 const DELETION_MS = 60_000;
 

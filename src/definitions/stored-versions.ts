@@ -7,7 +7,7 @@ import { acceptingAnyField } from './accepts.js';
 import type { StoredDefinition } from './document.js';
 
 /** One immutable record per version, under `name/version`. */
-const DEFINITIONS = 'definitions';
+export const DEFINITIONS = 'definitions';
 
 const recordSchema = z.object({
   /** In format 1 every event could change any field. */
@@ -37,7 +37,7 @@ export class StoredVersions {
   constructor(private readonly store: RecordStore) {}
 
   async get(name: string, version: number): Promise<VersionRecord | undefined> {
-    const record = await this.store.getRecord(DEFINITIONS, keyOf(name, version));
+    const record = await this.store.getRecord(DEFINITIONS, definitionKey(name, version));
     if (!record) return undefined;
     const stored = readStored(recordSchema, record.value, `Version ${version} of the machine ${quote(name)}`);
     return stored.format === 1 && stored.document
@@ -47,7 +47,7 @@ export class StoredVersions {
 
   /** False if that version is taken. */
   insert(name: string, version: number, record: Omit<VersionRecord, 'format'>): Promise<boolean> {
-    return this.store.insertRecord(DEFINITIONS, keyOf(name, version), { format: 2, ...record });
+    return this.store.insertRecord(DEFINITIONS, definitionKey(name, version), { format: 2, ...record });
   }
 
   /** 0 if there is none. */
@@ -65,6 +65,6 @@ export class StoredVersions {
   }
 }
 
-function keyOf(name: string, version: number): string {
+export function definitionKey(name: string, version: number): string {
   return `${name}/${String(version).padStart(8, '0')}`;
 }

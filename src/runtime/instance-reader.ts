@@ -1,5 +1,5 @@
-import pLimit from 'p-limit';
 import { z } from 'zod';
+import { mapLimited } from '../base/map-limited.js';
 import type { Address } from '../core/index.js';
 import { type Pass, runPass } from '../store/passes.js';
 import type { HistoryQuery, HistoryRow, InstanceQuery, Page } from '../store/store.js';
@@ -71,14 +71,13 @@ export class InstanceReader<State extends string = string, Data = unknown> {
     { name, budgetMs, ...query }: Pick<Pass, 'name' | 'budgetMs'> & Omit<InstanceQuery, 'limit' | 'after'>,
     visit: (instance: Instance<State, Data>) => Promise<unknown>,
   ): Promise<void> {
-    const limit = pLimit(VISITS_AT_ONCE);
     return runPass(this.runtime.store, {
       name,
       budgetMs,
       page: async (cursor) => {
         const after = cursor === undefined ? undefined : positionSchema.parse(JSON.parse(cursor));
         const { items, more } = await this.list({ ...query, after, limit: PASS_PAGE_SIZE });
-        await Promise.all(items.map((instance) => limit(visit, instance)));
+        await mapLimited(VISITS_AT_ONCE, items, visit);
         const last = more ? items.at(-1) : undefined;
         return last && JSON.stringify({ createdAt: last.createdAt, id: last.id });
       },

@@ -162,6 +162,8 @@ const operationSchema = z.discriminatedUnion('op', [
   z.object({ op: z.literal('wake'), at: z.number() }),
   /** The orchestration of the alarm at this time, or of this call, has failed. */
   z.object({ op: z.literal('lost'), alarm: z.number().optional(), call: hookCallSchema.optional() }),
+  /** Gives an entity what another service had stored for it. */
+  z.object({ op: z.literal('restore'), stored: z.unknown() }),
   /** Frees a unique value unless the instance holds it. */
   z.object({
     op: z.literal('audit'),

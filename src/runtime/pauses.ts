@@ -7,7 +7,13 @@ import { readStored } from '../store/stored-value.js';
 
 const PAUSES = 'pauses';
 
-const pauseSchema = z.object({ since: z.number(), by: z.string(), reason: z.string().optional() });
+const pauseSchema = z.object({
+  since: z.number(),
+  by: z.string(),
+  reason: z.string().optional(),
+  /** A restore began it, and `statehouse resume --restored` ends it. */
+  isFromRestore: z.boolean().optional(),
+});
 export type Pause = z.output<typeof pauseSchema>;
 
 export async function pauseOf(store: RecordStore, machine: string): Promise<Pause | undefined> {

@@ -123,6 +123,7 @@ export class RequestSender {
 
   private async signal(request: Request): Promise<void> {
     const key = entityKey(request.address);
+    await this.runtime.holds.refuseIfHeld();
     // Any other request is for an instance that the index has just shown.
     if (request.intent.kind === 'create') await withdrawPurge(this.runtime.store, key);
     try {

@@ -6,6 +6,7 @@ import type { Address, Change, HookOutcome, Machine } from '../core/index.js';
 import { lostState, type Position } from '../core/tree.js';
 import type { Store } from '../store/store.js';
 import type { EngineClient } from './durable/engine-client.js';
+import type { Holds } from './holds.js';
 import type { HookSlots } from './hook-slots.js';
 import type { Waiters } from './waiters.js';
 
@@ -50,6 +51,7 @@ export interface Runtime {
   readonly engine: EngineClient;
   readonly machines: MachineSource;
   readonly secrets: Secrets;
+  readonly holds: Holds;
   readonly waiters: Waiters;
   readonly hookSlots: HookSlots;
   readonly telemetry: EventEmitter<TelemetryEvents>;

@@ -4,7 +4,7 @@ import type { RecordStore, StoredRecord } from './store.js';
 // Azure ends the whole worker when a function outlasts its time. So a schedule walks a long list in turns: each run
 // works for a while, and a record says where the next goes on.
 
-const PASSES = 'passes';
+export const PASSES = 'passes';
 const PAGE_SIZE = 100;
 
 const progressSchema = z.object({

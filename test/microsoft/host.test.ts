@@ -1,8 +1,9 @@
 // What the Functions host and Azure Storage do, and the embedded host does not.
-import { wrap } from '../../src/runtime/operations.js';
+
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { entityKey } from '../../src/runtime/address.js';
 import { PURGES } from '../../src/runtime/durable/purges.js';
+import { wrap } from '../../src/runtime/operations.js';
 import { openTablesStore } from '../../src/store/tables/index.js';
 import { type Rig, startEngine } from '../rig/engine.js';
 import { type Endpoints, startEndpoints } from '../support/machines/endpoint.js';
@@ -69,7 +70,8 @@ test('an entity that has ended is purged, unless its id is used again first', as
   const isKept = async (id: string) => (await engine.get(`instances/@instance@${keyOf(id)}`)).status !== 404;
   await http.post(TICKETS, { id: 'alive' });
   // A stray alarm leaves an entity with no state at once, as a deletion does after an hour.
-  for (const id of ['gone', 'reused', 'late']) await engine.post(`entities/instance/${keyOf(id)}?op=wake`, wrap({ op: 'wake', at: 0 }));
+  for (const id of ['gone', 'reused', 'late'])
+    await engine.post(`entities/instance/${keyOf(id)}?op=wake`, wrap({ op: 'wake', at: 0 }));
   await eventually(async () => expect(await isKept('gone')).toBe(true));
 
   await eventually(async () => expect(await store.getRecord(PURGES, keyOf('reused'))).toBeDefined());

@@ -104,6 +104,9 @@ function startService(world: World, env: Record<string, string>) {
     store,
     orchestrations: orchestrations.all,
     entity: (key: string) => entities.all.get(key)?.json,
+    /** As a message that was in a queue all along. */
+    deliver: (key: string, envelope: object) =>
+      entities.signal({ entity: `@instance@${key}`, operation: 'request', input: JSON.stringify(envelope) }),
     /** Restarts the app with these machines in code. */
     deploy(...given: Machine[]) {
       machines = given;

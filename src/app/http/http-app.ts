@@ -16,10 +16,16 @@ export interface HttpParts {
   readonly errorFormats: readonly ErrorFormat[];
 }
 
+/** The only writes that a hold lets through. */
+const BACKUP_PATHS = /^\/api\/backup\//;
+
 const HEALTH: AccessRule = { method: 'GET', path: /^\/health$/, needs: 'anyone' };
 
 /** Puts every route behind the same authentication, limits and error handling. */
-export function createHttpApp({ store, log, telemetry, tracer }: Runtime, parts: HttpParts): Hono<ApiEnv> {
+export function createHttpApp(
+  { store, holds, log, telemetry, tracer }: Runtime,
+  parts: HttpParts,
+): Hono<ApiEnv> {
   const app = new Hono<ApiEnv>({ strict: false });
   const access = { ...parts.access, rules: [HEALTH, ...parts.access.rules] };
 
@@ -47,6 +53,7 @@ export function createHttpApp({ store, log, telemetry, tracer }: Runtime, parts:
   app.use(async (c, next) => {
     c.set('principal', await authorize(c, access));
     refuseIfTooLarge(Number(c.req.header('content-length')));
+    if (c.env.receive && !BACKUP_PATHS.test(c.req.path)) await holds.refuseIfHeld();
     if (c.env.receive) c.env.body = new Uint8Array(await c.env.receive());
     refuseIfTooLarge(c.env.body.length);
     return next();

@@ -1,6 +1,15 @@
 import type { Command } from 'commander';
 import { EXIT } from '../../base/exit-codes.js';
-import { count, type JsonFlag, print, printable, progress, withJsonFlag } from '../../kit/cli/output.js';
+import type { BulkResult } from '../../features/machines/bulk-schemas.js';
+import {
+  CliError,
+  count,
+  type JsonFlag,
+  print,
+  printable,
+  progress,
+  withJsonFlag,
+} from '../../kit/cli/output.js';
 import { connect } from '../machines/flags.js';
 
 export function register(program: Command): void {
@@ -19,22 +28,54 @@ export function register(program: Command): void {
 
   withJsonFlag(program.command('resume'))
     .description("end a machine's pause, and make the calls that were put off")
-    .argument('<machine>')
-    .action(async (name: string, flags: JsonFlag) => {
-      const meter = progress('Resumed');
-      const items = await (await connect())
-        .machine(name)
-        .resume({ onProgress: meter.update })
-        .finally(meter.finish);
-      const refused = items.filter(({ outcome }) => outcome === 'refused');
-      print(flags, { items }, () =>
-        [
-          `The hooks of ${name} run. ${count(items.length, 'instance')} had a call put off.`,
-          ...refused.map(({ id, detail }) => `${id} was not woken: ${detail}`),
-        ]
-          .map(printable)
-          .join('\n'),
-      );
-      if (refused.length > 0) process.exitCode = EXIT.partial;
+    .argument('[machine]')
+    .option('--restored', 'in place of a machine: all that a restore has left paused')
+    .action(async (machine: string | undefined, flags: JsonFlag & { restored?: boolean }) => {
+      if ((machine === undefined) === !flags.restored)
+        throw new CliError('Name one machine, or give --restored.', EXIT.invalid);
+      const client = await connect();
+      const names = machine === undefined ? await pausedByRestore() : [machine];
+      const results: { name: string; items: BulkResult[] }[] = [];
+      for (const name of names) {
+        const meter = progress('Resumed');
+        results.push({
+          name,
+          items: await client.machine(name).resume({ onProgress: meter.update }).finally(meter.finish),
+        });
+      }
+      const items = results.flatMap((result) => result.items);
+      print(flags, flags.restored ? { machines: names, items } : { items }, () => {
+        const shown = results
+          .filter((result) => !flags.restored || result.items.length > 0)
+          .flatMap(linesFor);
+        if (flags.restored)
+          shown.push(
+            names.length > 0
+              ? 'The pause that the restore left has ended.'
+              : 'No restore has left hooks paused here.',
+          );
+        return shown.map(printable).join('\n');
+      });
+      if (items.some(({ outcome }) => outcome === 'refused')) process.exitCode = EXIT.partial;
     });
+}
+
+function linesFor({ name, items }: { name: string; items: readonly BulkResult[] }): string[] {
+  return [
+    `The hooks of ${name} run. ${count(items.length, 'instance')} had a call put off.`,
+    ...items
+      .filter(({ outcome }) => outcome === 'refused')
+      .map(({ id, detail }) => `${id} was not woken: ${detail}`),
+  ];
+}
+
+async function pausedByRestore(): Promise<string[]> {
+  const { connectionFromEnv } = await import('../../client/connection.js');
+  const { statusSchema } = await import('../../features/backup/schemas.js');
+  const { hold, pausedByRestore } = statusSchema.parse(
+    await connectionFromEnv().request('GET', '/api/backup'),
+  );
+  if (hold?.reason === 'restore')
+    throw new CliError('The restore is not finished. Run it again.', EXIT.refused);
+  return pausedByRestore;
 }

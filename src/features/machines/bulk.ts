@@ -8,7 +8,7 @@ import { MachineNotLoadedError, requireMachine } from '../../runtime/runtime.js'
 import { refusalProblem } from '../../runtime/verdict.js';
 import type { InstanceQuery } from '../../store/store.js';
 import type { BulkResult, BulkView, Selection } from './bulk-schemas.js';
-import { decodeCursor, encodeCursor } from './cursor.js';
+import { cursorAfter, positionAt } from './cursor.js';
 import { mapWithinBudget, startTimeBudget } from './time-budget.js';
 
 /** One thing to do to many instances. Both ways throw a `Problem` for a refusal. */
@@ -40,7 +40,7 @@ export async function forMatches(bulk: Bulk, match: Omit<InstanceQuery, 'limit'>
   const page = await instances.list({
     ...match,
     limit,
-    after: cursor === undefined ? undefined : decodeCursor(cursor),
+    after: cursor === undefined ? undefined : positionAt(cursor),
   });
   // An instance that left its state and came back no longer matches `longerThan`, and only its ETag tells.
   const isStrict = action.needsUnchanged || match.enteredBefore !== undefined;
@@ -49,7 +49,7 @@ export async function forMatches(bulk: Bulk, match: Omit<InstanceQuery, 'limit'>
     actOn(bulk, instance, isStrict ? { ifMatch: [etagOf(instance)] } : { ifState }),
   );
   const last = page.more || items.length < page.items.length ? page.items[items.length - 1] : undefined;
-  return { items, cursor: last ? encodeCursor(last) : null };
+  return { items, cursor: last ? cursorAfter(last) : null };
 }
 
 /** Acts on one page of the instances that the caller has named. Its cursor is a place in that list. */

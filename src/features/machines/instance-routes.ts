@@ -18,7 +18,7 @@ import { digest, formatAddress } from '../../runtime/address.js';
 import { unpackDetails } from '../../runtime/change-details.js';
 import { type Instance, PARENT_LABEL } from '../../runtime/instance.js';
 import { MachineNotLoadedError } from '../../runtime/runtime.js';
-import { decodeCursor, encodeCursor } from './cursor.js';
+import { cursorAfter, positionAt } from './cursor.js';
 import { Deletion } from './deletion.js';
 import { queryFor, statesNamed } from './filter.js';
 import { idIn, instancesIn, machineIn, refuseIfManaged, refuseUnnamedSender } from './lookup.js';
@@ -98,13 +98,13 @@ export const instanceRoutes: readonly Route[] = [
     async handle({ c, services, query }) {
       const { machine, instances } = await instancesIn(c, services);
       const { limit, cursor, ...filter } = query();
-      const after = cursor === undefined ? undefined : decodeCursor(cursor);
+      const after = cursor === undefined ? undefined : positionAt(cursor);
       const match = await queryFor(services.machines, machine, filter);
       const { items, more } = await instances.list({ ...match, after, limit });
       const last = more ? items.at(-1) : undefined;
       return {
         status: 200,
-        body: { items: await viewsOf(services, items), cursor: last ? encodeCursor(last) : null },
+        body: { items: await viewsOf(services, items), cursor: last ? cursorAfter(last) : null },
       };
     },
   }),

@@ -4,7 +4,7 @@ import type { Instance } from '../../runtime/instance.js';
 import type { Instances } from '../../runtime/instances.js';
 import { type RequestOptions, StillPending } from '../../runtime/request-sender.js';
 import type { InstanceQuery } from '../../store/store.js';
-import { decodeCursor, encodeCursor } from './cursor.js';
+import { cursorAfter, positionAt } from './cursor.js';
 import type { MigrationPlan } from './migration-plan.js';
 import type { MigrationBody, MigrationView } from './migration-schemas.js';
 import { mapWithinBudget, startTimeBudget } from './time-budget.js';
@@ -45,7 +45,7 @@ export class MigrationRequest {
     const [, pass = 'check', place] = /^(check|move)\.(.+)$/.exec(cursor ?? '') ?? [];
     if (cursor && (!place || (dryRun && pass === 'move')))
       throw new Problem(400, 'invalid', 'The cursor is not one that this migration gave.');
-    const after = place === undefined ? undefined : decodeCursor(place);
+    const after = place === undefined ? undefined : positionAt(place);
     if (pass === 'check') {
       await this.check(after);
       if (!dryRun) this.refuseIfStranded();
@@ -72,7 +72,7 @@ export class MigrationRequest {
       } else if (outcome && view.strandedCount++ < MAX_STRANDED_LISTED)
         view.stranded.push({ id, state, ...outcome });
       if (this.#isTimeUp()) {
-        view.cursor = `check.${encodeCursor(instance)}`;
+        view.cursor = `check.${cursorAfter(instance)}`;
         break;
       }
     }
@@ -100,7 +100,7 @@ export class MigrationRequest {
     }
     const { length } = await mapWithinBudget(chosen, this.#isTimeUp, (instance) => this.moveOne(instance));
     if (length < chosen.length) stoppedAt = chosen[length - 1];
-    if (stoppedAt) this.#view.cursor = `move.${encodeCursor(stoppedAt)}`;
+    if (stoppedAt) this.#view.cursor = `move.${cursorAfter(stoppedAt)}`;
   }
 
   private async moveOne({ id, state, machineVersion: from }: Mover): Promise<void> {

@@ -1,5 +1,5 @@
-import pLimit from 'p-limit';
 import { messageOf } from '../../base/errors.js';
+import { mapLimited } from '../../base/map-limited.js';
 import { Problem } from '../../base/problem.js';
 import type { Services } from '../../kit/services.js';
 import { formatAddress } from '../../runtime/address.js';
@@ -44,8 +44,7 @@ export async function runChore(
       return true;
     });
   };
-  const limit = pLimit(ENTITIES_AT_ONCE);
-  await Promise.all(page.items.map(({ key, stored }) => limit(visit, key, stored)));
+  await mapLimited(ENTITIES_AT_ONCE, page.items, ({ key, stored }) => visit(key, stored));
   if (chore === 'reseal' && report.cursor === null) await resealRecords(services, report);
   return report;
 }

@@ -80,17 +80,24 @@ export interface Progress {
   finish(): void;
 }
 
-/** Progress on standard error: one line redrawn on a terminal, and elsewhere a line every few seconds. */
 export function progress(label: string): Progress {
+  const { show, finish } = statusLine();
+  return {
+    update: (done, total) => show(`${label}: ${done}${total === undefined ? '' : ` of ${total}`}`),
+    finish,
+  };
+}
+
+/** On standard error: one line redrawn on a terminal, and elsewhere a line every few seconds. */
+export function statusLine(): { show(text: string): void; finish(): void } {
   const { stderr } = process;
   const interval = stderr.isTTY ? 100 : 5000;
   let shownAt = stderr.isTTY ? 0 : Date.now();
   return {
-    update(done: number, total?: number): void {
+    show(text: string): void {
       if (Date.now() - shownAt < interval) return;
       shownAt = Date.now();
-      const line = `${label}: ${done}${total === undefined ? '' : ` of ${total}`}`;
-      stderr.write(stderr.isTTY ? `\r${line}\x1b[K` : `${line}\n`);
+      stderr.write(stderr.isTTY ? `\r${printable(text)}\x1b[K` : `${printable(text)}\n`);
     },
     finish(): void {
       if (stderr.isTTY) stderr.write('\r\x1b[K');

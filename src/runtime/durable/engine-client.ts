@@ -1,7 +1,7 @@
 import type { InvocationContext } from '@azure/functions';
 import { type DurableClient, EntityId, getClient, OrchestrationRuntimeStatus } from 'durable-functions';
-import pLimit from 'p-limit';
 import { z } from 'zod';
+import { mapLimited } from '../../base/map-limited.js';
 import {
   ALARM_ORCHESTRATOR,
   ENTITY_NAME,
@@ -21,6 +21,13 @@ const ENTITY_PREFIX = `@${ENTITY_NAME}@`;
 const CONTINUATION = 'x-ms-continuation-token';
 /** Microsoft's engine marks the last page with "null" in base64. */
 const LAST_PAGE = 'bnVsbA==';
+
+export interface EntityQuery {
+  readonly touchedSince?: number;
+  readonly cursor?: string;
+  /** The embedded engine otherwise pauses between pages, to leave time to requests. */
+  readonly isUrgent?: boolean;
+}
 
 export interface EntityPage {
   readonly items: readonly { key: string; stored: unknown }[];
@@ -101,8 +108,7 @@ export class EngineClient {
       { createdTimeTo, runtimeStatus: `${Completed},${Terminated}`, showInput: 'false' },
       cursor,
     );
-    const limit = pLimit(PURGES_AT_ONCE);
-    await Promise.all(page.items.map(({ instanceId }) => limit(() => this.purge(instanceId))));
+    await mapLimited(PURGES_AT_ONCE, page.items, ({ instanceId }) => this.purge(instanceId));
     return page.cursor;
   }
 
@@ -115,8 +121,9 @@ export class EngineClient {
   }
 
   /** A page of the engine's own list of entities, with their stored states. It may be empty with more to come. */
-  async entities({ touchedSince, cursor }: { touchedSince?: number; cursor?: string }): Promise<EntityPage> {
+  async entities({ touchedSince, cursor, isUrgent }: EntityQuery): Promise<EntityPage> {
     const query: Record<string, string> = { top: String(ENTITY_PAGE_SIZE), fetchState: 'true' };
+    if (isUrgent) query.urgent = 'true';
     if (touchedSince !== undefined) query.lastOperationTimeFrom = new Date(touchedSince).toISOString();
     const page = await this.page(`entities/${ENTITY_NAME}`, query, cursor);
     return {
@@ -156,11 +163,6 @@ export class EngineClient {
   /** See purges.ts. */
   purgeEntity(key: string): Promise<void> {
     return this.purge(ENTITY_PREFIX + key);
-  }
-
-  /** As it was last committed, or a little earlier. Undefined if it has no state. */
-  async readEntity(key: string): Promise<unknown> {
-    return (await this.client.readEntityState(new EntityId(ENTITY_NAME, key))).entityState;
   }
 
   /** How many requests and flushes wait in the engine's queues. Only the embedded engine can tell. */

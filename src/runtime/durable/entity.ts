@@ -9,10 +9,13 @@ import type { Runtime } from '../runtime.js';
 import { flush } from './flush.js';
 import { answerLookups, withinIoLimit } from './lookups.js';
 import { endSpan, logReport } from './notify.js';
+import { isProbe } from './probes.js';
 import { type Held, readEntity, type StoredEntity, writeEntity } from './stored-entity.js';
 
 /** Kept on the context, which lasts as long as the batch. In a WeakMap it would outlive minor collections. */
 const BATCH = Symbol('batch');
+/** Whoever ends a hold wakes the entities. This is for when that is cut short. */
+const LOOK_WHILE_HELD_MS = 600_000;
 
 /** Handles one operation of an instance's entity. It never throws, since the engine would consume the operation. */
 export async function runEntityOperation(
@@ -51,15 +54,37 @@ class Batch {
     // Use the alarm's time if it is ahead of our clock. Otherwise nothing looks due, and we schedule the same
     // alarm again.
     const now = Math.max(Date.now(), operation?.op === 'wake' ? operation.at : 0);
-    if (operation && !entity.unreadable && !entity.held) return this.handle(operation, now);
+    if (operation?.op === 'restore') return this.restore(readEntity(operation.stored), now);
+    const hold =
+      operation && !isProbe(operation) && (operation.op !== 'flush' || entity.held)
+        ? await this.runtime?.holds.current()
+        : undefined;
+    if (operation && !hold && !entity.unreadable && !entity.held) return this.handle(operation, now);
 
-    // Something cannot be read, or could not be earlier. Operations queue behind it, to keep their order.
-    // Wake-ups and flushes need no place in the queue, since one wake-up at its end does the work of them all.
+    // The service is held, or something cannot be read, or could not be earlier. Operations queue behind it, to keep
+    // their order. Wake-ups and flushes need no place in the queue, since one wake-up at its end does the work of them all.
     entity.held ??= { operations: [], retries: 0, retryAt: now };
     if (operation?.op !== 'wake' && operation?.op !== 'flush') entity.held.operations.push(input);
-    if (entity.unreadable) return this.lookAgainLater(entity.held, now);
+    if (operation?.op === 'request') entity.held.requestAt = now;
+    if (entity.unreadable) return this.waitForRelease(entity.held, now);
     if (operation?.op === 'flush') await this.handle(operation, now);
-    await this.handleHeld(entity.held, now);
+    if (hold) await this.wakeAt(entity.held, hold.until ?? now + LOOK_WHILE_HELD_MS, now);
+    else if (operation) await this.handleHeld(entity.held, now);
+    else await this.waitForRelease(entity.held, now);
+  }
+
+  /** A repeat leaves the state alone. Its operations are held again, and recognised as any repeat is. */
+  private restore({ state, held }: StoredEntity, now: number): void {
+    const { entity } = this;
+    if (entity.unreadable) return;
+    entity.state ??= state;
+    if (held)
+      entity.held = {
+        ...held,
+        retryAt: now,
+        operations: [...held.operations, ...(entity.held?.operations ?? [])],
+      };
+    this.signal(this.df.entityKey, { op: 'flush' });
   }
 
   private async handleHeld(held: Held, now: number): Promise<void> {
@@ -67,7 +92,7 @@ class Batch {
       const operation = unwrap(input);
       if (!operation) {
         held.operations.splice(0, index);
-        return this.lookAgainLater(held, now);
+        return this.waitForRelease(held, now);
       }
       await this.handle(operation, now);
     }
@@ -76,18 +101,24 @@ class Batch {
   }
 
   /** A release that can read the entity may take over at any time, so an alarm keeps waking it. */
-  private async lookAgainLater(held: Held, now: number): Promise<void> {
-    if (held.retryAt > now || !this.runtime) return;
-    const { engine, log } = this.runtime;
+  private async waitForRelease(held: Held, now: number): Promise<void> {
+    if (held.retryAt > now) return;
     const key = this.df.entityKey;
     const error =
       this.entity.unreadable?.cause ?? 'An operation is of a kind that this release does not know.';
-    log.error('An entity is waiting for a release that can read it', {
+    this.runtime?.log.error('An entity is waiting for a release that can read it', {
       key,
       held: held.operations.length,
       error,
     });
-    const at = now + backoff(held.retries + 1, RETRY, key);
+    await this.wakeAt(held, now + backoff(held.retries + 1, RETRY, key), now);
+  }
+
+  /** Does nothing while an earlier alarm is still to come. */
+  private async wakeAt(held: Held, at: number, now: number): Promise<void> {
+    if (held.retryAt > now || !this.runtime) return;
+    const { engine, log } = this.runtime;
+    const key = this.df.entityKey;
     try {
       await withinIoLimit('Starting an alarm', engine.startAlarm({ key, at }));
       held.retries++;
@@ -101,6 +132,7 @@ class Batch {
   }
 
   private async handle(operation: Operation, now: number): Promise<void> {
+    if (operation.op === 'restore') return this.restore(readEntity(operation.stored), now);
     const { entity } = this;
     const state = entity.state ?? ('address' in operation ? freshState(operation.address, now) : undefined);
     if (!state) return;
@@ -116,7 +148,7 @@ class Batch {
   private async nextState(
     runtime: Runtime,
     before: EntityState,
-    operation: Operation,
+    operation: Exclude<Operation, { op: 'restore' }>,
     now: number,
   ): Promise<EntityState> {
     const key = this.df.entityKey;

@@ -34,7 +34,7 @@ export async function runHookActivity(
   let watch: Watch | undefined;
   try {
     const { instance, hook } = await currentInstance(runtime, call);
-    if (await pauseOf(runtime.store, instance.machine))
+    if ((await runtime.holds.current()) || (await pauseOf(runtime.store, instance.machine)))
       return { result: report({ isPaused: true, startedAt: runtime.startedAt }) };
     const machine = await requireMachine(runtime, instance.machine, instance.machineVersion);
     if (machine.hooks.get(hook.name)?.abortable) watch = watchForSuccessor(runtime, call);

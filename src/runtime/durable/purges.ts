@@ -1,5 +1,5 @@
-import pLimit from 'p-limit';
 import { z } from 'zod';
+import { mapLimited } from '../../base/map-limited.js';
 import { type RecordStore, type StoredRecord, StoreUnavailableError } from '../../store/store.js';
 import { readStored } from '../../store/stored-value.js';
 import type { Runtime } from '../runtime.js';
@@ -30,11 +30,8 @@ export async function announcePurges(
   cursor: string | undefined,
 ): Promise<string | undefined> {
   const page = await engine.endedEntities(endedBefore, cursor);
-  const limit = pLimit(PURGES_AT_ONCE);
-  await Promise.all(
-    page.keys.map((key) =>
-      limit(() => store.insertRecord(PURGES, key, { format: 1, announcedAt: Date.now() })),
-    ),
+  await mapLimited(PURGES_AT_ONCE, page.keys, (key) =>
+    store.insertRecord(PURGES, key, { format: 1, announcedAt: Date.now() }),
   );
   return page.cursor;
 }

@@ -3,7 +3,7 @@ import { messageOf } from '../../base/errors.js';
 import { type EntityState, readState } from '../entity/state.js';
 
 /**
- * Operations that wait for a release that can read them, or that can read the entity.
+ * Operations that wait for a release that can read them, or that can read the entity, or for a hold to end.
  * It is stored as `held` beside the state's own fields. Every release has to read it, so it can never change.
  */
 const heldSchema = z.looseObject({
@@ -12,6 +12,8 @@ const heldSchema = z.looseObject({
   retries: z.number(),
   /** When the alarm for the next look fires. */
   retryAt: z.number(),
+  /** When the last request arrived. */
+  requestAt: z.number().optional(),
 });
 export type Held = z.output<typeof heldSchema>;
 

@@ -12,8 +12,8 @@ import { handleDeadline, handleHookResult } from './results.js';
 import { copyOf, type EntityState, type Queued } from './state.js';
 import type { Report, Surroundings, Turn } from './turn.js';
 
-/** Every operation but `flush`, which only carries out earlier decisions. */
-export type Input = Exclude<Operation, { op: 'flush' }>;
+/** Every operation but `flush` and `restore`, which only carry out earlier decisions. */
+export type Input = Exclude<Operation, { op: 'flush' | 'restore' }>;
 
 /**
  * Commit `state` first. Only then do the work that it asks for: its outbox (see outbox.ts), and its hook call

@@ -38,6 +38,7 @@ const TABLE: Record<string, Row> = {
   '/dashboard': { read: ANYONE },
   '/dashboard/assets/:name': { read: ANYONE },
   '/api/subscriptions/**': USUAL,
+  '/api/backup/**': USUAL,
   '/api/maintenance/**': { write: OPERATORS },
 
   ...scoped('*', {

@@ -49,6 +49,8 @@ export function serveClientCalls(world: World, entities: Entities, orchestration
         return terminate(name);
       case 'DELETE instances':
         return purge(name);
+      case 'GET signals':
+        return { status: 404 };
       default:
         return world.abort('harness', `The engine has no ${method} ${pathname}`);
     }

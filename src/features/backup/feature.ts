@@ -1,0 +1,4 @@
+import type { Feature } from '../../kit/feature.js';
+import { backupRoutes } from './routes.js';
+
+export const backupFeature: Feature = { api: backupRoutes };
