@@ -17,6 +17,7 @@ export interface MeasuredService {
   call<Answer>(method: 'GET' | 'PUT' | 'POST', path: string, body?: unknown): Promise<Answer>;
   /** Of the service's process, by its own account. */
   usage(): Promise<Usage>;
+  restart(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -48,6 +49,7 @@ export async function startMeasuredService(
       child.send('usage');
       return (await once(child, 'message'))[0];
     },
+    restart: () => engine.restart(),
     async stop() {
       await pool.destroy();
       await engine.stop();

@@ -4,6 +4,7 @@ import Module from 'node:module';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { readSettings } from '../../src/app/settings.js';
+import { FUNCTION_TIMEOUT_MS } from '../../src/host/azure-limits.js';
 import { readTablesSettings } from '../../src/store/tables/settings.js';
 import { ROOT } from '../rig/build.js';
 import { temporaryFolder } from '../support/host/process.js';
@@ -16,6 +17,21 @@ describe('host.json', () => {
     const known = ['version', 'extensionBundle', 'functionTimeout', 'logging', 'extensions'];
     expect(known).toEqual(expect.arrayContaining(Object.keys(host)));
     expect(host.version).toBe('2.0');
+  });
+
+  test("keeps the control queues' timeout out of step with the engine's backoff, and within an export's wait", () => {
+    const ms = Date.parse(
+      `1970-01-01T${host.extensions.durableTask.storageProvider.controlQueueVisibilityTimeout}Z`,
+    );
+    const { drainTimeMs } = readSettings({
+      STATEHOUSE_LOOPBACK_ONLY: 'true',
+      STATEHOUSE_ENCRYPTION_KEY: 'a'.repeat(43),
+    });
+    expect([ms % 10_000, ms < drainTimeMs]).toEqual([5000, true]);
+  });
+
+  test('has the time limit of which the embedded host warns', () => {
+    expect(Date.parse(`1970-01-01T${host.functionTimeout}Z`)).toBe(FUNCTION_TIMEOUT_MS);
   });
 
   test('asks for the bundle that holds the Durable extension, and for routes with no prefix', () => {

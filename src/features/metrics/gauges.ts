@@ -45,6 +45,9 @@ export function addGauges(registry: Registry, services: Services): void {
     const pauses = await allPauses(services.store);
     return perMachine(services, async ({ name }) => [[[name], Number(pauses.has(name))]]);
   });
+  stored('statehouse_held', '1 while the service is held for an export or a restore.', [], async () => [
+    [[], Number((await services.holds.current()) !== undefined)],
+  ]);
 
   const gauge = (name: string, help: string, read: () => number): Gauge =>
     new Gauge({

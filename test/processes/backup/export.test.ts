@@ -86,7 +86,7 @@ test('a copy has all that its original had, and does nothing outside until it is
   });
   await eventually(() => expect(lagging.received()).toHaveLength(1));
   await eventually(async () =>
-    expect((await original.get('/api/subscriptions/lagging')).body.delivery.delivered).toBe(1),
+    expect((await original.get('/api/subscriptions/lagging')).body.status.delivered).toBe(1),
   );
   await original.post('/api/subscriptions/lagging/pause');
   await original.post(of('ticket'), { id: 'gone', state: 'closed' });
@@ -202,6 +202,7 @@ test('an export is exact while events, messages and a hook are on their way', as
   await original.restart();
   expect((await original.post(of('safe'), {})).body.detail).toContain('statehouse release');
   expect(await lastOf(original)).toBe(atRest);
+  expect((await original.get('/metrics')).text).toMatch(/^statehouse_held(\{\})? 1$/m);
   await succeeds(original.url, 'release');
   await eventually(async () => expect(await lastOf(original)).toBeGreaterThan(atRest));
 });

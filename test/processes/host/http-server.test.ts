@@ -52,6 +52,16 @@ test.each([
   expect(await answerTo(`${head}\r\n\r\n`)).toMatch(new RegExp(`^HTTP/1.1 ${status}`));
 });
 
+test('a body in chunks arrives, and the log says that it would not on Azure', async () => {
+  const answer = await fetch(`${app.url}/size`, {
+    method: 'POST',
+    body: new Blob(['abc']).stream(),
+    duplex: 'half',
+  });
+  expect(await answer.json()).toMatchObject({ size: 3 });
+  await eventually(() => expect(app.logs()).toContain('Azure would answer 411'));
+});
+
 test('large uploads that have stalled make room for new ones', async () => {
   const upload = post('/size', 'x'.repeat(MAX_BODY_BYTES - 1), MAX_BODY_BYTES);
   await makeRoom(Array.from({ length: MAX_BUFFERED_BYTES / MAX_BODY_BYTES + 1 }, () => send(upload)));
