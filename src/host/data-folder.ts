@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import Sqlite from 'libsql';
 import { messageOf } from '../base/errors.js';
 import type { Schema } from '../store/migrations/sqlite-runner.js';
 import { moveIntoPlace } from '../store/sqlite/data-file.js';
 import { STORE_SCHEMA } from '../store/sqlite/schema.js';
 import { ENGINE_SCHEMA } from './engine/schema.js';
+import { type Lock, lockFile } from './file-lock.js';
 
 export const DATA_FILE = 'statehouse.db';
 export const KEY_FILE = 'encryption.key';
@@ -17,26 +17,19 @@ const LOCK_FILE = 'statehouse.lock';
 /** The store and the engine share the data file, so that one fsync covers the writes of both. */
 export const DATA_SCHEMAS: readonly Schema[] = [STORE_SCHEMA, ENGINE_SCHEMA];
 
-/**
- * Creates the folder if need be, and locks it. The operating system holds the lock for this process,
- * and releases it even after a crash.
- */
-export function lockDataFolder(folder: string): { release(): void } {
-  let lock: Sqlite.Database | undefined;
+/** Creates the folder if need be, and locks it. */
+export function lockDataFolder(folder: string): Lock {
+  let lock: Lock | undefined;
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    lock = new Sqlite(join(folder, LOCK_FILE));
-    lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
+    lock = lockFile(join(folder, LOCK_FILE));
   } catch (error) {
-    lock?.close();
-    if ((error as { code?: string }).code === 'SQLITE_BUSY') {
-      throw new Error(
-        `Another Statehouse process is using ${folder}. Stop it, or choose another folder with --data.`,
-      );
-    }
     throw new Error(`Cannot use ${folder} as the data folder: ${messageOf(error)}`);
   }
-  return { release: () => void lock.close() };
+  if (lock) return lock;
+  throw new Error(
+    `Another Statehouse process is using ${folder}. Stop it, or choose another folder with --data.`,
+  );
 }
 
 /** Such a folder has no data file, so it would be served as a new, empty service. */

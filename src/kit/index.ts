@@ -25,6 +25,7 @@ export { addressSchema, digest } from '../runtime/address.js';
 export { etagOf, type Instance } from '../runtime/instance.js';
 export type { InstanceReader } from '../runtime/instance-reader.js';
 export type { Instances, OutgoingEvent } from '../runtime/instances.js';
+export { pauseOf } from '../runtime/pauses.js';
 export { type RequestOptions, StillPending } from '../runtime/request-sender.js';
 export type { Files } from '../store/files/files.js';
 export { passOverRecords } from '../store/passes.js';

@@ -29,7 +29,7 @@ export function describeHold({ reason, since, by }: Hold): string {
   const began = `${by} began at ${new Date(since).toISOString()}`;
   if (reason === 'export') return `The service is held for an export, which ${began}. Try again shortly.`;
   if (reason === 'restore') return `The service is held until the restore is finished that ${began}.`;
-  return `The service has moved, with an export that ${began}. If the move is off, run: statehouse release`;
+  return `The service has moved, with an export that ${began}. If the move is off, stop the copy and run "statehouse release --copy-stopped".`;
 }
 
 export class Holds {

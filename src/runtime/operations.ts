@@ -146,6 +146,8 @@ export const hookResultSchema = z.object({
   crashed: z.boolean().optional(),
   /** The call was not made, since the machine's hooks are paused. */
   isPaused: z.boolean().optional(),
+  /** No process has begun a call of the machine since then. */
+  pausedSince: z.number().optional(),
   traceparent: z.string().optional(),
   /** When the reporting process started. An earlier one may have made a call that was due before that. */
   startedAt: z.number().optional(),

@@ -1,9 +1,11 @@
-import { existsSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { appendFileSync, existsSync, rmSync } from 'node:fs';
 import { messageOf } from '../../base/errors.js';
 import { EXIT } from '../../base/exit-codes.js';
 import type { Connection } from '../../client/connection.js';
 import { ApiError } from '../../client/errors.js';
 import { type ExportRequest, exportPageSchema } from '../../features/backup/schemas.js';
+import { lockFile } from '../../host/file-lock.js';
 import { CliError, complain, progress, statusLine } from '../../kit/cli/output.js';
 import { endHoldWith, RETRIES } from './calls.js';
 import { PartialExport } from './partial-export.js';
@@ -17,11 +19,40 @@ export async function runExport(
   file: string,
   mode: ExportRequest['mode'],
 ): Promise<Survey> {
-  if (existsSync(file))
-    throw new CliError(`${file} exists already. An export never replaces a file.`, EXIT.refused);
-  // Before any file is made, so that a wrong address or a wrong token leaves none.
-  await connection.request('GET', '/api/backup');
-  const partial = openPartial(file);
+  await requireExportable(connection, mode);
+  const lockPath = `${file}.lock`;
+  const lock = beside(file, () => {
+    appendFileSync(lockPath, '');
+    return lockFile(lockPath);
+  });
+  if (!lock) throw new CliError(`Another export is writing ${file}.`, EXIT.refused);
+  try {
+    if (existsSync(file))
+      throw new CliError(`${file} exists already. An export never replaces a file.`, EXIT.refused);
+    return await write(
+      connection,
+      beside(file, () => new PartialExport(file)),
+      mode,
+    );
+  } finally {
+    rmSync(lockPath, { force: true });
+    lock.release();
+  }
+}
+
+/** Before any file is made, so that a wrong address or a wrong token leaves none. A first page holds nothing. */
+async function requireExportable(connection: Connection, mode: ExportRequest['mode']): Promise<void> {
+  const body = { exportId: randomUUID(), mode };
+  const page = await connection.request('POST', '/api/backup/export', { body, retries: connection.retries });
+  if (!exportPageSchema.safeParse(page).success)
+    throw new CliError(`${connection.url} does not answer as Statehouse does. Check STATEHOUSE_URL.`);
+}
+
+async function write(
+  connection: Connection,
+  partial: PartialExport,
+  mode: ExportRequest['mode'],
+): Promise<Survey> {
   const release = (): Promise<unknown> =>
     endHoldWith(connection, '/api/backup/release', { exportId: partial.place.exportId }, 3).catch(
       (error: unknown) =>
@@ -47,9 +78,9 @@ export async function runExport(
   }
 }
 
-function openPartial(file: string): PartialExport {
+function beside<Opened>(file: string, open: () => Opened): Opened {
   try {
-    return new PartialExport(file);
+    return open();
   } catch (error) {
     const isMissing = (error as NodeJS.ErrnoException).code === 'ENOENT';
     throw new CliError(
@@ -73,9 +104,9 @@ async function fetchPages(
   const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
   for (const signal of signals) process.once(signal, interrupt);
   try {
-    while (!isInterrupted) {
+    for (let isUnbroken = false; !isInterrupted; isUnbroken = true) {
       const answer = await connection.request('POST', '/api/backup/export', {
-        body: { ...partial.place, mode },
+        body: { ...partial.place, mode, isUnbroken },
         retries: RETRIES,
       });
       const page = exportPageSchema.parse(answer);
@@ -96,7 +127,7 @@ async function readBack(partial: PartialExport): Promise<Survey> {
     return await surveyExport(partial.path, meter.update);
   } catch (error) {
     partial.discard();
-    throw new CliError(`${messageOf(error)} It has been removed. Were two exports writing it at once?`);
+    throw new CliError(`${messageOf(error)} It has been removed.`);
   } finally {
     meter.finish();
   }

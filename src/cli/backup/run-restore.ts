@@ -1,8 +1,9 @@
 import { MAX_BODY_BYTES } from '../../base/limits.js';
 import type { Connection } from '../../client/connection.js';
+import { ConnectionError } from '../../client/errors.js';
 import type { RestoreItem } from '../../features/backup/items.js';
 import { restoreProgressSchema } from '../../features/backup/schemas.js';
-import { progress } from '../../kit/cli/output.js';
+import { CliError, progress } from '../../kit/cli/output.js';
 import { hasPassed } from '../../store/feed-position.js';
 import { endHoldWith, RETRIES } from './calls.js';
 import { readItems } from './export-file.js';
@@ -43,6 +44,12 @@ export async function runRestore(connection: Connection, file: string, survey: S
       });
       meter.update(Math.min(total, expected), expected);
     }
+  } catch (error) {
+    if (!(error instanceof ConnectionError)) throw error;
+    throw new CliError(
+      `${error.message}\nThe restore is not finished. Run the same command to go on.`,
+      error.exitCode,
+    );
   } finally {
     meter.finish();
   }

@@ -21,7 +21,7 @@ export function register(program: Command): void {
           ...keysOf(survey),
           ...(flags.move
             ? [
-                'The service stays held, even if it is restarted. To call the move off, run: statehouse release',
+                'The service stays held, even if it is restarted. To call the move off, stop any copy and run: statehouse release --copy-stopped',
               ]
             : []),
         ].join('\n'),
@@ -29,11 +29,17 @@ export function register(program: Command): void {
     });
 
   withJsonFlag(program.command('release'))
-    .description('end the hold that "export --move" has left, so that the service goes on')
-    .action(async (flags: JsonFlag) => {
+    .description('end the hold of an export or a move, so that the service goes on')
+    .option('--copy-stopped', 'after a move: no copy is running, so two services will not do the same work')
+    .action(async (flags: JsonFlag & { copyStopped?: boolean }) => {
       const connection = (await import('../../client/connection.js')).connectionFromEnv();
       const { endHoldWith } = await import('../backup/calls.js');
-      const wasHeld = await endHoldWith(connection, '/api/backup/release', {}, connection.retries);
+      const wasHeld = await endHoldWith(
+        connection,
+        '/api/backup/release',
+        { isCopyStopped: flags.copyStopped },
+        connection.retries,
+      );
       print(flags, { wasHeld }, () =>
         wasHeld
           ? `${connection.url} takes writes again, and its hooks and timers run.`

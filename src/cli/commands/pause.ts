@@ -77,5 +77,7 @@ async function pausedByRestore(): Promise<string[]> {
   );
   if (hold?.reason === 'restore')
     throw new CliError('The restore is not finished. Run it again.', EXIT.refused);
+  if (hold?.reason === 'move')
+    throw new CliError('This service has moved. Set STATEHOUSE_URL to its copy.', EXIT.refused);
   return pausedByRestore;
 }

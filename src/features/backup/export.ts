@@ -67,6 +67,9 @@ export async function exportPage(
   const end = await store.feedEnd();
   const current = await holds.current();
   if (current?.reason === 'restore') throw new Problem(409, 'held', describeHold(current));
+  // A nightly export that was left pointing here would look like a backup of the site.
+  if (current?.reason === 'move' && request.mode !== 'move')
+    throw new Problem(409, 'held', `${describeHold(current)} To export what it had then, add --move.`);
   if (!request.cursor) {
     const header: Item = { kind: 'header', format: EXPORT_FORMAT, id: request.exportId };
     return {
@@ -88,9 +91,15 @@ export async function exportPage(
       isProvisional: false,
     };
   }
-  const hold =
-    request.mode === 'live' ? undefined : await holds.update((held) => heldFor(request.exportId, by, held));
   const { heldSince, lastPageAt } = place.attempt;
+  const expectsHold = request.isUnbroken && heldSince !== null && lastPageAt + LEASE_MS / 2 > Date.now();
+  const hold =
+    request.mode === 'live'
+      ? undefined
+      : await holds.update((held) => {
+          if (expectsHold && !held) throw released();
+          return heldFor(request.exportId, by, held);
+        });
   if ((hold?.since ?? null) !== heldSince || lastPageAt + LONGEST_BREAK_MS < Date.now())
     return startOver(place, hold);
   return takeStep(services, request, place, place.attempt, hold);
@@ -188,9 +197,16 @@ async function takeStep(
   }
 }
 
+function released(): Problem {
+  return new Problem(
+    409,
+    'released',
+    'The hold has been released, which ends the export. Run it again to go on.',
+  );
+}
+
 function keptForMove(current: Hold | undefined, own: Hold | undefined): Hold {
-  if (!current || current.since !== own?.since)
-    throw new Problem(503, 'unavailable', 'The hold has been released.');
+  if (!current || current.since !== own?.since) throw released();
   return { ...current, reason: 'move', until: undefined };
 }
 

@@ -64,7 +64,7 @@ export const backupRoutes: readonly Route[] = [
     body: releaseBody,
     answers: { 200: wakingSchema },
     async handle({ services, body }) {
-      const { exportId, cursor } = body();
+      const { exportId, isCopyStopped, cursor } = body();
       if (cursor) return { status: 200, body: await wakeHeld(services, cursor) };
       const hasRestoreBegun = (await readRestore(services.store)) !== undefined;
       const ended = await endHold(services, (hold) => {
@@ -75,6 +75,7 @@ export const backupRoutes: readonly Route[] = [
             'held',
             `${describeHold(hold)} Run it again, or start over with new, empty data.`,
           );
+        if (hold.reason === 'move' && !isCopyStopped) throw new Problem(409, 'held', describeHold(hold));
         return true;
       });
       return { status: 200, body: ended ? startWaking(ended.since) : { wasHeld: false, cursor: null } };

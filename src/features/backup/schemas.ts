@@ -16,6 +16,12 @@ export const exportBody = z.strictObject({
   exportId: exportId.describe('Chosen by the caller, and the same for every page.'),
   mode: z.enum(['exact', 'live', 'move']).default('exact'),
   cursor,
+  isUnbroken: z
+    .boolean()
+    .default(false)
+    .describe(
+      'The last page came just now. If its hold has ended since, the answer is 409, and no new hold.',
+    ),
 });
 export type ExportRequest = z.output<typeof exportBody>;
 
@@ -32,6 +38,7 @@ export type ExportPage = z.output<typeof exportPageSchema>;
 
 export const releaseBody = z.strictObject({
   exportId: exportId.optional().describe("Ends only this export's hold."),
+  isCopyStopped: z.boolean().default(false).describe('Needed to end the hold of a move.'),
   cursor,
 });
 

@@ -5,6 +5,7 @@ import { type JsonAnswer, type Route, route } from '../../kit/http/route.js';
 import type { Services } from '../../kit/services.js';
 import type { Instance } from '../../runtime/instance.js';
 import type { Instances } from '../../runtime/instances.js';
+import { pauseOf } from '../../runtime/pauses.js';
 import { idIn } from '../machines/lookup.js';
 import { listOf, requestStatusSchema } from '../machines/schemas.js';
 import { type SubscriptionView, subscriptionBody, subscriptionViewSchema } from './schemas.js';
@@ -15,6 +16,8 @@ type State = 'active' | 'paused';
 
 const tag = 'Changes';
 const SUBSCRIPTION = '/api/subscriptions/:id';
+const PAUSED_BY_RESTORE =
+  'A restore has paused all deliveries. To end that, run: statehouse resume --restored';
 const WRITE_ANSWERS = { 200: subscriptionViewSchema, 202: requestStatusSchema };
 
 export const subscriptionRoutes: readonly Route[] = [
@@ -27,7 +30,8 @@ export const subscriptionRoutes: readonly Route[] = [
     answers: { 200: listOf(subscriptionViewSchema) },
     async handle({ services }) {
       const items: SubscriptionView[] = [];
-      for await (const subscription of subscriptionsOf(services).scan()) items.push(viewOf(subscription));
+      for await (const subscription of subscriptionsOf(services).scan())
+        items.push(await viewOf(services, subscription));
       return { status: 200, body: { items } };
     },
   }),
@@ -39,7 +43,10 @@ export const subscriptionRoutes: readonly Route[] = [
     tag,
     summary: 'Get a subscription',
     answers: { 200: subscriptionViewSchema },
-    handle: async ({ c, services }) => ({ status: 200, body: viewOf(await subscriptionIn(c, services)) }),
+    handle: async ({ c, services }) => ({
+      status: 200,
+      body: await viewOf(services, await subscriptionIn(c, services)),
+    }),
   }),
 
   route({
@@ -61,7 +68,7 @@ export const subscriptionRoutes: readonly Route[] = [
         const { instance } = earlier
           ? await subscriptions.send(id, { name: 'configure', data }, callerOf(c))
           : await subscriptions.create({ id, data }, callerOf(c));
-        return { status: earlier ? 200 : 201, body: viewOf(instance) };
+        return { status: earlier ? 200 : 201, body: await viewOf(services, instance) };
       };
       return put().catch((error: unknown) => {
         // Another request created it first, so this one changes it.
@@ -81,7 +88,7 @@ export const subscriptionRoutes: readonly Route[] = [
     async handle({ c, services }) {
       const { id } = await subscriptionIn(c, services);
       const { instance } = await subscriptionsOf(services).delete(id, callerOf(c));
-      return { status: 200, body: viewOf(instance) };
+      return { status: 200, body: await viewOf(services, instance) };
     },
   }),
 
@@ -100,7 +107,7 @@ function eventRoute(name: 'pause' | 'resume', summary: string): Route {
     async handle({ c, services }) {
       const { id } = await subscriptionIn(c, services);
       const { instance } = await subscriptionsOf(services).send(id, { name }, callerOf(c));
-      return { status: 200, body: viewOf(instance) };
+      return { status: 200, body: await viewOf(services, instance) };
     },
   });
 }
@@ -116,11 +123,15 @@ async function subscriptionIn(c: ApiContext, services: Services): Promise<Instan
   return found;
 }
 
-function viewOf({ id, state, hook, data }: Instance<State, Subscription>): SubscriptionView {
+async function viewOf(
+  { store }: Services,
+  { id, state, hook, data }: Instance<State, Subscription>,
+): Promise<SubscriptionView> {
+  const isCopy = (await pauseOf(store, SUBSCRIPTION_MACHINE))?.isFromRestore;
   const { shown, filter, cursor, delivered, lastDeliveredAt } = data;
   // A round that the service could not even begin, as with a missing key, is counted on its hook.
   const failures = data.failures + (hook?.failure?.interruptions ?? 0);
-  const lastError = hook?.failure?.cause ?? data.lastError;
+  const lastError = isCopy ? PAUSED_BY_RESTORE : (hook?.failure?.cause ?? data.lastError);
   const iso = (time: number | null | undefined): string | null =>
     time == null ? null : new Date(time).toISOString();
   return {
@@ -129,7 +140,7 @@ function viewOf({ id, state, hook, data }: Instance<State, Subscription>): Subsc
     machines: filter.machines ? [...filter.machines] : null,
     states: filter.states ? [...filter.states] : null,
     status: {
-      state: state === 'active' && failures > 0 ? 'failing' : state,
+      state: isCopy || state === 'paused' ? 'paused' : failures > 0 ? 'failing' : 'active',
       cursor: cursor ?? 'oldest',
       delivered,
       lastDeliveredAt: iso(lastDeliveredAt),

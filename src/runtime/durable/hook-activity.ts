@@ -32,10 +32,13 @@ export async function runHookActivity(
   if (typeof runtime === 'string') return { result: report({ cause: runtime }) };
 
   let watch: Watch | undefined;
+  const { startedAt } = runtime;
+  let pausedSince: number | undefined;
   try {
+    pausedSince = (await pauseOf(runtime.store, call.address.machine))?.since;
     const { instance, hook } = await currentInstance(runtime, call);
-    if ((await runtime.holds.current()) || (await pauseOf(runtime.store, instance.machine)))
-      return { result: report({ isPaused: true, startedAt: runtime.startedAt }) };
+    if (pausedSince !== undefined || (await runtime.holds.current()))
+      return { result: report({ isPaused: true, startedAt, pausedSince }) };
     const machine = await requireMachine(runtime, instance.machine, instance.machineVersion);
     if (machine.hooks.get(hook.name)?.abortable) watch = watchForSuccessor(runtime, call);
     const began = performance.now();
@@ -73,7 +76,7 @@ export async function runHookActivity(
     const isBusy = error instanceof NoSlotError;
     if (!isBusy && !(error instanceof Superseded))
       runtime.log.warn('A hook could not be called and will be retried', { ...call.address, error: cause });
-    return { result: report({ cause, startedAt: runtime.startedAt }), isBusy };
+    return { result: report({ cause, startedAt, pausedSince }), isBusy };
   } finally {
     watch?.stop();
   }

@@ -25,6 +25,9 @@ import type { Turn } from './turn.js';
 // A step that cannot be stored is followed by one that runs less of the machine's own code. Each step gets a new
 // copy of the instance, since an action may have changed the last one's data in place.
 
+/** A pause is dated just before it is stored. */
+const PAUSE_STORED_MS = 1000;
+
 /** Applies a call's report. A repeated one changes nothing. */
 export function* handleHookResult(turn: Turn, result: HookResult): WithLookups<void> {
   const { state } = turn;
@@ -41,8 +44,9 @@ export function* handleHookResult(turn: Turn, result: HookResult): WithLookups<v
 function mayHaveBeenCutOff(
   { state }: Turn,
   call: CallRef & { dueAt: number },
-  { crashed, startedAt = 0 }: HookResult,
+  { crashed, startedAt = 0, pausedSince = Infinity }: HookResult,
 ): boolean {
+  if (pausedSince + PAUSE_STORED_MS <= call.dueAt) return false;
   return findCall(awaitedCalls(state), call) !== undefined && (crashed === true || startedAt > call.dueAt);
 }
 

@@ -75,6 +75,8 @@ test('real answers have the described fields, and no others', async () => {
       )
       .map((path): [string, string] => ['get', path]),
     ['get', '/api/openapi.json'],
+    ['get', '/api/backup'],
+    ['post', '/api/backup/release', {}],
     ['post', '/api/maintenance/reindex'],
     ['post', '/api/maintenance/reseal'],
     ['put', '/api/subscriptions/{id}', { url, secret: SECRET }],
@@ -120,7 +122,9 @@ test('real answers have the described fields, and no others', async () => {
     expect(checked.error?.issues, `${method} ${path}`).toBeUndefined();
   }
   const unchecked = operationsIn({ paths }).filter(({ operationId }) => !succeeded.has(operationId));
-  expect(unchecked.map(({ operationId }) => operationId)).toEqual(['getGraph']);
+  // The commands that export and restore check these answers against the same schemas.
+  const ofBackups = ['exportPage', 'beginRestore', 'restoreItems', 'finishRestore'];
+  expect(unchecked.map(({ operationId }) => operationId)).toEqual(['getGraph', ...ofBackups]);
 });
 
 test('a diagram comes in one of the described media types', async () => {
@@ -145,12 +149,12 @@ test('every route applies the query and the body that it describes', async () =>
     const names = parameters.filter((each: any) => each.in === 'query').map(({ name }: any) => name);
     if (names.length > 0) {
       const number = names.find((name: string) =>
-        ['limit', 'timeout', 'version', 'children', 'longerThan'].includes(name),
+        ['limit', 'timeout', 'version', 'children', 'longerThan', 'exportId'].includes(name),
       );
       refusals[`${operationId} query`] = await send(`?${number}=many`);
       expected[`${operationId} query`] = expect.stringContaining(`The query is not valid: ${number}`);
     }
-    if (requestBody) {
+    if (requestBody?.content['application/json']) {
       refusals[`${operationId} body`] = await send(names.includes('all') ? '?all=true' : '', {
         undeclared: 1,
       });
@@ -183,12 +187,13 @@ test('the document is sound OpenAPI 3.1', async () => {
 test('the names that generated clients use stay', async () => {
   const whole = await document();
   expect(Object.keys(whole.components.schemas).sort().join(' ')).toBe(
-    'Change FileState HistoryRow Instance InstanceProblem Machine MachineFile Problem RequestStatus State Subscription',
+    'BackupStatus Change FileState HistoryRow Instance InstanceProblem Machine MachineFile Problem RequestStatus RestoreProgress State Subscription Waking',
   );
-  const ids = `countMatches createInstance defineMachine deleteInstance deleteMachine deleteMatches
-    deleteSubscription dismissProblem getCounts getGraph getHistory getInstance getMachine getOpenApi
-    getRequest getSubscription listChildren listInstances listMachines listSubscriptions listVersions
-    migrate moveInstance pauseHooks pauseSubscription readFeed reindex reseal resumeHooks
+  const ids = `beginRestore countMatches createInstance defineMachine deleteInstance deleteMachine
+    deleteMatches deleteSubscription dismissProblem exportPage finishRestore getBackupStatus
+    getCounts getGraph getHistory getInstance getMachine getOpenApi getRequest getSubscription
+    listChildren listInstances listMachines listSubscriptions listVersions migrate moveInstance
+    pauseHooks pauseSubscription readFeed reindex releaseHold reseal restoreItems resumeHooks
     resumeSubscription retryInstance retryMatches sendEvent sendToMatches setSubscription`;
   expect(
     operationsIn(whole)

@@ -1,7 +1,9 @@
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { startEmulator } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { cliAt, KEY, linesOf, MACHINES, startFront, succeeds, wholeFeed } from '../../support/backup/site.js';
 import { CLI } from '../../support/host/process.js';
 import { folderForTest, serviceForTest } from '../../support/host/service.js';
@@ -89,7 +91,7 @@ test('a copy has all that its original had, and does nothing outside until it is
     expect((await original.get('/api/subscriptions/lagging')).body.status.delivered).toBe(1),
   );
   await original.post('/api/subscriptions/lagging/pause');
-  await original.post(of('ticket'), { id: 'gone', state: 'closed' });
+  await original.post(of('ticket'), { id: 'gone' });
   const etagOfGone = (await original.get(of('ticket', '/gone'))).headers.get('etag');
   await original.delete(of('ticket', '/gone'));
   await original.post(of('order'), { id: 'o' });
@@ -126,11 +128,13 @@ test('a copy has all that its original had, and does nothing outside until it is
   expect(await wholeFeed(copy.url)).toEqual(expect.arrayContaining(feed));
   expect((await once(copy)).text).toBe(first.text);
   expect((await copy.post(of('safe'), { id: 'other', data: { name: 'main' } })).body.code).toBe('not-unique');
-  expect((await copy.post(of('ticket'), { id: 'gone', state: 'closed' })).headers.get('etag')).not.toBe(
-    etagOfGone,
-  );
+  expect((await copy.post(of('ticket'), { id: 'gone' })).headers.get('etag')).not.toBe(etagOfGone);
   await eventually(async () => expect((await copy.get(of('order', '/o'))).body.hook.paused).toBe(true));
   expect([shop.calls.length, subscriber.received().length]).toEqual([callsBefore, 3]);
+  expect((await copy.get('/api/subscriptions/subscriber')).body.status).toMatchObject({
+    state: 'paused',
+    lastError: expect.stringContaining('resume --restored'),
+  });
 
   isShopOpen = true;
   await succeeds(copy.url, 'resume', '--restored');
@@ -203,7 +207,12 @@ test('an export is exact while events, messages and a hook are on their way', as
   expect((await original.post(of('safe'), {})).body.detail).toContain('statehouse release');
   expect(await lastOf(original)).toBe(atRest);
   expect((await original.get('/metrics')).text).toMatch(/^statehouse_held(\{\})? 1$/m);
-  await succeeds(original.url, 'release');
+  for (const mistake of [['release'], ['resume', '--restored'], ['export', newFile()]])
+    expect(await cliAt(original.url, ...mistake)).toMatchObject({
+      code: 4,
+      stderr: expect.stringContaining('has moved'),
+    });
+  await succeeds(original.url, 'release', '--copy-stopped');
   await eventually(async () => expect(await lastOf(original)).toBeGreaterThan(atRest));
 });
 
@@ -231,6 +240,70 @@ test('a live export holds nothing, says that it is inexact, and its histories en
     expect(feed.length).toBe(instances.reduce((sum, { version }) => sum + version, 0));
     expect(feed.filter(({ event }) => event === 'stop')).toHaveLength(2);
   });
+});
+
+test('a running export keeps its file to itself, and ends if its hold is released', async () => {
+  const original = await withTickets(1);
+  const front = await startFront(original.url);
+  onTestFinished(front.close);
+  const file = newFile();
+  const meanwhile: unknown[] = [];
+  front.before = async (url, body) => {
+    if (!isStep('records')(url, body)) return;
+    meanwhile.push((await cliAt(original.url, 'export', file)).stderr);
+    meanwhile.push((await cliAt(original.url, 'release')).code);
+  };
+  expect(await cliAt(front.url, 'export', file, '--move')).toMatchObject({
+    code: 4,
+    stderr: expect.stringContaining('has been released'),
+  });
+  expect(meanwhile).toEqual([expect.stringContaining('Another export is writing'), 0]);
+  expect((await original.post(of('ticket'), {})).status).toBe(201);
+  expect((await succeeds(original.url, 'export', file, '--json')).json.instances).toBe(2);
+});
+
+test("a copy that is not resumed records a server's new power state, and does not undo it", async () => {
+  const emulator = await startEmulator();
+  onTestFinished(() => emulator.close());
+  const bmc = emulator.add();
+  const env = {
+    STATEHOUSE_FORCE_POWER_STATE: 'true',
+    STATEHOUSE_POWER_SYNC_INTERVAL: '1s',
+    STATEHOUSE_POWER_SYNC_SCHEDULE: '* * * * * *',
+  };
+  const latest = { 'x-openstack-ironic-api-version': 'latest' };
+  const nodeAt = async (service: Service) => (await service.get('/v1/nodes/n', latest)).body;
+  const original = await start();
+  await original.post('/v1/nodes', { name: 'n', driver: 'redfish', driver_info: bmc.driverInfo }, latest);
+  await original.put('/v1/nodes/n/states/provision', { target: 'manage' }, latest);
+  await eventually(async () => expect((await nodeAt(original)).provision_state).toBe('manageable'));
+  const file = newFile();
+  await succeeds(original.url, 'export', file);
+  bmc.setPower('On');
+
+  const copy = await start(env);
+  await succeeds(copy.url, 'restore', file);
+  await eventually(async () =>
+    expect(await nodeAt(copy)).toMatchObject({ power_state: 'power on', target_power_state: null }),
+  );
+  expect(bmc.writes).toEqual([]);
+});
+
+test('a call that fell due during a pause and an outage is in no doubt', async () => {
+  const service = await start();
+  const shop = endpoints.add();
+  const definition: any = caller(shop.url);
+  definition.states[definition.initial].timeout = { after: '5s', event: 'accept' };
+  await service.put('/api/machines/order', definition);
+  await service.post('/api/machines/order/pause', {});
+  await service.post(of('order'), { id: 'o' });
+  await eventually(async () => expect((await service.get(of('order', '/o'))).body.hook.paused).toBe(true));
+  await service.kill();
+  await sleep(5000);
+  await service.restart();
+  await eventually(async () => expect((await service.get(of('order', '/o'))).body.state).toBe('yes'));
+  const copy = await copyOf(service);
+  expect([(await copy.get(of('order', '/o'))).body.problem, shop.calls]).toEqual([null, []]);
 });
 
 describe('what is interrupted goes on', () => {

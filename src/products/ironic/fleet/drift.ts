@@ -19,6 +19,8 @@ export const observationPayload = z.object({
   error: z.string().optional(),
   /** For a node that has recorded none, as after an import. */
   server: serverIdentity.optional(),
+  /** The service was restored and is not resumed, so its original may have made the change. */
+  isCopy: z.boolean().optional(),
 });
 export type Observation = z.output<typeof observationPayload>;
 
@@ -38,7 +40,7 @@ export function isNews(node: NodeData, { power, error, server }: Observation): b
 }
 
 export function observePower(step: NodeStep<Observation>, settings: ProvisioningSettings): void {
-  const { power, error, server } = step.payload;
+  const { power, error, server, isCopy } = step.payload;
   const { power_state: recorded, maintenance } = step.data;
   step.quiet();
   if (error !== undefined) {
@@ -51,7 +53,7 @@ export function observePower(step: NodeStep<Observation>, settings: Provisioning
 
   const enforces = option(step.data, 'force_power_state_during_sync') ?? settings.enforcePower;
   const drift = `The BMC reports ${power}, where ${recorded ?? 'nothing'} was recorded`;
-  if (enforces && recorded !== null && !maintenance) {
+  if (enforces && recorded !== null && !maintenance && !isCopy) {
     step.note(`${drift}; changing it back`);
     addRequest(step, {
       name: `restore ${recorded}`,

@@ -4,12 +4,13 @@ import {
   MissingKeyError,
   messageOf,
   Problem,
+  pauseOf,
   type Schedule,
   type Services,
   withinTime,
 } from '../../../kit/index.js';
 import { readBmc } from '../management.js';
-import type { NodeData } from '../node/data.js';
+import { NODE_MACHINE, type NodeData } from '../node/data.js';
 import { type NodeInstance, nodesIn } from '../node/instances.js';
 import { RESTING_STATES } from '../node/states.js';
 import { serverKey } from '../servers/identity.js';
@@ -110,8 +111,9 @@ async function syncNode(services: Services, id: string): Promise<void> {
   const node = await nodes.find(id);
   if (!node || node.data.operation || node.data.requests.length > 0) return;
   if (lacksPassword(node.data)) return;
-  const data = await observe(services, node);
-  if (!isNews(node.data, data)) return;
+  const seen = await observe(services, node);
+  if (!isNews(node.data, seen)) return;
+  const data = { ...seen, isCopy: (await pauseOf(services.store, NODE_MACHINE))?.isFromRestore };
   try {
     // If anything has happened to the node during the read, the read may be out of date.
     await nodes.enqueue(id, { name: 'power_sync', data }, { by: 'power-sync', ifMatch: [etagOf(node)] });
