@@ -3,7 +3,7 @@ import { type Connection, withConnection } from './connection.js';
 import { BmcError, type BmcErrorKind } from './errors.js';
 import { type Inspection, inspect } from './inspect.js';
 import { imageUrlWarning } from './media-insert.js';
-import { maybeFull, noMediaSlot, readCdSlots } from './media-slots.js';
+import { maybeFull, noMediaSlot, readSlots } from './media-slots.js';
 import { readReset, resetTypeFor } from './power.js';
 import { lastSegment, type System } from './resources.js';
 import { readSecureBoot } from './switches.js';
@@ -119,7 +119,7 @@ async function power(bmc: Connection, system: System): Promise<Verdict> {
 }
 
 async function media(bmc: Connection, system: System): Promise<Verdict> {
-  const slots = await readCdSlots(bmc, system);
+  const slots = await readSlots(bmc, system);
   if (slots.length === 0) throw noMediaSlot();
   const ids = (some: typeof slots): string => some.map(({ path }) => lastSegment(path)).join(', ');
   const full = slots.filter(maybeFull);

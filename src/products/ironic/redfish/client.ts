@@ -1,15 +1,28 @@
 import { ensureBoot, readOverride } from './boot.js';
 import { type BootMode, type BootRequest, type BootState, bootModeOf } from './boot-override.js';
 import { type Connection, withConnection } from './connection.js';
+import { type BiosAttribute, readBios } from './hardware/bios.js';
+import { readVersions, type Versions } from './hardware/firmware.js';
+import { type Forecast, foresee, type HardwareGoal, reachGoal } from './hardware/index.js';
+import type { JobContext } from './hardware/job.js';
+import { logicalDisksOf, readControllers } from './hardware/raid.js';
 import { ensureHttpBootUri, homeOfHttpBootUri } from './http-boot.js';
 import { identityOf, type ServerIdentity } from './identity.js';
 import { type Inspection, inspect } from './inspect.js';
 import { readInterfaces } from './interfaces.js';
 import { ensureEjected } from './media-eject.js';
 import { ensureInserted } from './media-insert.js';
-import { noMediaSlot, readCdSlots } from './media-slots.js';
-import { ensurePower, injectNmi, type PowerTarget, readReset, resetTypeFor } from './power.js';
+import { type MediaDevice, maybeFull, noMediaSlot, readSlots } from './media-slots.js';
+import { ensurePower, injectNmi, type PowerTarget, readReset, resetTypeFor, restart } from './power.js';
+import { hideUrlSecrets } from './reply.js';
 import { again, done, inOrder, type Progress, parseMemo, type StepResult } from './step.js';
+import {
+  type EventSubscription,
+  listSubscriptions,
+  subscribe,
+  unsubscribe,
+  type WantedSubscription,
+} from './subscriptions.js';
 import {
   ensureIndicator,
   ensureSecureBoot,
@@ -21,6 +34,16 @@ import { readSystem } from './system.js';
 import type { BmcOptions } from './transport.js';
 import { vendorNeeds } from './vendors.js';
 
+export const HEALTH_STATES = ['OK', 'Warning', 'Critical'] as const;
+export type Health = (typeof HEALTH_STATES)[number];
+
+export interface MediaSlot {
+  media_types: string[];
+  inserted: boolean;
+  /** Without its credentials and query. */
+  image: string | null;
+}
+
 export interface SystemState {
   /** The system's path. Given as `redfish_system_id`, it saves two requests a step. */
   system: string;
@@ -30,6 +53,7 @@ export interface SystemState {
   indicator: Indicator | undefined;
   manufacturer: string | undefined;
   model: string | undefined;
+  health: Health | undefined;
   identity: ServerIdentity;
 }
 
@@ -68,6 +92,7 @@ export class Bmc {
       indicator: indicatorOf(system),
       manufacturer: Manufacturer,
       model: Model,
+      health: HEALTH_STATES.find((state) => state === system.body.Status?.Health),
       identity: identityOf(system),
     };
   }
@@ -90,15 +115,61 @@ export class Bmc {
     return inspect(this.connection);
   }
 
+  async readMedia(): Promise<MediaSlot[]> {
+    const slots = await readSlots(this.connection, await readSystem(this.connection), 'any');
+    return slots.map((slot) => ({
+      media_types: slot.body.MediaTypes ?? [],
+      inserted: slot.body.Inserted ?? maybeFull(slot),
+      image: slot.body.Image === undefined ? null : hideUrlSecrets(slot.body.Image),
+    }));
+  }
+
+  readBios(): Promise<BiosAttribute[]> {
+    return readBios(this.connection);
+  }
+
+  readFirmware(): Promise<Versions> {
+    return readVersions(this.connection);
+  }
+
+  async readLogicalDisks(): Promise<object[]> {
+    return logicalDisksOf(await readControllers(this.connection));
+  }
+
+  foresee(goals: readonly HardwareGoal[], mayBeOff = false): Promise<Forecast[]> {
+    return foresee(this.connection, goals, mayBeOff);
+  }
+
+  /** Changes BIOS settings, volumes or firmware, and may restart the server for that. */
+  reachGoal(goal: HardwareGoal, context: JobContext, memo?: unknown): Promise<StepResult> {
+    return this.#step(memo, (state) => reachGoal(this.connection, goal, context, state));
+  }
+
+  listSubscriptions(): Promise<EventSubscription[]> {
+    return listSubscriptions(this.connection);
+  }
+
+  subscribe(wanted: WantedSubscription): Promise<EventSubscription> {
+    return subscribe(this.connection, wanted);
+  }
+
+  unsubscribe(subscription: EventSubscription): Promise<void> {
+    return unsubscribe(this.connection, subscription['@odata.id']);
+  }
+
   /** Throws what booting an ISO would fail with, before anything is powered off. Only reads. */
-  async assertCanBootMedia(mode?: BootMode, device: 'cdrom' | 'uefihttp' = 'cdrom'): Promise<void> {
+  async assertCanBootMedia(
+    mode?: BootMode,
+    device: 'cdrom' | 'uefihttp' = 'cdrom',
+    staysOn = false,
+  ): Promise<void> {
     const bmc = this.connection;
     const override = await readOverride(bmc);
     const reset = await readReset(bmc, override.system);
     resetTypeFor(reset, 'on');
-    resetTypeFor(reset, 'off');
+    resetTypeFor(reset, staysOn ? 'restart' : 'off');
     if (device === 'uefihttp') homeOfHttpBootUri(override);
-    else if ((await readCdSlots(bmc, override.system)).length === 0) throw noMediaSlot();
+    else if ((await readSlots(bmc, override.system)).length === 0) throw noMediaSlot();
     const needs = await vendorNeeds(bmc, override.system);
     override.plan({ device, mode }, needs, bmc.info.redfish_cd_boot_target);
   }
@@ -117,7 +188,12 @@ export class Bmc {
     return this.#step(memo, (state) => inOrder(state, [bootIfOff, power]));
   }
 
-  /** The one step that a crash can repeat, since an interrupt cannot be read back. */
+  /** Powers on a server that is off. A crash can repeat it. */
+  restart(kind: 'restart' | 'soft restart', memo?: unknown): Promise<StepResult> {
+    return this.#step(memo, (state) => restart(this.connection, kind, state));
+  }
+
+  /** A crash can repeat it, since an interrupt cannot be read back. */
   injectNmi(): Promise<StepResult> {
     return injectNmi(this.connection);
   }
@@ -127,13 +203,13 @@ export class Bmc {
     return this.#step(memo, (state) => ensureBoot(this.connection, request, state));
   }
 
-  ensureMediaEjected(memo?: unknown): Promise<StepResult> {
-    return this.#step(memo, (state) => ensureEjected(this.connection, state));
+  ensureMediaEjected(memo?: unknown, device: MediaDevice = 'cdrom'): Promise<StepResult> {
+    return this.#step(memo, (state) => ensureEjected(this.connection, state, device));
   }
 
   /** Ejects whatever is there first, so use it only while the server is not reading from the slot. */
-  ensureMediaInserted(image: string, memo?: unknown): Promise<StepResult> {
-    return this.#step(memo, (state) => ensureInserted(this.connection, image.trim(), state));
+  ensureMediaInserted(image: string, memo?: unknown, device: MediaDevice = 'cdrom'): Promise<StepResult> {
+    return this.#step(memo, (state) => ensureInserted(this.connection, image.trim(), state, device));
   }
 
   /** What the firmware fetches at a UEFI HTTP boot. Null clears it. */

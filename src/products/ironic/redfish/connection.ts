@@ -113,6 +113,10 @@ export class Connection {
     return this.login.send({ method: 'POST', path, body, fenced: true });
   }
 
+  delete(path: string, body?: object): Promise<Reply> {
+    return this.login.send({ method: 'DELETE', path, body, fenced: true });
+  }
+
   /** BMCs disagree on which form of their own ETag they accept, so a refusal is met with the others. */
   async patch({ path, etags: [etag] }: Resource<unknown>, body: object): Promise<Reply> {
     const send = (tag: string | undefined): Promise<Reply> =>

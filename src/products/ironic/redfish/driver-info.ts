@@ -85,6 +85,7 @@ export const redfishDriverInfo = z.object({
   redfish_tls_ciphers: optional(text),
   redfish_cd_boot_target: optional(text),
   redfish_request_timeout: seconds,
+  redfish_step_timeout: seconds,
   power_state_change_timeout: seconds,
   soft_power_off_timeout: seconds,
   vmedia_transport_protocol: optional(text.toUpperCase()),

@@ -150,7 +150,7 @@ function toDisk(device: z.output<typeof drive>, index: number): InventoryDisk[] 
 }
 
 /** As Ironic counts it: the smallest disk of 4 GiB or more, less 1 GiB for partitioning. */
-function rootGb(disks: InventoryDisk[]): number | undefined {
+export function rootGb(disks: readonly { size: number }[]): number | undefined {
   const sizes = disks.map(({ size }) => size).filter((size) => size >= SMALLEST_ROOT_DISK);
   return sizes.length > 0 ? Math.floor(Math.min(...sizes) / GIB) - 1 : undefined;
 }

@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import type { Connection } from './connection.js';
 import {
   adapterPort,
@@ -6,6 +7,7 @@ import {
   lastSegment,
   networkAdapter,
   nic,
+  type Resource,
   type System,
 } from './resources.js';
 
@@ -50,21 +52,23 @@ async function readEthernetInterfaces(bmc: Connection, system: System): Promise<
   });
 }
 
-async function readAdapterPorts(bmc: Connection, system: System): Promise<InventoryInterface[]> {
-  const found: InventoryInterface[] = [];
+export async function readAdapters(
+  bmc: Connection,
+  system: System,
+): Promise<Resource<z.output<typeof networkAdapter>>[]> {
+  const found = [];
   for (const { body } of await bmc.findAll(system.body.Links?.Chassis ?? [], chassis)) {
     // An enclosure's adapters may belong to any of its servers.
     if ((body.Links?.ComputerSystems.length ?? 0) > 1) continue;
-    for (const adapter of await bmc.readMembers(body.NetworkAdapters, networkAdapter))
-      if (isPresent(adapter.body))
-        found.push(
-          ...(await readPorts(
-            bmc,
-            lastSegment(adapter.path),
-            adapter.body.Ports ?? adapter.body.NetworkPorts,
-          )),
-        );
+    found.push(...(await bmc.readMembers(body.NetworkAdapters, networkAdapter)));
   }
+  return found.filter(({ body }) => isPresent(body));
+}
+
+async function readAdapterPorts(bmc: Connection, system: System): Promise<InventoryInterface[]> {
+  const found: InventoryInterface[] = [];
+  for (const { path, body } of await readAdapters(bmc, system))
+    found.push(...(await readPorts(bmc, lastSegment(path), body.Ports ?? body.NetworkPorts)));
   return found;
 }
 

@@ -1,5 +1,12 @@
 import type { Connection } from './connection.js';
-import { MEDIA_RETRIES, maybeEmpty, maybeFull, readCdSlots, waitForMedia } from './media-slots.js';
+import {
+  MEDIA_RETRIES,
+  type MediaDevice,
+  maybeEmpty,
+  maybeFull,
+  readSlots,
+  waitForMedia,
+} from './media-slots.js';
 import type { Reply } from './reply.js';
 import { lastSegment, type Slot, slot } from './resources.js';
 import { again, done, type Progress, retryLater, type StepResult } from './step.js';
@@ -10,9 +17,15 @@ import { accepted, followTask } from './tasks.js';
 const STALE_AFTER_MS = 10_000;
 const NOTHING_THERE = /no (virtual )?media|not (currently )?(inserted|connected|mounted|attached)/i;
 
-/** Empties every CD slot, one a call. */
-export async function ensureEjected(bmc: Connection, state: Progress): Promise<StepResult> {
-  const full = state.eject ? undefined : (await readCdSlots(bmc, await readSystem(bmc))).filter(maybeFull);
+/** Empties every slot for such a device, one a call. */
+export async function ensureEjected(
+  bmc: Connection,
+  state: Progress,
+  device: MediaDevice,
+): Promise<StepResult> {
+  const full = state.eject
+    ? undefined
+    : (await readSlots(bmc, await readSystem(bmc), device)).filter(maybeFull);
   const [path, ...rest] = state.eject ?? full?.map((each) => each.path) ?? [];
   if (!path) return done();
   const target = full?.[0] ?? (await bmc.get(path, slot));

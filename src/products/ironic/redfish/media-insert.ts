@@ -4,10 +4,11 @@ import { BmcError } from './errors.js';
 import { ejectSlot } from './media-eject.js';
 import {
   MEDIA_RETRIES,
+  type MediaDevice,
   maybeEmpty,
   maybeFull,
   noMediaSlot,
-  readCdSlots,
+  readSlots,
   waitForMedia,
 } from './media-slots.js';
 import type { Reply } from './reply.js';
@@ -16,13 +17,18 @@ import { again, done, type Progress, retryLater, type StepResult } from './step.
 import { readSystem } from './system.js';
 import { accepted, followTask } from './tasks.js';
 
-/** Empties every CD slot first, even one that lists this image: a listing can outlive its connection. */
-export async function ensureInserted(bmc: Connection, image: string, state: Progress): Promise<StepResult> {
+/** Empties every such slot first, even one that lists this image: a listing can outlive its connection. */
+export async function ensureInserted(
+  bmc: Connection,
+  image: string,
+  state: Progress,
+  device: MediaDevice,
+): Promise<StepResult> {
   // Some BMCs are sent it in a field of its own, and may quote that back.
   if (URL.canParse(image)) bmc.mask(unescapeUrl(new URL(image).password));
   if (!state.slots) {
-    const found = await readCdSlots(bmc, await readSystem(bmc));
-    if (!found[0]) throw noMediaSlot();
+    const found = await readSlots(bmc, await readSystem(bmc), device);
+    if (!found[0]) throw noMediaSlot(device);
     const slots = found.map(({ path }) => path);
     const eject = found.filter(maybeFull).map(({ path }) => path);
     return eject[0] ? makeRoom(bmc, eject[0], { slots, eject }) : insert(bmc, found[0], image, { slots });
@@ -30,7 +36,7 @@ export async function ensureInserted(bmc: Connection, image: string, state: Prog
   if (state.eject?.[0]) return makeRoom(bmc, state.eject[0], state);
 
   const [path] = state.slots;
-  if (!path) throw noMediaSlot();
+  if (!path) throw noMediaSlot(device);
   if (state.sentAt !== undefined) return confirm(bmc, path, image, state);
   const target = await bmc.get(path, slot);
   return isOurOwn(target, image, state) ? done() : insert(bmc, target, image, state);

@@ -9,30 +9,52 @@ const MAX_SLOTS = 16;
 export const MEDIA_RETRIES = { attempts: 5, delayMs: 3000 };
 const TIMEOUT_MS = 300_000;
 
-export const noMediaSlot = (): BmcError =>
+export const MEDIA_DEVICES = ['cdrom', 'disk', 'floppy'] as const;
+export type MediaDevice = (typeof MEDIA_DEVICES)[number];
+
+const SLOT_TYPES: Record<MediaDevice, { pattern: RegExp; name: string }> = {
+  cdrom: { pattern: /^(CD|DVD)$/i, name: 'a CD or DVD' },
+  disk: { pattern: /^USBStick$/i, name: 'a USB stick' },
+  floppy: { pattern: /^Floppy$/i, name: 'a floppy' },
+};
+
+export const noMediaSlot = (device: MediaDevice = 'cdrom'): BmcError =>
   new BmcError(
     'no-media-slot',
-    'The BMC has no virtual media slot for a CD or DVD; the feature may be switched off or need a licence',
+    `The BMC has no virtual media slot for ${SLOT_TYPES[device].name}; the feature may be switched off or need a licence`,
   );
 
-/** The slots that can hold a bootable image, best first. */
-export async function readCdSlots(bmc: Connection, system: System): Promise<Slot[]> {
-  const own = await cdSlotsIn(bmc, system, system.body.VirtualMedia);
+/** The slots that can hold such an image, best first. */
+export async function readSlots(
+  bmc: Connection,
+  system: System,
+  device: MediaDevice | 'any' = 'cdrom',
+): Promise<Slot[]> {
+  const own = await slotsIn(bmc, system, system.body.VirtualMedia, device);
   if (own.length > 0) return own;
   for (const { body } of await readManagers(bmc, system)) {
-    const managed = await cdSlotsIn(bmc, system, body.VirtualMedia);
+    const managed = await slotsIn(bmc, system, body.VirtualMedia, device);
     if (managed.length > 0) return managed;
   }
   return [];
 }
 
-async function cdSlotsIn(bmc: Connection, system: System, collection: string | undefined): Promise<Slot[]> {
+async function slotsIn(
+  bmc: Connection,
+  system: System,
+  collection: string | undefined,
+  device: MediaDevice | 'any',
+): Promise<Slot[]> {
   const all = await bmc.members(collection);
-  const { slotIds } = all.length > 1 ? await vendorNeeds(bmc, system) : {};
+  const { slotIds } = all.length > 1 && device === 'cdrom' ? await vendorNeeds(bmc, system) : {};
   // A vendor's other product lines name their slots differently, and then the rule does not apply.
   const named = all.filter((path) => slotIds?.test(lastSegment(path)));
   const slots = await bmc.findAll((named.length > 0 ? named : all).slice(0, MAX_SLOTS), slot);
-  return slots.filter(({ body }) => body.MediaTypes?.some((type) => /^(CD|DVD)$/i.test(type)) ?? true);
+  if (device === 'any') return slots;
+  const { pattern } = SLOT_TYPES[device];
+  return slots.filter(
+    ({ body }) => body.MediaTypes?.some((type) => pattern.test(type)) ?? device === 'cdrom',
+  );
 }
 
 // Image and Inserted can each stay stale, so a slot can be both "maybe full" and "maybe empty".

@@ -1,7 +1,7 @@
 import type { Connection } from './connection.js';
 import { BmcError } from './errors.js';
 import { actionInfo, type System } from './resources.js';
-import { done, keepWaiting, type Progress, retryLater, type StepResult } from './step.js';
+import { again, done, keepWaiting, type Progress, retryLater, type StepResult } from './step.js';
 import { readSystem } from './system.js';
 import { accepted, followTask } from './tasks.js';
 
@@ -36,8 +36,11 @@ export async function readReset(bmc: Connection, { path, body }: System): Promis
   return { target: action.target, types: inline ?? listed };
 }
 
-export function resetTypeFor({ types }: Reset, target: PowerTarget | 'nmi'): string {
-  const wanted = target === 'nmi' ? ['Nmi'] : GOALS[target].types;
+const MOMENTARY = { nmi: ['Nmi'], restart: ['ForceRestart'], 'soft restart': ['GracefulRestart'] };
+
+export function resetTypeFor({ types }: Reset, target: PowerTarget | keyof typeof MOMENTARY): string {
+  const wanted =
+    target === 'on' || target === 'off' || target === 'soft off' ? GOALS[target].types : MOMENTARY[target];
   const type = wanted.find((name) => types?.includes(name) ?? true);
   if (type) return type;
   throw new BmcError('unsupported', `The BMC does not offer ${wanted[0]}; it offers ${types?.join(', ')}`);
@@ -96,6 +99,20 @@ function shouldSend(target: PowerTarget, { body }: System, { sentAt }: Progress,
 function isAboutState(target: PowerTarget, { bmcMessage = '' }: BmcError): boolean {
   if (/NotSupported|NotInList|Unknown|not supported/i.test(bmcMessage)) return false;
   return target === 'on' || /SystemState|Conflict|InUse/i.test(bmcMessage);
+}
+
+/** For a server that must never be off. A restart cannot be read back, so after a crash it may be made twice. */
+export async function restart(
+  bmc: Connection,
+  kind: 'restart' | 'soft restart',
+  state: Progress,
+): Promise<StepResult> {
+  const system = await readSystem(bmc);
+  if (state.since !== undefined || system.body.PowerState !== 'On') return ensurePower(bmc, 'on', state);
+  const reset = await readReset(bmc, system);
+  const reply = await bmc.post(reset.target, { ResetType: resetTypeFor(reset, kind) });
+  if (!reply.ok) throw reply.toError('to restart the server');
+  return again(0, accepted(state, reply, bmc.now()), 'restarting');
 }
 
 /** An interrupt leaves nothing to read back, so one whose answer was lost is reported, not repeated. */

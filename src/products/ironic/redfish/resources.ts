@@ -1,31 +1,15 @@
 import { z } from 'zod';
 
-const MAX_TEXT_LENGTH = 8192;
-const MAX_LINK_LENGTH = 512;
-
-// Firmware omits fields, nulls them and gets their types wrong, so a field that does not fit is absent.
-const maybe = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
-const part = <T extends z.ZodRawShape>(shape: T) => maybe(z.object(shape));
-const list = <T extends z.ZodType>(item: T) =>
-  z.preprocess(
-    (value) => [value ?? []].flat(),
-    z.array(maybe(item)).transform((items) => items.filter((entry) => entry !== undefined)),
-  );
-
-const text = maybe(z.string().trim().min(1).max(MAX_TEXT_LENGTH));
-const count = maybe(z.coerce.number().positive());
-const flag = maybe(z.boolean());
-const names = maybe(z.array(z.string()).min(1));
-const path = z
-  .object({ '@odata.id': z.string().min(1).max(MAX_LINK_LENGTH) })
-  .transform((value) => value['@odata.id']);
-const link = maybe(path);
-const status = part({ State: text });
+import { action, count, flag, link, list, maybe, names, part, path, status, text } from './fields.js';
 
 export const serviceRoot = z.object({
   Vendor: text,
   RedfishVersion: text,
   Systems: link,
+  Registries: link,
+  Tasks: link,
+  UpdateService: link,
+  EventService: link,
   Links: part({ Sessions: link }),
 });
 
@@ -54,6 +38,9 @@ export const system = z.object({
   UUID: text,
   BiosVersion: text,
   PowerState: text,
+  Status: status,
+  BootProgress: part({ LastState: text }),
+  Bios: link,
   IndicatorLED: text,
   LocationIndicatorActive: flag,
   Boot: boot,
@@ -86,14 +73,21 @@ export const slot = z.object({
   ImageName: text,
   Inserted: flag,
   Actions: part({
-    '#VirtualMedia.InsertMedia': part({ target: text }),
-    '#VirtualMedia.EjectMedia': part({ target: text }),
+    '#VirtualMedia.InsertMedia': action,
+    '#VirtualMedia.EjectMedia': action,
   }),
 });
 
 export const secureBoot = z.object({ SecureBootEnable: flag });
 
-export const task = z.object({ TaskState: text, TaskStatus: text, PercentComplete: count });
+export const taskService = z.object({ Tasks: link });
+
+export const task = z.object({
+  TaskState: text,
+  TaskStatus: text,
+  PercentComplete: count,
+  Payload: part({ TargetUri: text }),
+});
 
 const messages = list(
   z.object({
@@ -135,7 +129,14 @@ export const nic = z.object({
 
 export const chassis = z.object({ NetworkAdapters: link, Links: part({ ComputerSystems: list(path) }) });
 
-export const networkAdapter = z.object({ Ports: link, NetworkPorts: link, Status: status });
+export const networkAdapter = z.object({
+  Id: text,
+  SerialNumber: text,
+  Controllers: list(z.object({ FirmwarePackageVersion: text })),
+  Ports: link,
+  NetworkPorts: link,
+  Status: status,
+});
 
 /** A Port, or the NetworkPort that it replaced. */
 export const adapterPort = z.object({
@@ -149,6 +150,8 @@ export const adapterPort = z.object({
 });
 
 export const drive = z.object({
+  Id: text,
+  Protocol: text,
   Name: text,
   Model: text,
   Manufacturer: text,
@@ -158,7 +161,15 @@ export const drive = z.object({
   Status: status,
 });
 
-export const storage = z.object({ Drives: list(path), Volumes: link });
+export const storageController = z.object({ SupportedRAIDTypes: maybe(z.array(z.string())) });
+
+export const storage = z.object({
+  Id: text,
+  Drives: list(path),
+  Volumes: link,
+  Controllers: link,
+  StorageControllers: list(storageController),
+});
 
 export const simpleStorage = z.object({ Devices: list(drive) });
 

@@ -1,6 +1,24 @@
 import { z } from 'zod';
 import { BmcError } from './errors.js';
 
+/** A change to BIOS, RAID or firmware that is under way. */
+const job = z.object({
+  /** Which write of the step it is. */
+  name: z.string(),
+  /** `boot` sets the next boot, and `off`, `on` and `reset` restart the server. */
+  phase: z.enum(['boot', 'send', 'follow', 'off', 'on', 'reset']),
+  /** When it last advanced. */
+  since: z.number(),
+  /** What it looked like then. */
+  sign: z.string().optional(),
+  task: z.string().optional(),
+  /** Its task was seen to succeed. */
+  isCompleted: z.boolean().optional(),
+  isRestarted: z.boolean().optional(),
+  tries: z.number().optional(),
+});
+export type Job = z.output<typeof job>;
+
 const progress = z
   .object({
     /** The system's path, to skip discovery. */
@@ -24,6 +42,9 @@ const progress = z
     fields: z.array(z.string()),
     /** The boot mode to restore, after a write moved it. */
     mode: z.string(),
+    job,
+    /** A job of this step has restarted the server or powered it on. */
+    hasBooted: z.boolean(),
   })
   .partial();
 
@@ -37,6 +58,8 @@ export interface Done {
   done: true;
   /** Something the operator should know, such as a change that waits for the next boot. */
   note?: string;
+  /** The step has restarted the server or powered it on. */
+  hasBooted?: boolean;
 }
 
 export interface Again {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Answer, failure } from './answers.js';
-import { type Documents, membersOf } from './documents.js';
+import { type Document, type Documents, membersOf } from './documents.js';
 import { buildHardware } from './hardware.js';
 import { loadMockup } from './mockup.js';
 import type { Quirk } from './quirks.js';
@@ -139,6 +139,32 @@ export class EmulatedBmc implements BmcCallbacks {
     return this.#service.power.nmis;
   }
 
+  get biosSettings(): Document {
+    return this.#service.bios.settings;
+  }
+
+  get volumes(): Document[] {
+    return this.#service.volumes.all;
+  }
+
+  get subscriptions(): Document[] {
+    return this.#service.events.subscriptions;
+  }
+
+  /** How often the power was cut, or the server reset, while firmware was being written. */
+  get ruinedFlashes(): number {
+    return this.#service.jobs.ruinedFlashes;
+  }
+
+  setHealth(health: 'OK' | 'Warning' | 'Critical'): void {
+    this.#service.system.Status = { State: 'Enabled', Health: health };
+  }
+
+  /** Keeps the tasks of BIOS, RAID and firmware changes at 50% until the returned function is called. */
+  holdJobs(): () => void {
+    return this.#service.jobs.hold();
+  }
+
   /** Changes the power behind the client's back, as the button or the operating system would. */
   setPower(state: 'On' | 'Off'): void {
     this.#service.power.set(state);
@@ -181,6 +207,7 @@ export class EmulatedBmc implements BmcCallbacks {
   async handle(request: BmcRequest): Promise<Answer | 'drop' | 'hang'> {
     if (this.requests.push(request) > MAX_LOGGED_REQUESTS) this.requests.shift();
     if (this.dead) return this.dead;
+    if (this.#service.updates.requestsToMiss-- > 0) return 'drop';
     if (this.latencyMs > 0) await sleep(this.latencyMs, undefined, { ref: false });
     if (!(await this.#pass(request, 'before'))) return 'drop';
     const answer = this.#fault(request) ?? this.#wire.answer(request, () => this.#service.answer(request));

@@ -15,3 +15,24 @@ export const follow = (documents: Documents, link: Document | undefined): Docume
 
 export const membersOf = (documents: Documents, link: Document | undefined): Document[] =>
   (follow(documents, link)?.Members ?? []).flatMap((member: Document) => follow(documents, member) ?? []);
+
+/** Stores a new resource, and lists it in a collection. */
+export function addMember(
+  documents: Documents,
+  collection: Document,
+  id: string,
+  fields: Document,
+): Document {
+  const path = `${keyOf(collection['@odata.id'])}/${id}`;
+  const document = { ...linkTo(path), Id: id, Name: id, ...fields };
+  documents.set(path, document);
+  collection.Members = [...(collection.Members ?? []), linkTo(path)];
+  collection['Members@odata.count'] = collection.Members.length;
+  return document;
+}
+
+export function removeMember(documents: Documents, collection: Document, path: string): void {
+  documents.delete(path);
+  collection.Members = collection.Members.filter((link: Document) => keyOf(link['@odata.id']) !== path);
+  collection['Members@odata.count'] = collection.Members.length;
+}

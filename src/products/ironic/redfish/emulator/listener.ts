@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer, type ServerOptions } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { json } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
 import { type Answer, notFound } from './answers.js';
 import { EmulatedBmc, type EmulatedBmcOptions } from './bmc.js';
 import type { Document } from './documents.js';
@@ -58,7 +58,9 @@ async function serve(
   const { url = '/', method = 'GET', headers } = request;
   const prefix = /^\/bmc\/\d+/.exec(url)?.[0] ?? '';
   const path = url.slice(prefix.length);
-  const parsed = await json(request).catch(() => undefined);
+  const parsed: unknown = await text(request)
+    .then((sent) => JSON.parse(sent.replaceAll(`"${prefix}/redfish/v1`, '"/redfish/v1')))
+    .catch(() => undefined);
   const body = typeof parsed === 'object' && parsed !== null ? (parsed as Document) : undefined;
   const kind = kindOf(method, path, body);
   const answer = (await bmcs.get(prefix)?.handle({ kind, method, path, headers, body })) ?? notFound(url);

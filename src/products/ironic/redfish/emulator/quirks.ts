@@ -66,6 +66,14 @@ export const QUIRKS = {
   'odd-errors': 'Gives ExtendedInfo as one object with MessageID, and an error body on success',
   'keep-alive-drops': 'Drops any request that does not ask to close the connection',
   'lost-replies': 'Carries out the first write of each kind, then drops the connection',
+  'bios-jobs': 'Applies BIOS settings only through a job, which an apply time creates and the next boot runs',
+  'raid-on-reset': 'Creates and deletes volumes only at the next boot',
+  'volume-display-name': "Refuses a new volume's Name, and takes DisplayName",
+  'staged-updates': 'Writes BIOS and NIC firmware only at the next boot',
+  'update-needs-protocol': 'Requires TransferProtocol in SimpleUpdate',
+  'changes-dropped': 'Reports success for BIOS, RAID and firmware changes, and makes none',
+  'no-task-list': 'Has no TaskService',
+  'power-and-boot-only': 'Has no BIOS settings, RAID controller, UpdateService or EventService',
 } as const;
 
 export type Quirk = keyof typeof QUIRKS;

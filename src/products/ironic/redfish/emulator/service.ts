@@ -1,12 +1,17 @@
 import { Accounts } from './accounts.js';
 import { type Answer, failure, NO_CONTENT, notFound } from './answers.js';
+import { Bios } from './bios.js';
 import { type Document, type Documents, keyOf, membersOf, ROOT } from './documents.js';
 import { checkEtag, withEtag } from './etags.js';
+import { Events } from './events.js';
 import { Firmware } from './firmware.js';
+import { Jobs } from './jobs.js';
 import { Media, TASKS } from './media.js';
 import { Power } from './power.js';
 import type { Quirk } from './quirks.js';
 import type { BmcRequest, Boot } from './types.js';
+import { Updates } from './updates.js';
+import { Volumes } from './volumes.js';
 
 const WRITABLE = ['IndicatorLED', 'LocationIndicatorActive', 'SecureBootEnable'];
 
@@ -25,6 +30,11 @@ export class Service {
   readonly accounts: Accounts;
   readonly power: Power;
   readonly media: Media;
+  readonly jobs: Jobs;
+  readonly bios: Bios;
+  readonly volumes: Volumes;
+  readonly updates: Updates;
+  readonly events: Events;
   readonly #firmware: Firmware;
 
   constructor(private readonly options: ServiceOptions) {
@@ -36,11 +46,25 @@ export class Service {
     this.accounts = new Accounts(options.username, options.password, sessions, quirks);
     this.media = new Media(this.system, documents, quirks);
     this.#firmware = new Firmware(this.system, documents, quirks);
-    this.power = new Power(this.system, documents, quirks, (state) => {
-      if (state === 'On') return options.onBoot(this.#firmware.boot(this.media.image));
-      this.#firmware.poweredOff();
-      options.onPowerOff();
-    });
+    this.jobs = new Jobs(documents, quirks);
+    this.bios = new Bios(this.system, documents, this.jobs, quirks);
+    this.volumes = new Volumes(this.system, documents, this.jobs, quirks);
+    this.updates = new Updates(this.system, documents, this.jobs, quirks);
+    this.events = new Events(documents);
+    this.power = new Power(this.system, documents, quirks, (state) =>
+      state === 'On' ? this.#booted() : this.#poweredOff(),
+    );
+  }
+
+  #booted(): void {
+    for (const part of [this.bios, this.updates, this.jobs]) part.booted();
+    this.options.onBoot(this.#firmware.boot(this.media.image));
+  }
+
+  #poweredOff(): void {
+    this.#firmware.poweredOff();
+    this.jobs.poweredOff();
+    this.options.onPowerOff();
   }
 
   answer(request: BmcRequest): Answer {
@@ -52,28 +76,40 @@ export class Service {
     if (challenge) return challenge;
     if (path.startsWith(sessionsPath)) return this.accounts.serve(request);
     if (request.method === 'POST') return this.#post(path, request.body);
-    if (path.startsWith(`${TASKS}/`)) return this.media.readTask(path);
 
     const document = this.options.documents.get(path);
-    if (!document) return notFound(path);
+    if (!document) return path.startsWith(`${TASKS}/`) ? this.media.readTask(path) : notFound(path);
     if (request.method === 'GET') return this.#get(document, request);
+    const deleted =
+      request.method === 'DELETE' && (this.volumes.delete(path, request.body) ?? this.events.delete(path));
+    if (deleted) return deleted;
     if (request.method !== 'PATCH') return failure(405, 'OperationNotAllowed', 'The method is not allowed.');
     return checkEtag(document, request, this.options.quirks) ?? this.#patch(document, request.body ?? {});
   }
 
   #get(document: Document, request: BmcRequest): Answer {
     if (document === this.system) this.power.noteRead();
+    this.jobs.noteRead(document);
     const paged = document.Members && this.options.quirks.has('paged-collections');
     return withEtag(paged ? pageOf(document, request.path) : document, request, this.options.quirks);
   }
 
   #post(path: string, body: Document | undefined): Answer {
     if (path === keyOf(this.power.action?.target ?? '')) return this.power.reset(String(body?.ResetType));
-    return this.media.post(path, body) ?? notFound(path);
+    return (
+      this.media.post(path, body) ??
+      this.bios.post(path) ??
+      this.volumes.post(path, body) ??
+      this.updates.post(path, body) ??
+      this.events.post(path, body) ??
+      notFound(path)
+    );
   }
 
   #patch(document: Document, { Boot, ...rest }: Document): Answer {
     if (this.media.slots.includes(document)) return this.media.patch(document, rest);
+    const ofBios = this.bios.patch(document, rest);
+    if (ofBios) return ofBios;
     const fixed = Object.keys(rest).find((name) => !WRITABLE.includes(name) || !(name in document));
     if (fixed) return failure(400, 'PropertyNotWritable', `${fixed} cannot be changed.`);
     const answer = Boot ? this.#firmware.patch(document, Boot) : NO_CONTENT;

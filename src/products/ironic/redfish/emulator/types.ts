@@ -13,6 +13,10 @@ export type RequestKind =
   | 'boot'
   | 'insert'
   | 'eject'
+  | 'bios'
+  | 'create-volume'
+  | 'delete-volume'
+  | 'update'
   | 'other';
 
 export interface BmcRequest {
@@ -55,5 +59,7 @@ export interface HardwareOptions {
   macs?: string[];
   /** Default: what the quirks imply. */
   identity?: Partial<Identity>;
+  /** Default: two SATA SSDs, of 480 and 960 GiB. */
+  drives?: { gib: number | null; type: 'SSD' | 'HDD' }[];
   quirks?: Quirk[];
 }

@@ -17,6 +17,9 @@ export function kindOf(method: string, path: string, body: Document | undefined)
   if (body?.ResetType) return RESETS.get(body.ResetType) ?? 'restart';
   if (path.includes('EjectMedia') || body?.Image === null) return 'eject';
   if (body?.Image) return 'insert';
+  if (/\/Bios\b/i.test(path)) return 'bios';
+  if (path.includes('/Volumes')) return method === 'POST' ? 'create-volume' : 'delete-volume';
+  if (body?.ImageURI) return 'update';
   return body?.Boot ? 'boot' : 'other';
 }
 
