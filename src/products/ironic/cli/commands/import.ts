@@ -9,7 +9,9 @@ interface Flags extends JsonFlag {
 
 export function register(program: Command): void {
   withJsonFlag(program.command('import'))
-    .description('bring in nodes from a running Ironic, a "baremetal create" file or a CSV; safe to repeat')
+    .description(
+      'bring in nodes from a running Ironic, a "baremetal create" file, Bifrost\'s inventory, instackenv.json or a CSV; safe to repeat',
+    )
     .argument('<source>', "Ironic's URL, a JSON, YAML or CSV file, or - for standard input")
     .option('--dry-run', 'check everything and change nothing')
     .option('--encoding <name>', 'of a file that has no byte order mark, such as windows-1250', 'utf-8')

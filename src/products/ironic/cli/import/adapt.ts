@@ -17,7 +17,7 @@ const READ_ONLY = new Set([
     'service_step',
   ],
   ...['target_power_state', 'target_provision_state', 'provision_updated_at', 'node_uuid'],
-  ...['inspection_started_at', 'inspection_finished_at'],
+  ...['inspection_started_at', 'inspection_finished_at', 'health'],
 ]);
 
 const RECORD_LISTS = ['ports', 'portgroups', 'volume_connectors', 'volume_targets'];
@@ -76,14 +76,17 @@ function stateFault({ provision_state: state }: Json): string | undefined {
   return isBusy ? `It is "${state}". Import it again once that work has ended.` : undefined;
 }
 
+/** With the names that they had before hardware types, such as pxe_ipmitool. */
+const OTHER_DRIVER = /^((pxe|agent|iscsi)_\w+|ipmi(tool)?|intel-ipmi|ilo5?|irmc|ibmc|xclarity|snmp|idrac)$/;
+
 function adaptDriver(fields: Json, changes: string[]): string | undefined {
-  const hasBmc = isObject(fields.driver_info) && fields.driver_info.redfish_address != null;
-  const given = fields.driver;
-  if (typeof given === 'string' && /^(ipmi|intel-ipmi|idrac|ilo5?|irmc|ibmc|xclarity|snmp)$/.test(given)) {
-    if (!hasBmc)
-      return `Its driver is ${given}, and Statehouse speaks only Redfish. Give it a driver_info.redfish_address.`;
-    fields.driver = 'redfish';
-    changes.push(`driver ${given} becomes redfish`);
+  const info = isObject(fields.driver_info) ? fields.driver_info : {};
+  const given = fields.driver ?? (info.ipmi_address == null ? undefined : 'ipmi');
+  if (typeof given === 'string' && OTHER_DRIVER.test(given)) {
+    if (info.redfish_address == null)
+      return `${given.includes('ipmi') ? 'It has only IPMI' : `Its driver is ${given}`}, and Statehouse cannot drive it: it speaks only Redfish. If its BMC does too, give it a driver_info.redfish_address.`;
+    fields.driver = DRIVERS.has(given) ? given : 'redfish';
+    if (fields.driver !== given) changes.push(`driver ${given} becomes redfish`);
   }
   const driver = DRIVERS.get(stringify(fields.driver ?? 'redfish'));
   for (const kind of INTERFACE_KINDS) {
@@ -91,8 +94,12 @@ function adaptDriver(fields: Json, changes: string[]): string | undefined {
     const chosen = fields[field];
     if (!choices || typeof chosen !== 'string' || choices.includes(chosen) || !IRONIC_INTERFACE.test(chosen))
       continue;
-    fields[field] = choices[0];
-    changes.push(`${field} ${chosen} becomes ${choices[0]}`);
+    const like =
+      chosen === 'inspector'
+        ? 'agent'
+        : chosen.replace(/^(idrac-)?redfish/, driver === DRIVERS.get('idrac') ? 'idrac-redfish' : 'redfish');
+    fields[field] = choices.includes(like) ? like : choices[0];
+    changes.push(`${field} ${chosen} becomes ${fields[field]}`);
   }
   return undefined;
 }

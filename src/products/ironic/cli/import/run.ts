@@ -47,16 +47,38 @@ export async function runImport(
     Promise.all(batch.map((entry) => limit(importOne, entry))).finally(limit.clearQueue);
 
   const records = await importAll(entries.filter(({ kind }) => kind !== 'nodes'));
-  // A dry run has not stored the chassis that its nodes name.
+  // A dry run has not stored the chassis and the parents that its nodes name.
   const unstored = new Set<unknown>(options.dryRun ? records.flatMap(({ uuid }) => uuid ?? []) : []);
-  const nodes = entries
-    .filter(({ kind }) => kind === 'nodes')
-    .map((node) =>
-      unstored.has(node.fields.chassis_uuid)
-        ? { ...node, fields: { ...node.fields, chassis_uuid: null } }
-        : node,
-    );
-  return [...records, ...(await importAll(nodes))];
+  const results = new Map<Adapted, Result>();
+  const nodes = entries.filter(({ kind }) => kind === 'nodes');
+  for (const batch of parentsFirst(nodes)) {
+    const stored = batch.map(({ fields, ...node }) => ({
+      ...node,
+      fields: {
+        ...fields,
+        ...(unstored.has(fields.chassis_uuid) && { chassis_uuid: null }),
+        ...(unstored.has(fields.parent_node) && { parent_node: null }),
+      },
+    }));
+    for (const [index, result] of (await importAll(stored)).entries()) {
+      results.set(batch[index] as Adapted, result);
+      if (options.dryRun && result.uuid) unstored.add(result.uuid).add(result.name ?? result.uuid);
+    }
+  }
+  return [...records, ...nodes.flatMap((node) => results.get(node) ?? [])];
+}
+
+/** Batches, each of whose parents is in an earlier one, or not in the source. */
+function* parentsFirst(nodes: readonly Adapted[]): Generator<readonly Adapted[]> {
+  for (let left = nodes; left.length > 0; ) {
+    const idents = new Set(left.flatMap(({ fields }) => [fields.uuid, fields.name]));
+    const waits = ({ fields }: Adapted): boolean =>
+      fields.parent_node != null && idents.has(fields.parent_node);
+    // The service refuses those that are each other's parents.
+    const batch = left.every(waits) ? left : left.filter((node) => !waits(node));
+    yield batch;
+    left = batch === left ? [] : left.filter(waits);
+  }
 }
 
 async function importEntry(connection: Connection, entry: Adapted, dryRun: boolean): Promise<Result> {

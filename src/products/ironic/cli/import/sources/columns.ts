@@ -20,6 +20,7 @@ const FIELDS = [
   ],
   ...['instance_uuid', 'chassis_uuid', 'provision_state', 'power_state', 'traits', 'automated_clean'],
   ...['maintenance', 'maintenance_reason', 'protected', 'protected_reason', 'retired', 'retired_reason'],
+  ...['disable_power_off', 'parent_node', 'instance_name'],
   ...INTERFACE_KINDS.map((kind) => `${kind}_interface`),
 ];
 

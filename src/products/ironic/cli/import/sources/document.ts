@@ -14,13 +14,16 @@ import { isSecretKey } from '../../../api/sealing.js';
 import { isObject, type Json } from '../../../api/values.js';
 import { derivedUuid } from '../../../import/derived-uuid.js';
 import { type Entry, KEYWORD_FIELD, type Source } from '../entry.js';
+import { fromBifrost, fromInstack, INSTACK_KEY, isBifrostHost, isInstackNode } from './inventories.js';
 
 /** Keys whose values are text even when they look like numbers, as a password of 007 does. */
-const TEXT_KEY = /^(name|description|address|resource_class|owner|lessee|shard|conductor_group|.*username)$/;
+const TEXT_KEY =
+  /^(name|description|address|resource_class|owner|lessee|shard|conductor_group|.*username|pm_user)$/;
 const SECTIONS = ['nodes', 'chassis', 'deploy_templates'];
 const MAX_ALIASES = 1_000_000;
 
-/** Reads the file of `baremetal create`. JSON is read as YAML, which gives both their line numbers. */
+/** Reads the file of `baremetal create`, Bifrost's inventory or `instackenv.json`.
+ * JSON is read as YAML, which gives both their line numbers. */
 export function readDocument(text: string): Source {
   const lines = new LineCounter();
   const documents = parseAllDocuments(withoutJsonComments(text), {
@@ -98,14 +101,21 @@ class Reader {
       this.addAll(document, [], 'nodes', root);
       return;
     }
-    const hint = `It should hold a list under ${SECTIONS.join(', ')}.`;
+    const hint = `It should hold a list under ${SECTIONS.join(', ')}, or be Bifrost's inventory.`;
     if (!isObject(root)) throw new FileError(`The file is neither a list nor an object. ${hint}`);
+    const isInstack = Object.values(root).some((list) => Array.isArray(list) && list.some(isInstackNode));
     for (const [key, list] of Object.entries(root)) {
       const section = key.trim().toLowerCase();
       if (SECTIONS.includes(section)) this.addAll(document, [key], section as Entry['kind'], list);
-      else if (!isAnchorHolder(document, key) && key !== 'next')
+      else if (isBifrostHost(list) && !isTemplate(document, key, list)) this.addHost(document, key, list);
+      else if (!isAnchorHolder(document, key) && key !== 'next' && !(isInstack && INSTACK_KEY.test(section)))
         throw new FileError(`The file has the key ${JSON.stringify(key.slice(0, 40))}. ${hint}`);
     }
+  }
+
+  private addHost(document: Document, key: string, host: Json): void {
+    const place = this.placeOf('nodes', document.get(key, true) as Node | undefined);
+    this.entries.push({ kind: 'nodes', place, ...fromBifrost(key.trim(), tidy(host)) });
   }
 
   private addAll(
@@ -120,6 +130,8 @@ class Reader {
     for (const [index, item] of list.entries()) {
       const place = this.placeOf(kind, document.getIn([...path, index], true) as Node | undefined);
       if (!isObject(item)) this.entries.push({ kind, place, fields: {}, fault: 'It is not an object.' });
+      else if (kind === 'nodes' && isInstackNode(item))
+        this.entries.push({ kind, place, ...fromInstack(tidy(item)) });
       else if (kind !== 'chassis')
         this.entries.push({ kind, place, fields: { ...tidy(item), ...inherited } });
       else {
@@ -152,12 +164,22 @@ function isAnchorHolder(document: Document, key: string): boolean {
   return isMap(value) && value.anchor !== undefined;
 }
 
+/** In Bifrost's inventory a server may lend its settings to others too. It differs by having its own address. */
+function isTemplate(document: Document, key: string, host: Json): boolean {
+  const hasSections = SECTIONS.some((section) => document.has(section));
+  return (
+    isAnchorHolder(document, key) &&
+    (hasSections || !/_address"/.test(JSON.stringify(host.driver_info ?? {})))
+  );
+}
+
 /** Field names, drivers and states in any letter case, and text without stray spaces. */
 function tidy(fields: Json): Json {
   return Object.fromEntries(
     Object.entries(fields).map(([key, value]) => {
       const field = key.trim().toLowerCase();
       if (typeof value !== 'string') return [field, value];
+      if (isSecretKey(field)) return [field, value];
       return [field, KEYWORD_FIELD.test(field) ? value.trim().toLowerCase() : value.trim()];
     }),
   );

@@ -21,6 +21,8 @@ export async function readSource(
   if (text.trim() === '') throw new FileError(`${source === '-' ? 'Standard input' : source} is empty.`);
   if (/\.[ct]sv$/i.test(source)) return readCsv(text);
   const isDocument =
-    /\.(json|ya?ml)$/i.test(source) || /^\s*[[{]/.test(text) || /^(---|nodes:|chassis:|- \w+:)/m.test(text);
+    /\.(json|ya?ml)$/i.test(source) ||
+    /^\s*[[{]/.test(text) ||
+    /^(---|nodes:|chassis:|- \w+:| +driver(_info)?:)/m.test(text);
   return isDocument ? readDocument(text) : readCsv(text);
 }

@@ -10,6 +10,8 @@ import type { Entry, Source } from '../entry.js';
 const OLDEST_READABLE = 34;
 const TEMPLATES_SINCE = 55;
 const ALLOCATIONS_SINCE = 52;
+const CHILDREN_SINCE = 83;
+const DETAIL = { detail: true };
 
 const rootSchema = z.object({ default_version: z.object({ version: z.string().regex(/^1\.\d+$/) }) });
 
@@ -17,14 +19,18 @@ const rootSchema = z.object({ default_version: z.object({ version: z.string().re
 export async function readIronic(url: string, env: NodeJS.ProcessEnv): Promise<Source> {
   const ironic = new IronicReader(url, env);
   const version = await ironic.negotiate();
-  const nodes = await ironic.list('nodes/detail', 'nodes');
+  const nodes = await ironic.list(
+    'nodes/detail',
+    'nodes',
+    version < CHILDREN_SINCE ? {} : { include_children: true },
+  );
   const ports = byNode(await ironic.list('ports/detail', 'ports'));
   const portgroups = byNode(await ironic.list('portgroups/detail', 'portgroups'));
-  const connectors = byNode(await ironic.list('volume/connectors', 'connectors', true));
-  const targets = byNode(await ironic.list('volume/targets', 'targets', true));
+  const connectors = byNode(await ironic.list('volume/connectors', 'connectors', DETAIL));
+  const targets = byNode(await ironic.list('volume/targets', 'targets', DETAIL));
   const allocations = version < ALLOCATIONS_SINCE ? [] : await ironic.list('allocations', 'allocations');
   const templates =
-    version < TEMPLATES_SINCE ? [] : await ironic.list('deploy_templates', 'deploy_templates', true);
+    version < TEMPLATES_SINCE ? [] : await ironic.list('deploy_templates', 'deploy_templates', DETAIL);
   const chassis = await ironic.list('chassis/detail', 'chassis');
 
   const active = byNode(allocations.filter(({ state }) => state === 'active'));
@@ -91,10 +97,10 @@ class IronicReader {
   }
 
   /** Pages by marker, not by `next`, which may name a host that only the proxy in front of Ironic can reach. */
-  async list(path: string, key: string, detail?: true): Promise<Json[]> {
+  async list(path: string, key: string, query: Record<string, boolean> = {}): Promise<Json[]> {
     const items: Json[] = [];
     for (let marker: string | undefined; ; ) {
-      const body = object.safeParse(await this.get(`/v1/${path}`, { detail, marker })).data;
+      const body = object.safeParse(await this.get(`/v1/${path}`, { ...query, marker })).data;
       const page = z.array(z.looseObject({ uuid: z.string() })).safeParse(body?.[key]).data;
       if (!page) throw new CliError(`Ironic's answer for /v1/${path} holds no list of ${key}.`);
       const last = page.at(-1)?.uuid;
