@@ -61,9 +61,9 @@ export function httpClient(url: string, defaultHeaders: Record<string, string> =
 /** Shorter than the service's own fallbacks, which would otherwise hide a lost message. */
 const LONGEST_WAIT_MS = 60_000;
 
-/** Repeats `check` until it stops throwing, for a minute at most. */
-export async function eventually<T>(check: () => T | Promise<T>): Promise<T> {
-  const giveUpAt = Date.now() + LONGEST_WAIT_MS;
+/** Repeats `check` until it stops throwing, by default for a minute at most. */
+export async function eventually<T>(check: () => T | Promise<T>, limitMs = LONGEST_WAIT_MS): Promise<T> {
+  const giveUpAt = Date.now() + limitMs;
   for (let pause = 20; ; pause = Math.min(pause * 1.5, 400)) {
     try {
       return await check();

@@ -17,7 +17,7 @@ export interface BootDeviceView {
   readonly supported: readonly BootDevice[];
 }
 
-/** Only for reads, which need no fence and so need not go through the node. */
+/** Only for what leaves the server as it is, which needs no fence and so need not go through the node. */
 export function readBmc<Result>(
   { outbound, secrets }: Services,
   node: NodeData,
@@ -31,7 +31,7 @@ export function readBmc<Result>(
   );
 }
 
-async function ask<Result>(
+export async function askBmc<Result>(
   services: Services,
   node: NodeData,
   read: (bmc: Bmc) => Promise<Result>,
@@ -53,7 +53,7 @@ function bmcProblem(detail: string): Problem {
 export async function readBootDevice(services: Services, { data }: NodeInstance): Promise<BootDeviceView> {
   if (isFake(data))
     return { boot_device: 'pxe', persistent: data.bootDevice?.persistent ?? false, supported: ['pxe'] };
-  const { device, persistent, supported, canPersist } = await ask(services, data, (bmc) => bmc.readBoot());
+  const { device, persistent, supported, canPersist } = await askBmc(services, data, (bmc) => bmc.readBoot());
   // Where the BMC forgets a device after one boot, it is put back before each power-on.
   const kept = !canPersist && data.bootDevice?.persistent ? data.bootDevice : undefined;
   return {
@@ -69,7 +69,7 @@ export async function readIndicator(
   { data }: NodeInstance,
 ): Promise<Indicator | undefined> {
   if (isFake(data)) return data.indicator ?? 'off';
-  return (await ask(services, data, (bmc) => bmc.readState())).indicator;
+  return (await askBmc(services, data, (bmc) => bmc.readState())).indicator;
 }
 
 /** Sends a request for the BMC, and resolves once it has been carried out. */

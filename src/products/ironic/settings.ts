@@ -13,6 +13,7 @@ export interface ProvisioningSettings extends AgentSettings {
   readonly automatedClean: boolean;
   /** Milliseconds between two reads of one node's power. 0 turns the sync off. */
   readonly syncInterval: number;
+  readonly fastTrack: boolean;
   readonly enforcePower: boolean;
   readonly allowHttpAgents: boolean;
 }
@@ -42,6 +43,7 @@ export function readProvisioningSettings(env: NodeJS.ProcessEnv): ProvisioningSe
     STATEHOUSE_MAX_CONCURRENT_CLEANS: limit,
     STATEHOUSE_AUTOMATED_CLEAN: flag.default(true),
     STATEHOUSE_POWER_SYNC_INTERVAL: duration(2 * MINUTE),
+    STATEHOUSE_FAST_TRACK: flag.default(false),
     STATEHOUSE_FORCE_POWER_STATE: flag.default(false),
     STATEHOUSE_ALLOW_HTTP_AGENTS: flag.default(false),
   });
@@ -61,6 +63,7 @@ export function readProvisioningSettings(env: NodeJS.ProcessEnv): ProvisioningSe
     },
     automatedClean: given.STATEHOUSE_AUTOMATED_CLEAN,
     syncInterval: given.STATEHOUSE_POWER_SYNC_INTERVAL,
+    fastTrack: given.STATEHOUSE_FAST_TRACK,
     enforcePower: given.STATEHOUSE_FORCE_POWER_STATE,
     allowHttpAgents: given.STATEHOUSE_ALLOW_HTTP_AGENTS,
   };

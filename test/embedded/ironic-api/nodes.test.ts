@@ -25,7 +25,7 @@ describe('creating', () => {
       updated_at: null,
     });
     expect(answer.headers.get('location')).toMatch(`/v1/nodes/${uuid}`);
-    for (const ident of [name, `${name}.json`, uuid.toUpperCase()])
+    for (const ident of [name, uuid.toUpperCase()])
       expect((await api.show(`nodes/${ident}`)).uuid).toBe(uuid);
     expectRefusal(await api.post('nodes', { ...FAKE, uuid }), 409, 'already exists');
   });
@@ -265,7 +265,7 @@ describe('the rest of a node', () => {
   });
 
   test("what a driver lacks gets Ironic's answer for it", async () => {
-    const node = await api.node({ driver: 'redfish' });
+    const node = await api.node({ driver: 'redfish', vendor_interface: 'no-vendor' });
     const raid = { logical_disks: [{ size_gb: 'MAX', raid_level: '1' }] };
     expectRefusal(
       await api.put(`nodes/${node}/states/console`, { enabled: true }),

@@ -14,7 +14,7 @@ const { service, api } = useIronicApi(
 test('discovery needs no credentials, and links to the public address', async () => {
   expect(bodyOf(await service.get('/')).default_version).toMatchObject({
     min_version: '1.1',
-    version: '1.82',
+    version: '1.110',
     links: [{ href: 'https://metal.example/ironic/v1/' }],
   });
   expect(bodyOf(await service.get('/v1/'))).not.toHaveProperty('allocations');
@@ -52,18 +52,18 @@ test('a BMC address that may not be contacted is not stored', async () => {
 
 test.each([
   ['', '1.1'],
-  ['LATEST', '1.82'],
+  ['LATEST', '1.110'],
   ['1.50', '1.50'],
 ])('the version %j is served as %s', async (asked, served) => {
   expect((await api.get('nodes', at(asked))).headers.get(VERSION)).toBe(served);
 });
 
-test.each(['1.0', '1.83', '2.1', '1', 'banana'])(
+test.each(['1.0', '1.111', '2.1', '1', 'banana'])(
   'the version %s is refused with the range that clients fall back on',
   async (asked) => {
     const answer = await api.get('nodes', at(asked));
-    expectRefusal(answer, 406, '1.82');
-    expect(answer.headers.get('x-openstack-ironic-api-maximum-version')).toBe('1.82');
+    expectRefusal(answer, 406, '1.110');
+    expect(answer.headers.get('x-openstack-ironic-api-maximum-version')).toBe('1.110');
     expect(answer.headers.get('x-openstack-ironic-api-minimum-version')).toBe('1.1');
   },
 );
@@ -145,6 +145,7 @@ test('drivers and the one conductor', async () => {
   expect((await api.show('drivers')).drivers.map(({ name }: any) => name)).toEqual([
     'fake-hardware',
     'redfish',
+    'idrac',
   ]);
   expect((await api.show('drivers/redfish')).enabled_deploy_interfaces).toContain('ramdisk');
   expect(await api.show('drivers/redfish/properties')).toHaveProperty('redfish_address');
@@ -152,6 +153,6 @@ test('drivers and the one conductor', async () => {
   const { conductor } = await api.show(`nodes/${await api.node()}`);
   expect(await api.show(`conductors/${conductor}`)).toMatchObject({
     alive: true,
-    drivers: ['fake-hardware', 'redfish'],
+    drivers: ['fake-hardware', 'redfish', 'idrac'],
   });
 });

@@ -35,12 +35,13 @@ test.concurrent('the token is given out once, to one of several who ask at the s
     .map((answer) => bodyOf(answer).config.agent_token as string)
     .sort((a, b) => a.length - b.length);
   expect(tokens).toEqual(['******', '******', '******', expect.stringMatching(/^[\w-]{43}$/)]);
-  expect(answers[0]!.body).toMatchObject({
+  const winner = answers.find(({ body }) => body.config.agent_token === tokens[3])!;
+  expect(winner.body).toMatchObject({
     node: { uuid: server.uuid, instance_info: { root_password: '******' } },
     config: { heartbeat_timeout: 300, agent_token_required: true },
   });
-  expect(answers[0]!.text).not.toMatch(/redfish|not-for-strangers/);
-  expect(answers[0]!.headers.get('cache-control')).toBe('no-store');
+  expect(winner.text).not.toMatch(/redfish|not-for-strangers/);
+  expect(winner.headers.get('cache-control')).toBe('no-store');
 });
 
 test.concurrent('lookup knows only a server that is expected, and names what is wrong with a request', async () => {

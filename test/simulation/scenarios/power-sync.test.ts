@@ -61,6 +61,16 @@ test(
 );
 
 test(
+  "the server's health is followed",
+  withSync(async (site) => {
+    const server = await synced(site);
+    server.bmc.setHealth('Critical');
+    await server.until((node) => expect(node.health).toBe('Critical'));
+    expect((await server.history()).at(-1).note).toBe("The server's health is now Critical");
+  }),
+);
+
+test(
   'a BMC that stops answering raises a fault that clears itself',
   withSync(async (site) => {
     const [server, parked] = await Promise.all([synced(site), synced(site)]);

@@ -36,7 +36,10 @@ export interface ServerOptions {
   state?: 'enroll' | 'available';
   driverInfo?: object;
   instanceInfo?: object;
+  /** Sent when the node is created. `fields` are patched in afterwards. */
+  created?: object;
   fields?: object;
+  hasPort?: false;
   bmc?: EmulatedBmcOptions;
   steps?: EmulatedStep[];
 }
@@ -133,6 +136,7 @@ export function siteOn(
         ...options.driverInfo,
       },
       instance_info: { ...(hasAgent ? image : { boot_iso: BOOT_ISO }), ...options.instanceInfo },
+      ...options.created,
     };
     const version = { 'X-OpenStack-Ironic-API-Version': state === 'available' ? '1.1' : 'latest' };
     const { uuid } = bodyOf(await api.post('nodes', body, version), 201);
@@ -148,7 +152,7 @@ export function siteOn(
           fields.map(([name, value]) => add(`/${name}`, value)),
         )
         .then(bodyOf),
-      api.create('ports', { node_uuid: uuid, address: macs[0] }),
+      options.hasPort ?? api.create('ports', { node_uuid: uuid, address: macs[0] }),
     ]);
 
     const disk = join(disks, uuid);
@@ -158,7 +162,8 @@ export function siteOn(
     const agent = new EmulatedAgent({ ...caller, disk, steps: options.steps, heartbeatMs: 1000, onShutDown });
     guests.push(agent);
     bmc.onBoot = ({ image: booted = '' }) => {
-      if (booted === DEPLOY_ISO || booted === RESCUE_ISO) agent.boot();
+      if (booted === DEPLOY_ISO || booted === RESCUE_ISO)
+        agent.boot({ inspectionUrl: `${service.url}/v1/continue_inspection` });
       else
         readBootMedia(booted).then(
           (told) => told && agent.boot(told),

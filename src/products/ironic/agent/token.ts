@@ -5,6 +5,12 @@ import type { Site } from '../site.js';
 export const newToken = (): string => randomBytes(32).toString('base64url');
 export const hashOf = (token: string): string => createHash('sha256').update(token).digest('base64url');
 
+/** The agent sends no token with its inventory, so the address on its media holds a key that opens nothing else. */
+export const inspectionKey = (token: string): string => hashOf(`inspection ${token}`);
+
+export const inspectionPath = (node: string, token: string): string =>
+  `/v1/continue_inspection?key=${node}.${inspectionKey(token)}`;
+
 /** Why lookup may not give this caller a token. Undefined if it may. */
 export function lookupRefusal({ localUse, settings }: Site, forwardedFor = ''): string | undefined {
   const { provisioningNetworks: networks, trustedProxies } = settings;

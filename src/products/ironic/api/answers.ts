@@ -1,7 +1,6 @@
-import type { ApiContext, ErrorFormat } from '../../../kit/index.js';
-import { masked, Problem } from '../../../kit/index.js';
+import { type ApiContext, type ErrorFormat, masked, Problem } from '../../../kit/index.js';
 import { askedVersion, VERSION_HEADER } from './negotiation.js';
-import { NEWEST, OLDEST } from './versions.js';
+import { NEWEST, OLDEST, SINCE } from './versions.js';
 
 /** An answer with Ironic's headers. Without a body it is empty. Every sealed secret in it is masked. */
 export function answer(c: ApiContext, status: number, body?: unknown, location?: string): Response {
@@ -12,6 +11,8 @@ export function answer(c: ApiContext, status: number, body?: unknown, location?:
     'Openstack-Request-Id': `req-${c.get('requestId')}`,
   };
   if (version !== undefined) headers[VERSION_HEADER] = `1.${version}`;
+  if ((version ?? 0) >= SINCE.requestIdHeader)
+    headers['X-OpenStack-Request-Id'] = `req-${c.get('requestId')}`;
   if (location !== undefined) headers.Location = location;
   if (body === undefined) return new Response(null, { status, headers });
   return masked(body, status, headers);
@@ -59,6 +60,15 @@ export function unsupported(driver: string, what: string, status = 400): Problem
 
 export function unsupportedText(driver: string, what: string): string {
   return `Driver ${driver} does not support ${what} (disabled or not implemented).`;
+}
+
+/** The same, for a part of Ironic that no driver has here. `instead` says why, or what to do. */
+export function absent(what: string, instead: string): Problem {
+  return new Problem(
+    400,
+    'unsupported',
+    `Statehouse does not support ${what} (disabled or not implemented). ${instead}`,
+  );
 }
 
 /** For `catch`: what was to be removed is gone already. */

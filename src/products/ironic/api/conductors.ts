@@ -1,10 +1,9 @@
 import type { Hono } from 'hono';
 import { z } from 'zod';
-import type { ApiEnv, Services } from '../../../kit/index.js';
-import { quote, readQuery } from '../../../kit/index.js';
+import { type ApiEnv, quote, readQuery, type Services } from '../../../kit/index.js';
 import { DRIVERS } from '../drivers/catalogue.js';
 import { nodesIn } from '../node/instances.js';
-import { answer, invalid, notFound } from './answers.js';
+import { answer, notFound } from './answers.js';
 import { pagingParameters } from './listing.js';
 import { links, listedFields, readSelection, timestamp, View, viewerOf } from './views.js';
 
@@ -25,7 +24,7 @@ const conductorView = new View<{ startedAt: number }>('conductors', {
 
 const listQuery = z.strictObject({ ...pagingParameters, marker: z.string().optional() });
 
-/** How Ironic divides its work: conductors, shards, and the events that Neutron sends them. */
+/** How Ironic divides its work: conductors and shards. */
 export function addConductorRoutes(app: Hono<ApiEnv>, services: Services): void {
   const conductor = { startedAt: Date.now() };
 
@@ -55,11 +54,5 @@ export function addConductorRoutes(app: Hono<ApiEnv>, services: Services): void 
       counts.set(shard, (counts.get(shard) ?? 0) + 1);
     }
     return answer(c, 200, { shards: [...counts].map(([name, count]) => ({ name, count })) });
-  });
-
-  app.post('/v1/events', () => {
-    throw invalid(
-      'Statehouse does not support network events (disabled or not implemented), since it has no Neutron.',
-    );
   });
 }

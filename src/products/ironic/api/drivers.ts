@@ -1,12 +1,11 @@
 import type { Hono } from 'hono';
 import { z } from 'zod';
-import type { ApiContext, ApiEnv, Services } from '../../../kit/index.js';
-import { quote, readQuery } from '../../../kit/index.js';
+import { type ApiContext, type ApiEnv, quote, readQuery, type Services } from '../../../kit/index.js';
 import { DRIVERS, type Driver, INTERFACE_KINDS } from '../drivers/catalogue.js';
+import { LOGICAL_DISK_PROPERTIES } from '../drivers/raid-config.js';
 import { answer, notFound, unsupported } from './answers.js';
 import { CONDUCTOR } from './conductors.js';
 import { requireKnown } from './negotiation.js';
-import { LOGICAL_DISK_PROPERTIES } from './nodes/schema.js';
 import { flag } from './values.js';
 import { FILTERS_SINCE } from './versions.js';
 import { fieldsParameter, type Getter, links, listedFields, readSelection, View, viewerOf } from './views.js';
@@ -57,8 +56,7 @@ export function addDriverRoutes(app: Hono<ApiEnv>, services: Services): void {
   });
   app.get(`${path}/properties`, (c) => answer(c, 200, driverInPath(c).properties));
   app.get(`${path}/raid/logical_disk_properties`, (c) => {
-    const { name, interfaces } = driverInPath(c);
-    if (interfaces.raid[0] === 'no-raid') throw unsupported(name, 'raid', 404);
+    driverInPath(c);
     return answer(c, 200, LOGICAL_DISK_PROPERTIES);
   });
   app.get(`${path}/vendor_passthru/methods`, (c) => {

@@ -2,8 +2,9 @@ import { Hono } from 'hono';
 import type { ApiEnv, Feature, Services } from '../../../kit/index.js';
 import { addLogRoutes, LOGS_ACCESS } from '../agent/logs.js';
 import { addImportRoutes } from '../import/routes.js';
-import { dropOrphanedInventories } from '../inventory.js';
 import { NODE_MACHINE } from '../node/data.js';
+import { dropOrphanedNodeRecords } from '../node-records.js';
+import { addAbsentRoutes } from './absent.js';
 import { allocationMachine } from './allocations/machine.js';
 import { AllocationRoutes } from './allocations/routes.js';
 import { BOOKMARKED, ironicErrors } from './answers.js';
@@ -15,8 +16,10 @@ import { addAttachmentRoutes } from './nodes/attachments.js';
 import { addHardwareRoutes } from './nodes/hardware.js';
 import { addHistoryRoutes } from './nodes/history.js';
 import { addManagementRoutes } from './nodes/management.js';
+import { addMediaRoutes } from './nodes/media.js';
 import { addNodeRoutes } from './nodes/routes.js';
 import { addStateRoutes } from './nodes/states.js';
+import { addVendorRoutes } from './nodes/vendor.js';
 import { chassisKind } from './records/chassis.js';
 import { deployTemplateKind } from './records/deploy-templates.js';
 import { type RecordKind, recordMachine } from './records/kind.js';
@@ -42,7 +45,7 @@ export const ironicApiFeature: Feature = {
       setting: 'STATEHOUSE_ORPHAN_SCHEDULE',
       async run(services): Promise<void> {
         await sweepOrphans(services);
-        await dropOrphanedInventories(services);
+        await dropOrphanedNodeRecords(services);
       },
     },
   ],
@@ -60,6 +63,9 @@ function routes(services: Services): Hono<ApiEnv> {
   addAttachmentRoutes(app, services);
   addHistoryRoutes(app, services);
   addHardwareRoutes(app, services);
+  addMediaRoutes(app, services);
+  addVendorRoutes(app, services);
+  addAbsentRoutes(app);
   addLogRoutes(app, services);
   addDriverRoutes(app, services);
   addConductorRoutes(app, services);

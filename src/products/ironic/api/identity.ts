@@ -1,15 +1,16 @@
-import type { Instance, InstanceReader } from '../../../kit/index.js';
-import { Problem, quote } from '../../../kit/index.js';
+import { type Instance, type InstanceReader, Problem, quote } from '../../../kit/index.js';
 import { conflict, invalid } from './answers.js';
 import { isName, isUuid } from './values.js';
+import { SINCE } from './versions.js';
 
-/** Finds a resource by its UUID or, if it has names, by its name. As in Ironic, either may end in `.json`. */
+/** Finds a resource by its UUID or, if it has names, by its name. In older versions either may end in `.json`. */
 export async function findByIdent<Data>(
   reader: InstanceReader<string, Data>,
   ident: string,
   { noun, named }: { readonly noun: string; readonly named?: boolean },
+  version: number,
 ): Promise<Instance<string, Data> | undefined> {
-  const bare = ident.replace(/\.json$/, '');
+  const bare = version < SINCE.exactIdents ? ident.replace(/\.json$/, '') : ident;
   if (isUuid(bare)) return reader.find(bare.toLowerCase());
   if (!named || !isName(ident))
     throw invalid(`${quote(ident)} is not the UUID${named ? ' or name' : ''} of a ${noun}.`);

@@ -129,7 +129,13 @@ async function* matches<Data>(
   const isKept = (item: Instance<string, Data>): boolean => keep?.(item) ?? true;
   if (only) return yield* only.filter((item) => item !== undefined).filter(isKept);
   for (let after = start, more = true; more; ) {
-    const page = await reader.list({ states, labels, after, limit: keep ? MAX_PAGE_SIZE : limit });
+    // Most filters keep nearly all, and a large page would be read for nothing.
+    const page = await reader.list({
+      states,
+      labels,
+      after,
+      limit: keep && after !== start ? MAX_PAGE_SIZE : limit,
+    });
     yield* page.items.filter(isKept);
     [after, more] = [page.items.at(-1), page.more];
   }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { object, text, wholeNumber } from './values.js';
 
 const step = {
-  interface: z.enum(['power', 'management', 'deploy', 'bios', 'raid']),
+  interface: z.enum(['power', 'management', 'deploy', 'bios', 'raid', 'firmware']),
   step: text.min(1, 'must not be empty').max(255),
 };
 

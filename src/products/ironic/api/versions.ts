@@ -3,7 +3,9 @@ import { INTERFACE_KINDS } from '../drivers/catalogue.js';
 // Everything that depends on the microversion. Each number is the minor version that brought the thing in.
 
 export const OLDEST = 1;
-export const NEWEST = 82;
+export const NEWEST = 110;
+/** The newest of 0.1.0, which had `service`, `unhold` and aborting a deploy before Ironic's versions for them. */
+const FIRST_RELEASE = 82;
 
 export type Gates = Readonly<Record<string, number>>;
 
@@ -29,10 +31,18 @@ export const SINCE = {
   deploySteps: 69,
   disableRamdisk: 70,
   biosRegistry: 74,
-  deployAbort: 82,
+  deployAbort: FIRST_RELEASE,
+  agentInventory: 83,
+  continueInspection: 84,
+  firmware: 86,
+  portNames: 88,
+  exactIdents: 91,
+  runbooks: 92,
+  portNodeIdent: 94,
+  requestIdHeader: 107,
 } as const;
 
-const LATER_INTERFACES: Gates = { storage: 33, rescue: 38, bios: 40 };
+const LATER_INTERFACES: Gates = { storage: 33, rescue: 38, bios: 40, firmware: SINCE.firmware };
 
 function perInterface(field: (kind: string) => string, first: number): Gates {
   return Object.fromEntries(INTERFACE_KINDS.map((kind) => [field(kind), LATER_INTERFACES[kind] ?? first]));
@@ -70,6 +80,11 @@ export const FIELDS_SINCE: Readonly<Record<string, Gates>> = {
     boot_mode: 75,
     secure_boot: 75,
     shard: 82,
+    parent_node: 83,
+    service_step: 87,
+    disable_power_off: 95,
+    instance_name: 104,
+    health: 109,
     ...perInterface((kind) => `${kind}_interface`, 31),
     network_interface: 20,
   },
@@ -80,8 +95,13 @@ export const FIELDS_SINCE: Readonly<Record<string, Gates>> = {
     portgroup_uuid: 24,
     physical_network: 34,
     is_smartnic: 53,
+    name: SINCE.portNames,
+    node_ident: SINCE.portNodeIdent,
+    description: 97,
+    vendor: 100,
+    category: 101,
   },
-  portgroups: { mode: 26, properties: 26 },
+  portgroups: { mode: 26, properties: 26, physical_network: 102, category: 103 },
   allocations: { owner: 60 },
   drivers: {
     properties: 14,
@@ -100,11 +120,14 @@ export const FIELDS_SINCE: Readonly<Record<string, Gates>> = {
     events: 54,
     deploy_templates: 55,
     shards: 82,
+    continue_inspection: SINCE.continueInspection,
   },
 };
 
-/** Resources whose newer fields Ironic shows at every version, though an older one may not name them. */
-export const SHOWN_IN_FULL: readonly string[] = ['portgroups'];
+/** By resource. Fields that Ironic shows at every version, though an older one may not name them. */
+export const ALWAYS_SHOWN: Readonly<Record<string, readonly string[]>> = {
+  portgroups: ['mode', 'properties'],
+};
 
 /** By resource. An older version gets 406 for using the query parameter. */
 export const FILTERS_SINCE: Readonly<Record<string, Gates>> = {
@@ -119,13 +142,16 @@ export const FILTERS_SINCE: Readonly<Record<string, Gates>> = {
     lessee: 65,
     shard: 82,
     sharded: 82,
+    parent_node: 83,
+    include_children: 83,
+    instance_name: 104,
   },
-  ports: { portgroup: 24, shard: 82 },
+  ports: { portgroup: 24, shard: 82, description_contains: 97, conductor_groups: 99 },
+  portgroups: { conductor_groups: 99, shard: 106 },
   allocations: { owner: 60 },
   drivers: { type: SINCE.driverDetail, detail: SINCE.driverDetail, fields: 77 },
 };
 
-/** Ironic has `service` and `unhold` only from versions after our newest. */
 export const VERBS_SINCE: Gates = {
   manage: 4,
   provide: 4,
@@ -137,8 +163,8 @@ export const VERBS_SINCE: Gates = {
   unrescue: 38,
   deploy: 73,
   undeploy: 73,
-  service: NEWEST,
-  unhold: NEWEST,
+  service: FIRST_RELEASE,
+  unhold: FIRST_RELEASE,
 };
 
 interface RouteGate {
@@ -179,5 +205,11 @@ export const ROUTES_SINCE: readonly RouteGate[] = [
   { path: node('history'), since: 78 },
   { path: node('inventory'), since: 81 },
   { path: /^shards$/, since: 82 },
-  { path: /^import\//, since: NEWEST, status: 406 },
+  { path: /^import\//, since: FIRST_RELEASE, status: 406 },
+  { path: node('children'), since: 83 },
+  { path: node('firmware'), since: SINCE.firmware },
+  { path: node('vmedia'), since: 89 },
+  { path: /^runbooks(\/|$)/, since: SINCE.runbooks },
+  { path: node('vmedia'), method: 'GET', since: 93 },
+  { path: /^inspection_rules(\/|$)/, since: 96 },
 ];

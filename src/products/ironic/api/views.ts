@@ -11,7 +11,7 @@ import { baseUrl } from '../boot/settings.js';
 import { invalid } from './answers.js';
 import { requireKnown, requireVersion, versionOf } from './negotiation.js';
 import { commaList, type Json } from './values.js';
-import { FIELDS_SINCE, OLDEST, SHOWN_IN_FULL, SINCE } from './versions.js';
+import { ALWAYS_SHOWN, FIELDS_SINCE, OLDEST, SINCE } from './versions.js';
 
 /** What a request's answer depends on, besides the thing shown. */
 export interface Viewer {
@@ -132,8 +132,10 @@ export class View<Item> {
   private columns(version: number): Column<Item>[] {
     let columns = this.columnsByVersion.get(version);
     if (!columns) {
-      const gates = SHOWN_IN_FULL.includes(this.resource) ? {} : FIELDS_SINCE[this.resource];
-      columns = Object.entries(this.fields).filter(([name]) => (gates?.[name] ?? OLDEST) <= version);
+      const [gates, always] = [FIELDS_SINCE[this.resource], ALWAYS_SHOWN[this.resource]];
+      columns = Object.entries(this.fields).filter(
+        ([name]) => always?.includes(name) || (gates?.[name] ?? OLDEST) <= version,
+      );
       this.columnsByVersion.set(version, columns);
     }
     return columns;

@@ -73,7 +73,8 @@ function addServer(
     if (image === undefined) return;
     const told = await readBootMedia(image);
     if (bmc.power !== 'On') return;
-    if (told || iso === 'agent') return agent.boot(told);
+    if (told || iso === 'agent')
+      return agent.boot(told ?? { inspectionUrl: `${service}/v1/continue_inspection` });
     if (iso === 'silent') return say('a prebuilt ISO never calls back, unless --iso says what it is');
     installer = new EmulatedInstaller(caller);
     await installer.run();

@@ -36,7 +36,7 @@ function choice(node: Shown | undefined, path: string, label: string, names: str
 export function nodeSettings(node: Shown | undefined): Setting[] {
   return [
     text(node, 'name', 'Name'),
-    ...(node ? [] : [choice(node, 'driver', 'Driver', ['redfish', 'fake-hardware'])]),
+    ...(node ? [] : [choice(node, 'driver', 'Driver', ['redfish', 'idrac', 'fake-hardware'])]),
     text(node, 'driver_info/redfish_address', 'BMC address'),
     text(node, 'driver_info/redfish_username', 'BMC user'),
     text(node, 'driver_info/redfish_password', 'BMC password', { type: 'password' }),

@@ -3,6 +3,7 @@ export const INTERFACE_KINDS = [
   'boot',
   'console',
   'deploy',
+  'firmware',
   'inspect',
   'management',
   'network',
@@ -33,6 +34,55 @@ const waitProperties = {
   overall_wait_timeout: 'Seconds that one wait may last, heartbeats or not; 0 is no limit. Optional.',
 };
 
+const REDFISH: Driver = {
+  interfaces: {
+    bios: ['redfish', 'no-bios'],
+    boot: ['redfish-virtual-media', 'redfish-https'],
+    console: ['no-console'],
+    deploy: ['direct', 'custom-agent', 'installer', 'ramdisk'],
+    firmware: ['redfish', 'no-firmware'],
+    inspect: ['redfish', 'agent', 'no-inspect'],
+    management: ['redfish'],
+    network: ['noop'],
+    power: ['redfish'],
+    // The same step deletes hardware volumes or software arrays, so which it is has to be said.
+    raid: ['no-raid', 'redfish', 'agent'],
+    rescue: ['no-rescue', 'agent'],
+    storage: ['noop'],
+    vendor: ['redfish', 'no-vendor'],
+  },
+  properties: {
+    redfish_address: 'The URL or host name of the BMC. Required.',
+    redfish_system_id: 'The path of the system. Required if the BMC has several.',
+    redfish_username: 'An account on the BMC. Optional.',
+    redfish_password: 'The password of that account. Optional.',
+    redfish_verify_ca: 'True, false, or the CA certificate of the BMC. Optional; default true.',
+    redfish_auth_type: 'auto, basic or session. Optional; default auto.',
+    redfish_request_timeout: 'Seconds allowed for one request to the BMC. Optional.',
+    redfish_connection_attempts: 'Tries of one step while the BMC does not answer. Optional; default 5.',
+    redfish_step_timeout: 'Seconds that a BIOS, RAID or firmware step may stall. Optional; default 1800.',
+    power_state_change_timeout: 'Seconds allowed for a power change. Optional; default 60.',
+    soft_power_off_timeout: 'Seconds allowed for a soft power-off. Optional; default 600.',
+    deploy_kernel:
+      "The URL of the agent's kernel. With deploy_ramdisk, it serves direct deploys, cleaning and servicing.",
+    deploy_ramdisk: "The URL of the agent's initramfs.",
+    deploy_iso: 'The URL of a prebuilt ISO of the agent, in place of those two.',
+    rescue_kernel: "The URL of the rescue agent's kernel. With rescue_ramdisk, it serves rescue.",
+    rescue_ramdisk: "The URL of the rescue agent's initramfs.",
+    rescue_iso: 'The URL of a prebuilt ISO of the rescue agent, in place of those two.',
+    bootloader: 'The URL of an EFI system partition image with GRUB. Required to boot a kernel by UEFI.',
+    isolinux_bin: 'The URL of isolinux.bin. Required to boot a kernel by BIOS.',
+    ldlinux_c32: 'The URL of ldlinux.c32. Required to boot a kernel by BIOS.',
+    kernel_append_params: "Arguments for the agent's kernel. Optional.",
+    clean_step_priorities: 'Priorities for automated cleaning, such as "deploy.erase_devices:0". Optional.',
+    fast_track: 'True keeps the agent running after inspection and cleaning. Optional.',
+    accept_server: "The UUID or serial of a server that may take the place of this node's. Optional.",
+    power_off_after_deploy_failure: 'False leaves the server running when a deploy fails. Optional.',
+    force_power_state_during_sync: 'True undoes power changes that were made elsewhere. Optional.',
+    ...waitProperties,
+  },
+};
+
 export const DRIVERS: ReadonlyMap<string, Driver> = new Map<string, Driver>([
   [
     FAKE_HARDWARE,
@@ -42,6 +92,7 @@ export const DRIVERS: ReadonlyMap<string, Driver> = new Map<string, Driver>([
         boot: ['fake'],
         console: ['fake', 'no-console'],
         deploy: ['fake', 'direct', 'custom-agent', 'installer', 'ramdisk'],
+        firmware: ['fake', 'no-firmware'],
         inspect: ['fake', 'no-inspect'],
         management: ['fake'],
         network: ['noop'],
@@ -59,51 +110,20 @@ export const DRIVERS: ReadonlyMap<string, Driver> = new Map<string, Driver>([
       },
     },
   ],
+  ['redfish', REDFISH],
   [
-    'redfish',
+    'idrac',
     {
+      ...REDFISH,
       interfaces: {
-        bios: ['no-bios'],
-        boot: ['redfish-virtual-media', 'redfish-https'],
-        console: ['no-console'],
-        deploy: ['direct', 'custom-agent', 'installer', 'ramdisk'],
-        inspect: ['redfish', 'no-inspect'],
-        management: ['redfish'],
-        network: ['noop'],
-        power: ['redfish'],
-        raid: ['no-raid'],
-        rescue: ['no-rescue', 'agent'],
-        storage: ['noop'],
-        vendor: ['no-vendor'],
-      },
-      properties: {
-        redfish_address: 'The URL or host name of the BMC. Required.',
-        redfish_system_id: 'The path of the system. Required if the BMC has several.',
-        redfish_username: 'An account on the BMC. Optional.',
-        redfish_password: 'The password of that account. Optional.',
-        redfish_verify_ca: 'True, false, or the CA certificate of the BMC. Optional; default true.',
-        redfish_auth_type: 'auto, basic or session. Optional; default auto.',
-        redfish_request_timeout: 'Seconds allowed for one request to the BMC. Optional.',
-        redfish_connection_attempts: 'Tries of one step while the BMC does not answer. Optional; default 5.',
-        power_state_change_timeout: 'Seconds allowed for a power change. Optional; default 60.',
-        soft_power_off_timeout: 'Seconds allowed for a soft power-off. Optional; default 600.',
-        deploy_kernel:
-          "The URL of the agent's kernel. With deploy_ramdisk, it serves direct deploys, cleaning and servicing.",
-        deploy_ramdisk: "The URL of the agent's initramfs.",
-        deploy_iso: 'The URL of a prebuilt ISO of the agent, in place of those two.',
-        rescue_kernel: "The URL of the rescue agent's kernel. With rescue_ramdisk, it serves rescue.",
-        rescue_ramdisk: "The URL of the rescue agent's initramfs.",
-        rescue_iso: 'The URL of a prebuilt ISO of the rescue agent, in place of those two.',
-        bootloader: 'The URL of an EFI system partition image with GRUB. Required to boot a kernel by UEFI.',
-        isolinux_bin: 'The URL of isolinux.bin. Required to boot a kernel by BIOS.',
-        ldlinux_c32: 'The URL of ldlinux.c32. Required to boot a kernel by BIOS.',
-        kernel_append_params: "Arguments for the agent's kernel. Optional.",
-        clean_step_priorities:
-          'Priorities for automated cleaning, such as "deploy.erase_devices:0". Optional.',
-        accept_server: "The UUID or serial of a server that may take the place of this node's. Optional.",
-        power_off_after_deploy_failure: 'False leaves the server running when a deploy fails. Optional.',
-        force_power_state_during_sync: 'True undoes power changes that were made elsewhere. Optional.',
-        ...waitProperties,
+        ...REDFISH.interfaces,
+        bios: ['idrac-redfish', 'redfish', 'no-bios'],
+        boot: ['idrac-redfish-virtual-media', 'redfish-https'],
+        inspect: ['idrac-redfish', 'agent', 'no-inspect'],
+        management: ['idrac-redfish'],
+        power: ['idrac-redfish', 'redfish'],
+        raid: ['no-raid', 'idrac-redfish', 'agent'],
+        vendor: ['idrac-redfish', 'redfish', 'no-vendor'],
       },
     },
   ],
@@ -119,7 +139,7 @@ export function resolveInterfaces(
   const driver = DRIVERS.get(driverName);
   if (!driver) {
     return {
-      fault: `There is no driver ${JSON.stringify(driverName)}. The drivers are ${[...DRIVERS.keys()].join(' and ')}.`,
+      fault: `There is no driver ${JSON.stringify(driverName)}. The drivers are ${[...DRIVERS.keys()].join(', ')}.`,
     };
   }
   const interfaces: Partial<Interfaces> = {};
@@ -134,4 +154,17 @@ export function resolveInterfaces(
     interfaces[`${kind}_interface`] = chosen;
   }
   return { interfaces: interfaces as Interfaces };
+}
+
+/** A node of 0.1.0 has no firmware interface, and so has its driver's first. */
+export function interfaceOf(
+  node: { readonly driver: string } & Partial<Interfaces>,
+  kind: InterfaceKind,
+): string {
+  return node[`${kind}_interface`] ?? DRIVERS.get(node.driver)?.interfaces[kind][0] ?? `no-${kind}`;
+}
+
+/** Whether the BMC does this interface's work. */
+export function usesRedfish(node: Parameters<typeof interfaceOf>[0], kind: InterfaceKind): boolean {
+  return interfaceOf(node, kind).endsWith('redfish');
 }

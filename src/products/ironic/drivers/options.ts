@@ -35,6 +35,7 @@ const OPTIONS = {
   redfish_connection_attempts: z.coerce.number(ATTEMPTS).int(ATTEMPTS).min(1, ATTEMPTS).max(100, ATTEMPTS),
   power_off_after_deploy_failure: flag,
   force_power_state_during_sync: flag,
+  fast_track: flag,
   ...ERASE_OPTIONS,
   clean_step_priorities: stepPriorities,
   fake_delay: seconds,

@@ -4,7 +4,7 @@ import type { Medium } from '../node/operation.js';
 import { redfishDriverInfo } from '../redfish/index.js';
 import type { Site } from '../site.js';
 import { eraseFault } from './agent-options.js';
-import type { InterfaceKind } from './catalogue.js';
+import { type InterfaceKind, interfaceOf, usesRedfish } from './catalogue.js';
 import { checksumOf, isWebUrl } from './image.js';
 import {
   askedBootMode,
@@ -24,6 +24,11 @@ type Check = (node: NodeFields, site: Site) => string[];
 
 const nothing: Check = () => [];
 
+const ifOnBmc =
+  (kind: InterfaceKind): Check =>
+  (node, site) =>
+    usesRedfish(node, kind) ? bmcFaults(node, site) : [];
+
 const CHECKS: Record<CheckedKind, Check> = {
   boot: bootFaults,
   deploy: (node, site) => [
@@ -33,10 +38,14 @@ const CHECKS: Record<CheckedKind, Check> = {
   management: bmcFaults,
   network: nothing,
   power: bmcFaults,
-  bios: nothing,
+  bios: ifOnBmc('bios'),
+  firmware: ifOnBmc('firmware'),
   console: nothing,
-  inspect: bmcFaults,
-  raid: nothing,
+  inspect: (node, site) => [
+    ...bmcFaults(node, site),
+    ...(node.inspect_interface === 'agent' ? agentFaults(node, 'deploy_iso', site) : []),
+  ],
+  raid: ifOnBmc('raid'),
   rescue: (node, site) => mediumFaults(node, 'rescue_iso', site),
   storage: nothing,
 };
@@ -53,7 +62,7 @@ export function validateNode(node: NodeFields, site: Site): Validation {
 /** Everything that these interfaces lack, as one sentence. */
 export function faultOf(node: NodeFields, kinds: readonly CheckedKind[], site: Site): string | undefined {
   const faults = kinds.flatMap((kind) => {
-    const name = node[`${kind}_interface`];
+    const name = interfaceOf(node, kind);
     return name.startsWith('no-')
       ? [`Driver ${node.driver} does not support ${kind} (its ${kind}_interface is ${name})`]
       : CHECKS[kind](node, site);

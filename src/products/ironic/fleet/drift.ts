@@ -5,6 +5,7 @@ import { clearFault, raiseFault } from '../node/maintenance.js';
 import { proceed } from '../node/proceed.js';
 import { addRequest } from '../node/requests.js';
 import { POWER_OFF, POWER_ON } from '../node/sequences.js';
+import { HEALTH_STATES } from '../redfish/index.js';
 import { serverIdentity } from '../servers/identity.js';
 import type { ProvisioningSettings } from '../settings.js';
 
@@ -16,6 +17,7 @@ const FAILURES_BEFORE_FAULT = 3;
 
 export const observationPayload = z.object({
   power: z.enum(['power on', 'power off']).optional(),
+  health: z.enum(HEALTH_STATES).nullish(),
   error: z.string().optional(),
   /** For a node that has recorded none, as after an import. */
   server: serverIdentity.optional(),
@@ -29,10 +31,11 @@ export function shareOf(id: string): number {
 }
 
 /** False for the usual read, which finds what is already known and so costs no write. */
-export function isNews(node: NodeData, { power, error, server }: Observation): boolean {
+export function isNews(node: NodeData, { power, health = null, error, server }: Observation): boolean {
   if (error !== undefined) return !node.maintenance;
   return (
     server !== undefined ||
+    health !== (node.health ?? null) ||
     (power ?? node.power_state) !== node.power_state ||
     node.syncFailures > 0 ||
     node.fault === 'power failure'
@@ -40,20 +43,23 @@ export function isNews(node: NodeData, { power, error, server }: Observation): b
 }
 
 export function observePower(step: NodeStep<Observation>, settings: ProvisioningSettings): void {
-  const { power, error, server, isCopy } = step.payload;
+  const { power, health = null, error, server, isCopy } = step.payload;
   const { power_state: recorded, maintenance } = step.data;
   step.quiet();
   if (error !== undefined) {
     countFailure(step, error);
     return;
   }
-  step.update({ syncFailures: 0, ...(server && { server }) });
+  if (step.data.health && health !== step.data.health)
+    step.note(`The server's health is now ${health ?? 'unknown'}`);
+  step.update({ syncFailures: 0, health, ...(server && { server }) });
   clearFault(step, 'power failure');
   if (power === undefined || power === recorded) return;
 
   const enforces = option(step.data, 'force_power_state_during_sync') ?? settings.enforcePower;
   const drift = `The BMC reports ${power}, where ${recorded ?? 'nothing'} was recorded`;
-  if (enforces && recorded !== null && !maintenance && !isCopy) {
+  const mayRestore = recorded === 'power on' || (recorded === 'power off' && !step.data.disable_power_off);
+  if (enforces && mayRestore && !maintenance && !isCopy) {
     step.note(`${drift}; changing it back`);
     addRequest(step, {
       name: `restore ${recorded}`,
@@ -62,7 +68,7 @@ export function observePower(step: NodeStep<Observation>, settings: Provisioning
     proceed(step);
   } else {
     step.note(drift);
-    step.update({ power_state: power });
+    step.update({ power_state: power, agent: null });
   }
 }
 

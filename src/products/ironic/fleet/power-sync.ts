@@ -130,9 +130,10 @@ function lacksPassword({ driver_info }: NodeData): boolean {
 async function observe(services: Services, { data }: NodeInstance): Promise<Observation> {
   const signal = AbortSignal.timeout(LONGEST_READ_MS);
   try {
-    const { power, identity } = await readBmc(services, data, signal, (bmc) => bmc.readState());
+    const { power, health, identity } = await readBmc(services, data, signal, (bmc) => bmc.readState());
     return {
       power: power && `power ${power}`,
+      health,
       ...(!data.server && serverKey(identity) && { server: identity }),
     };
   } catch (error) {

@@ -4,6 +4,7 @@ import { conflict, invalid } from '../api/answers.js';
 import { explainDuplicate } from '../api/identity.js';
 import { checkBmcAddress, checkChassis, checkDebt, createNode, vetNewNode } from '../api/nodes/create.js';
 import type { Node } from '../api/nodes/lookup.js';
+import { parentFor } from '../api/nodes/parents.js';
 import type { RecordKind } from '../api/records/kind.js';
 import { portgroupKind } from '../api/records/portgroups.js';
 import { portKind } from '../api/records/ports.js';
@@ -87,6 +88,7 @@ async function prepareNode(
   };
   vetNewNode(c, services, node);
   await checkChassis(services, node.chassis_uuid);
+  if (node.parent_node) await parentFor(c, services, id, node.parent_node);
   await checkDebt(services, node, state);
   const holder = instance && (await nodesIn(services).findUnique('instance_uuid', instance));
   if (holder) throw conflict(`The instance_uuid ${instance} belongs to another node, ${holder.id}.`);

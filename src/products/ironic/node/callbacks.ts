@@ -2,8 +2,9 @@ import { z } from 'zod';
 import type { ProvisioningSettings } from '../settings.js';
 import type { NodeData, NodeStep } from './data.js';
 import { updateAgent } from './effects.js';
-import { isAgentTask } from './operation.js';
+import { callsAgent } from './operation.js';
 import { proceed } from './proceed.js';
+import { reportPayload } from './report.js';
 import { isWaitState } from './states.js';
 import { patience } from './timeouts.js';
 
@@ -21,7 +22,15 @@ export const heartbeatPayload = z.object({
 });
 export type Heartbeat = z.output<typeof heartbeatPayload>;
 
+/** What the agent's inventory says. `operation` is the inspection that it was accepted for. */
+export const inventoryPayload = reportPayload
+  .pick({ properties: true, note: true })
+  .extend({ operation: z.number(), error: z.string().optional() });
+
 export const NOT_EXPECTED = 'No node that is waiting for an agent matches.';
+
+const NO_INVENTORY =
+  'The agent has started, and no inventory was accepted from it. A prebuilt ISO needs the kernel argument ipa-inspection-collectors=default';
 
 export function lookup(step: NodeStep<z.output<typeof lookupPayload>>): void {
   const agent = step.data.agent ?? step.refuse(NOT_EXPECTED, 404);
@@ -31,6 +40,28 @@ export function lookup(step: NodeStep<z.output<typeof lookupPayload>>): void {
   if (!isFirst) return;
   updateAgent(step, step.payload);
   step.note('The server looked its node up and was given the token');
+}
+
+export function awaitsInventory({ operation, agent }: NodeData): boolean {
+  return (
+    agent !== null &&
+    !agent.hasInventory &&
+    operation?.tasks.some((task) => task.do === 'await_inventory') === true
+  );
+}
+
+export function takeInventory(step: NodeStep<z.output<typeof inventoryPayload>>): void {
+  const { operation, properties, note, error } = step.payload;
+  if (!awaitsInventory(step.data) || step.data.operation?.id !== operation) step.refuse(NOT_EXPECTED, 404);
+  if (error !== undefined) {
+    step.quiet();
+    step.raise('fail', { error: `The agent reported an error: ${error}` });
+    return;
+  }
+  step.update({ properties: { ...step.data.properties, ...properties } });
+  step.note(`The agent posted its inventory${note ? ` (${note})` : ''}`);
+  updateAgent(step, { hasInventory: true });
+  proceed(step);
 }
 
 /** Why a heartbeat with this token is refused. Undefined if it is welcome. */
@@ -47,7 +78,12 @@ export function heartbeat(step: NodeStep<Heartbeat>, settings: ProvisioningSetti
   step.quiet();
   if (tokenHash === spentTokenHash || !agent || !operation) return;
 
-  if (operation.tasks.some(isAgentTask)) {
+  // The agent posts its inventory before its first heartbeat, or never.
+  if (awaitsInventory(step.data)) {
+    step.raise('fail', { error: NO_INVENTORY });
+    return;
+  }
+  if (callsAgent(operation)) {
     if (url === undefined) step.refuse("An agent's heartbeat needs a callback_url.", 400);
     if (url !== (agent.url ?? url))
       step.refuse('The callback_url cannot change while the agent is running.', 400);

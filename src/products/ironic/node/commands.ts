@@ -7,7 +7,7 @@ import { setMaintenance } from './maintenance.js';
 import type { BmcRequest, Operation, Task } from './operation.js';
 import type { maintenancePayload, provisionPayload } from './payloads.js';
 import { applyBrake, finishTask, isUninterruptible, proceed, raiseCancel } from './proceed.js';
-import type { Report, runningPayload } from './report.js';
+import type { progressPayload, Report, runningPayload } from './report.js';
 import { dropRequests, failRequest } from './requests.js';
 import { phaseOf } from './states.js';
 import { hasRow } from './table.js';
@@ -86,6 +86,13 @@ export const hookCommands = {
     if (task.polledAt === undefined) step.note(`Started: ${describe(task)}`);
     if (step.payload.note) step.note(step.payload.note);
     proceed(step);
+  },
+
+  step_progress(step: NodeStep<z.output<typeof progressPayload>>): void {
+    const [task] = step.data.operation?.tasks ?? [];
+    step.quiet();
+    if (task && step.data.operation?.progress === undefined) step.note(`Started: ${describe(task)}`);
+    updateOperation(step, step.payload);
   },
 
   /** The agent is not the version that listed the steps, as after a reboot into a newer ISO. */

@@ -1,7 +1,13 @@
 import { z } from 'zod';
 import type { Step } from '../../../index.js';
-import { INTERFACE_KINDS, type Interfaces, resolveInterfaces } from '../drivers/catalogue.js';
-import type { BootDevice, Indicator, ServerIdentity } from '../redfish/index.js';
+import { INTERFACE_KINDS, type Interfaces, interfaceOf, resolveInterfaces } from '../drivers/catalogue.js';
+import {
+  type BootDevice,
+  HEALTH_STATES,
+  type Indicator,
+  type MediaDevice,
+  type ServerIdentity,
+} from '../redfish/index.js';
 import type { TableEvent } from './event-names.js';
 import type { AgentSession, BmcRequest, Medium, Operation, OperationKind } from './operation.js';
 import type { NodeState } from './states.js';
@@ -38,6 +44,10 @@ const nodeFields = z.object({
   vifs: names,
   owner: text,
   lessee: text,
+  parent_node: text,
+  instance_name: text,
+  disable_power_off: flag,
+  health: z.enum(HEALTH_STATES).nullable().default(null),
   shard: text,
   conductor_group: z.string().default(''),
   resource_class: text,
@@ -60,7 +70,33 @@ const nodeFields = z.object({
   inspection_started_at: text,
   inspection_finished_at: text,
 });
-export type NodeFields = z.output<typeof nodeFields> & Interfaces;
+type StoredFields = z.output<typeof nodeFields> & Interfaces;
+type LaterField = 'parent_node' | 'instance_name' | 'disable_power_off' | 'health' | 'firmware_interface';
+/** A node of 0.1.0 lacks the later fields. */
+export type NodeFields = Omit<StoredFields, LaterField> & Partial<Pick<StoredFields, LaterField>>;
+
+export function withLaterFields<Node extends NodeFields>(node: Node): Node & StoredFields {
+  const { parent_node = null, instance_name = null, disable_power_off = false, health = null } = node;
+  return {
+    ...node,
+    parent_node,
+    instance_name,
+    disable_power_off,
+    health,
+    firmware_interface: interfaceOf(node, 'firmware'),
+  };
+}
+
+/** As Ironic shows it, but for `flashedFrom`: a digest of the URL that gave it its version. */
+export interface FirmwareComponent {
+  readonly component: string;
+  readonly initial_version: string;
+  readonly current_version: string;
+  readonly last_version_flashed: string | null;
+  readonly created_at: string;
+  readonly updated_at: string | null;
+  readonly flashedFrom?: string;
+}
 
 /** What the machine keeps for itself. None of it can be given at creation. A node of 0.1.0 lacks what is optional. */
 interface Workings {
@@ -71,12 +107,15 @@ interface Workings {
   /** The highest id given to an operation or a request. */
   lastId: number;
   lastOperation: { readonly kind: OperationKind; readonly result: 'done' | 'failed' | 'cancelled' } | null;
-  /** Set from when an agent or installer is booted until the server is powered off. */
+  /** Set from when an agent or installer is booted until its operation ends, or on fast track until the power goes. */
   agent: AgentSession | null;
   /** The token of an installer that has had its last word, so that a repeat of that word is no error. */
   spentTokenHash: string | null;
   /** What may be in the CD slot. */
   medium: Medium | null;
+  /** The devices to which an operator has attached an image. */
+  dataImages?: readonly MediaDevice[];
+  firmware?: readonly FirmwareComponent[];
   /** The boot device to put back before each power-on, since some BMCs keep one for a single boot. */
   bootDevice: { readonly device: BootDevice; readonly persistent: boolean } | null;
   indicator: Indicator | null;
@@ -117,6 +156,8 @@ export const AT_REST: Workings = {
   agent: null,
   spentTokenHash: null,
   medium: null,
+  dataImages: [],
+  firmware: [],
   bootDevice: null,
   indicator: null,
   cleaning: null,

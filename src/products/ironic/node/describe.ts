@@ -21,6 +21,10 @@ const FIXED = {
   check_bmc: 'check the server and its BMC',
   eject_media: 'eject the ISO',
   inject_nmi: 'send an NMI',
+  check_steps: 'check that the BMC can do the steps',
+  probe_agent: 'see whether the agent is still running',
+  keep_agent: 'keep the agent running',
+  await_inventory: "wait for the agent's inventory",
   get_steps: 'ask the agent for its steps',
   install_bootloader: 'install the boot loader',
   finalize_rescue: 'set the rescue password',
@@ -37,6 +41,7 @@ const FIXED = {
 export function describe(task: Task): string {
   switch (task.do) {
     case 'power':
+      if (task.target.endsWith('restart')) return task.target;
       return task.target === 'soft off' ? 'soft power off' : `power ${task.target}`;
     case 'insert_media':
       return task.built ? 'attach the boot media' : `attach ${keyOf(task.medium)}`;
@@ -47,6 +52,12 @@ export function describe(task: Task): string {
       return `turn secure boot ${task.enabled ? 'on' : 'off'}`;
     case 'set_indicator':
       return `set the indicator to ${task.state}`;
+    case 'attach_image':
+      return `attach an image as ${task.device}`;
+    case 'detach_image':
+      return `detach the ${task.device} image`;
+    case 'bmc_step':
+      return `${nameOf(task.step)}${task.goal.of === 'firmware' ? ` of ${task.goal.component}` : ''}`;
     case 'agent_step':
     case 'fake_step':
       return nameOf(task.step);

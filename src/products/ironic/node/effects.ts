@@ -1,10 +1,12 @@
-import { planAgentSteps } from './agent-plans.js';
+import { agentAgain, planAgentSteps } from './agent-plans.js';
 import type { NodeData, NodeStep } from './data.js';
 import { erasesDisks } from './erasing.js';
+import { recordFirmware, recordRaid } from './hardware.js';
 import { runFakeStep } from './local-steps.js';
-import type { AgentSession, Operation, Task } from './operation.js';
+import { type AgentSession, isAgentTask, type Operation, type Task } from './operation.js';
 import { skipCleaning } from './plans.js';
 import type { Report } from './report.js';
+import { keepingPower, reject } from './sequences.js';
 
 // How starting and finishing a task change what we know of a node.
 
@@ -30,9 +32,11 @@ export function updateAgent(step: NodeStep, changes: Partial<AgentSession>): voi
 export function prepareFor(step: NodeStep, task: Task): void {
   if (task.do === 'insert_media') step.update({ medium: task.medium });
   if (task.do === 'power') updateOperation(step, { touched: true });
-  if (task.do === 'power' && task.target === 'on' && step.data.operation?.kind === 'deploy')
-    step.update({ holdsData: true });
-  if (task.do === 'agent_step' && step.data.agent?.url) updateOperation(step, { inStep: true });
+  if (task.do === 'bmc_step' || (task.do === 'agent_step' && step.data.agent?.url))
+    updateOperation(step, { inStep: true, touched: true });
+  const mayWriteDisks = (task.do === 'power' && !task.target.endsWith('off')) || task.do === 'agent_step';
+  if (mayWriteDisks && step.data.operation?.kind === 'deploy') step.update({ holdsData: true });
+  if (task.do === 'power' && task.target.endsWith('restart')) step.update({ agent: null });
   const expectsCall = task.do === 'await_agent' || (task.do === 'power' && task.callsBack);
   if (expectsCall && !step.data.agent) step.update({ agent: newSession(step) });
 }
@@ -45,12 +49,38 @@ export function absorb(step: NodeStep, task: Task, report: Report): void {
   if (report.bootMode) step.update({ boot_mode: report.bootMode });
   if (report.secureBoot !== undefined) step.update({ secure_boot: report.secureBoot });
   if (report.properties) step.update({ properties: { ...data.properties, ...report.properties } });
+  if (report.health) step.update({ health: report.health });
+  if (report.raidConfig) recordRaid(step, report.raidConfig);
+  if (report.firmware) {
+    const component = task.do === 'bmc_step' && task.goal.of === 'firmware' && task.goal.component;
+    recordFirmware(step, report.firmware, component ? { component, from: report.flashedFrom } : undefined);
+  }
+  if (report.refusal) updateOperation(step, { tasks: [reject(report.refusal)] });
+  if (report.isAgentLost) replaceAgent(step);
 
   switch (task.do) {
     case 'power':
-      step.update({ power_state: task.target === 'on' ? 'power on' : 'power off', syncFailures: 0 });
+      step.update({ power_state: task.target.endsWith('off') ? 'power off' : 'power on', syncFailures: 0 });
       // Whatever held the token is gone, and the next boot gets a new one.
-      if (task.target !== 'on') step.update({ agent: null });
+      if (task.target !== 'on' && !task.callsBack) step.update({ agent: null });
+      // The agent of the last boot may have been heard just before the restart.
+      else if (task.target !== 'on') updateAgent(step, { url: undefined, certificate: undefined, beats: 0 });
+      break;
+    case 'attach_image':
+      step.update({ dataImages: [...new Set([...(data.dataImages ?? []), task.device])] });
+      break;
+    case 'detach_image':
+      step.update({ dataImages: data.dataImages?.filter((device) => device !== task.device) });
+      break;
+    case 'bmc_step':
+      updateOperation(step, {
+        inStep: false,
+        progress: undefined,
+        bmcStepsDone: (data.operation?.bmcStepsDone ?? 0) + 1,
+      });
+      break;
+    case 'keep_agent':
+      updateAgent(step, { isKept: true });
       break;
     case 'eject_media':
       step.update({ medium: null, bootDevice: bootsIso(data) ? null : data.bootDevice });
@@ -68,7 +98,7 @@ export function absorb(step: NodeStep, task: Task, report: Report): void {
       step.update({ indicator: task.state });
       break;
     case 'get_steps':
-      updateAgent(step, { managers: report.managers });
+      updateAgent(step, { managers: report.managers, stepsRun: report.stepsRun ?? data.agent?.stepsRun });
       if (!task.refresh) adoptSteps(step, report.offered ?? []);
       break;
     case 'agent_step':
@@ -84,7 +114,7 @@ export function absorb(step: NodeStep, task: Task, report: Report): void {
 function adoptSteps(step: NodeStep, offered: NonNullable<Report['offered']>): void {
   const { operation } = step.data;
   if (!operation) return;
-  updateOperation(step, { tasks: planAgentSteps(step.data, operation, offered) });
+  updateOperation(step, { tasks: keepingPower(step.data, planAgentSteps(step.data, operation, offered)) });
   const enabled = offered.filter(({ priority }) => priority);
   if (operation.kind !== 'clean' || operation.steps || enabled.some(erasesDisks)) return;
   const change = skipCleaning(
@@ -94,6 +124,23 @@ function adoptSteps(step: NodeStep, offered: NonNullable<Report['offered']>): vo
   // Steps that erase nothing still count as cleaning, where no erase is owed.
   if (change.tasks || enabled.length === 0) updateOperation(step, change);
 }
+
+/** The agent has gone, so another is booted just before the next task that needs one. */
+function replaceAgent(step: NodeStep): void {
+  const { operation, agent } = step.data;
+  step.update({ agent: null });
+  if (!operation || !agent?.url) return;
+  const tasks = operation.tasks.filter(
+    (task) => task.do !== 'stop_agent' || operation.tasks.some(isAgentWork),
+  );
+  const next = tasks.findIndex(isAgentTask);
+  const refresh: Task[] = tasks[next]?.do === 'get_steps' ? [] : [{ do: 'get_steps', refresh: true }];
+  const isPlanned = next < 0 || tasks.slice(0, next).some((task) => task.do === 'await_agent');
+  const again = isPlanned ? [] : keepingPower(step.data, [...agentAgain(step.data, operation), ...refresh]);
+  updateOperation(step, { tasks: tasks.toSpliced(Math.max(next, 0), 0, ...again) });
+}
+
+const isAgentWork = (task: Task): boolean => isAgentTask(task) && task.do !== 'stop_agent';
 
 function bootsIso({ bootDevice }: NodeData): boolean {
   return bootDevice?.device === 'cdrom' || bootDevice?.device === 'uefihttp';

@@ -18,4 +18,4 @@ export const VERB_EVENTS = [
 export type TableEvent = (typeof VERB_EVENTS)[number] | 'done' | 'fail' | 'wait' | 'resume' | 'hold';
 
 /** The commands that the work hook answers with. */
-export type WorkEvent = 'step' | 'step_running' | 'agent_changed' | 'identified';
+export type WorkEvent = 'step' | 'step_running' | 'step_progress' | 'agent_changed' | 'identified';

@@ -4,11 +4,11 @@ import { sealSteps } from '../api/sealing.js';
 import { observationPayload } from '../fleet/drift.js';
 import { ticketPayload } from '../fleet/slots.js';
 import { serverEvents } from '../servers/commands.js';
-import { heartbeatPayload, lookupPayload } from './callbacks.js';
+import { heartbeatPayload, inventoryPayload, lookupPayload } from './callbacks.js';
 import { VERB_EVENTS } from './event-names.js';
 import { failPayload } from './outcomes.js';
 import * as payloads from './payloads.js';
-import { reportPayload, runningPayload } from './report.js';
+import { progressPayload, reportPayload, runningPayload } from './report.js';
 
 const VERB_SEALING = { secrets: payloads.VERB_SECRETS, sealNested: sealSteps };
 
@@ -29,13 +29,17 @@ export const NODE_EVENTS = {
   set_secure_boot: { data: payloads.secureBootPayload },
   set_indicator: { data: payloads.indicatorPayload },
   inject_nmi: {},
+  attach_image: { data: payloads.attachImagePayload, secrets: ['image_url'] },
+  detach_images: { data: payloads.detachImagesPayload },
 
   step: { internal: true, data: reportPayload },
   step_running: { internal: true, data: runningPayload },
+  step_progress: { internal: true, data: progressPayload },
   step_failed: { internal: true },
   agent_changed: { internal: true },
   lookup: { internal: true, data: lookupPayload, secrets: ['token'] },
   heartbeat: { internal: true, data: heartbeatPayload },
+  inventory: { internal: true, data: inventoryPayload },
   power_sync: { internal: true, data: observationPayload },
   slot_granted: { internal: true, data: ticketPayload },
   slot_deferred: { internal: true, data: ticketPayload },

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type InterfaceKind, interfaceOf } from '../drivers/catalogue.js';
 import type { BiosSetting, NodeFields, NodeStep } from './data.js';
 import { nameOf } from './describe.js';
 import type { NamedStep, Task } from './operation.js';
@@ -15,6 +16,7 @@ const FAKE_STEPS = new Map<string, (step: NodeStep, args: unknown) => void>([
   ['bios.apply_configuration', (step, args) => applyBios(step, biosArguments.parse(args).settings)],
   ['bios.factory_reset', (step) => step.update({ bios_settings: [] })],
   ['raid.create_configuration', (step) => step.update({ raid_config: step.data.target_raid_config })],
+  ['firmware.update', () => {}],
   ['raid.delete_configuration', (step) => step.update({ raid_config: {} })],
   ['deploy.erase_devices', () => {}],
   ['deploy.erase_devices_metadata', () => {}],
@@ -28,7 +30,7 @@ export function localTask(node: NodeFields, step: NamedStep): Task | undefined {
     return data ? { do: 'pause', ...data } : reject('The step wait needs args.seconds, from 0 to 86400');
   }
   const name = nameOf(step);
-  if (!FAKE_STEPS.has(name) || node[`${step.interface}_interface` as keyof NodeFields] !== 'fake')
+  if (!FAKE_STEPS.has(name) || interfaceOf(node, step.interface as InterfaceKind) !== 'fake')
     return undefined;
   if (name === 'bios.apply_configuration' && !biosArguments.safeParse(step.args).success)
     return reject(`The step ${name} needs the argument settings, a list of names and values`);

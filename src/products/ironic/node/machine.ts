@@ -15,7 +15,7 @@ import { queueingCommands, releaseSlot } from '../fleet/queueing.js';
 import { serverCommands } from '../servers/commands.js';
 import { serverLabels } from '../servers/duplicates.js';
 import type { Site } from '../site.js';
-import { heartbeat, lookup } from './callbacks.js';
+import { heartbeat, lookup, takeInventory } from './callbacks.js';
 import { hookCommands, operatorCommands } from './commands.js';
 import { NODE_MACHINE, type NodeData, type NodeStep, nodeData } from './data.js';
 import { isDeployedState } from './erasing.js';
@@ -50,6 +50,7 @@ export function nodeMachine(context: Site, work: HookFunction<NodeData, WorkEven
       ...editCommands,
       ...serverCommands,
       lookup,
+      inventory: takeInventory,
       heartbeat: (step) => heartbeat(step, settings),
       power_sync: (step) => observePower(step, settings),
     },
@@ -119,6 +120,7 @@ function labels(node: NodeData): Record<string, string | null> {
   const { name, driver, resource_class, owner, lessee, shard, conductor_group, chassis_uuid, fault } = node;
   return {
     ...{ name, driver, resource_class, owner, lessee, shard, conductor_group, chassis_uuid, fault },
+    parent_node: node.parent_node ?? null,
     maintenance: String(node.maintenance),
     retired: String(node.retired),
     associated: String(node.instance_uuid !== null),

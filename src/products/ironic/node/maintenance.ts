@@ -40,6 +40,8 @@ const UNBRAKED: readonly Task['do'][] = [
   'inspect',
   'await_agent',
   'await_installer',
+  'await_inventory',
+  'check_steps',
   'hold',
   'fail',
 ];
@@ -49,5 +51,6 @@ export function isBraked(node: NodeData): boolean {
   const task = node.operation?.tasks[0];
   if (!task || node.requests.length > 0 || !isOperatorsMaintenance(node) || UNBRAKED.includes(task.do))
     return false;
+  if (task.do === 'bmc_step') return !node.operation?.inStep;
   return task.do !== 'agent_step' || task.polledAt === undefined;
 }

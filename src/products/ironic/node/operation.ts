@@ -1,5 +1,12 @@
 import type { BootMedia } from '../boot/stored-media.js';
-import type { BootMode, BootRequest, Indicator, PowerTarget } from '../redfish/index.js';
+import type {
+  BootMode,
+  BootRequest,
+  HardwareGoal,
+  Indicator,
+  MediaDevice,
+  PowerTarget,
+} from '../redfish/index.js';
 
 export const OPERATION_KINDS = [
   'verify',
@@ -30,6 +37,24 @@ export interface NamedStep {
 /** The key that holds an ISO's URL. It is read when the ISO is attached, so a correction takes effect. */
 export type Medium = 'boot_iso' | 'deploy_iso' | 'rescue_iso';
 
+/** A change to BIOS, RAID or firmware. It is never interrupted. A step that updates several components has one for each. */
+export interface BmcStepTask {
+  readonly do: 'bmc_step';
+  readonly step: NamedStep;
+  /** It may hold sealed values. */
+  readonly goal: HardwareGoal;
+}
+
+/** Asks the BMC whether it can do the steps among these, before any runs. */
+export interface CheckStepsTask {
+  readonly do: 'check_steps';
+  readonly steps: readonly (Omit<BmcStepTask, 'do'> & { readonly followsErase: boolean })[];
+  /** Another check follows, once the server is on. */
+  readonly mayBeOff?: boolean;
+  /** For a deploy, which itself makes the server owe an erase: whether it owed one before. */
+  readonly owedErase?: boolean;
+}
+
 /** Work on the BMC. Each task reads before it writes, so it can start over at any point. */
 export type BmcTask =
   | { readonly do: 'read_state' }
@@ -37,7 +62,8 @@ export type BmcTask =
   | { readonly do: 'check_bmc'; readonly mode?: BootMode; readonly callsBack?: boolean }
   | {
       readonly do: 'power';
-      readonly target: PowerTarget;
+      /** A restart takes the place of off and on, for a server that must stay on. */
+      readonly target: PowerTarget | 'restart' | 'soft restart';
       readonly timeout?: number;
       /** This boot starts an agent or an installer, which may then look the node up. */
       readonly callsBack?: boolean;
@@ -45,6 +71,11 @@ export type BmcTask =
   /** `built`: the operation's own media stands in for the ISO. */
   | { readonly do: 'insert_media'; readonly medium: Medium; readonly built?: boolean }
   | { readonly do: 'eject_media' }
+  /** `url` is sealed. */
+  | { readonly do: 'attach_image'; readonly device: MediaDevice; readonly url: string }
+  | { readonly do: 'detach_image'; readonly device: MediaDevice }
+  | CheckStepsTask
+  | BmcStepTask
   | ({ readonly do: 'set_boot' } & BootRequest)
   | { readonly do: 'set_secure_boot'; readonly enabled: boolean }
   | { readonly do: 'set_indicator'; readonly state: Indicator }
@@ -61,6 +92,8 @@ export type AgentTask =
   /** With `refresh`, the plan stays and only the agent's version is read again. */
   | { readonly do: 'get_steps'; readonly refresh?: boolean }
   | AgentStepTask
+  /** Sees whether the agent that was kept running still answers. */
+  | { readonly do: 'probe_agent' }
   | { readonly do: 'install_bootloader' }
   | { readonly do: 'finalize_rescue' }
   | { readonly do: 'stop_agent' };
@@ -78,6 +111,8 @@ export type Task =
   | { readonly do: 'build_media'; readonly medium: Medium }
   | { readonly do: 'await_agent' }
   | { readonly do: 'await_installer' }
+  | { readonly do: 'await_inventory' }
+  | { readonly do: 'keep_agent' }
   | { readonly do: 'hold' }
   | { readonly do: 'pause'; readonly seconds: number }
   | { readonly do: 'fake_step'; readonly step: NamedStep }
@@ -91,6 +126,10 @@ const BMC_TASKS: readonly BmcTask['do'][] = [
   'power',
   'insert_media',
   'eject_media',
+  'attach_image',
+  'detach_image',
+  'check_steps',
+  'bmc_step',
   'set_boot',
   'set_secure_boot',
   'set_indicator',
@@ -99,6 +138,7 @@ const BMC_TASKS: readonly BmcTask['do'][] = [
 const AGENT_TASKS: readonly AgentTask['do'][] = [
   'get_steps',
   'agent_step',
+  'probe_agent',
   'install_bootloader',
   'finalize_rescue',
   'stop_agent',
@@ -106,6 +146,13 @@ const AGENT_TASKS: readonly AgentTask['do'][] = [
 
 export const isBmcTask = (task: Task): task is BmcTask => BMC_TASKS.some((name) => name === task.do);
 export const isAgentTask = (task: Task): task is AgentTask => AGENT_TASKS.some((name) => name === task.do);
+
+export const isWait = (task: Task): boolean =>
+  task.do === 'await_agent' || task.do === 'await_installer' || task.do === 'await_inventory';
+
+/** Whether the agent has to say where it can be called. */
+export const callsAgent = ({ tasks }: Operation): boolean =>
+  tasks.some((task) => isAgentTask(task) || task.do === 'keep_agent');
 
 /** What one provision verb set going. */
 export interface Operation {
@@ -117,6 +164,14 @@ export interface Operation {
   readonly tasks: readonly Task[];
   /** The steps that the request named. */
   readonly steps?: readonly NamedStep[];
+  /** On fast track: how to boot an agent, should the one that is running be lost. */
+  readonly freshAgent?: readonly Task[];
+  /** On fast track: its agent stays running afterwards. */
+  readonly keepsAgent?: boolean;
+  /** It tells the current step's writes from those of the steps before. */
+  readonly bmcStepsDone?: number;
+  /** What the BMC last said of the current step. */
+  readonly progress?: string;
   /** Cleaning that ends in `manageable`. */
   readonly endsManageable?: boolean;
   /** It has begun to change the server's power, so a failure leaves something to clear up. */
@@ -131,7 +186,7 @@ export interface Operation {
   readonly skipped?: string;
   /** Its place under the fleet limit, if there is one. `deferred`: even the queue was full. */
   readonly slot?: 'queued' | 'deferred' | 'held';
-  /** The agent may have been given the current step. */
+  /** The agent or the BMC may have been given the current step. */
   readonly inStep?: boolean;
   /** Who asked to cancel it, while a step that must not be interrupted is running. */
   readonly cancelledBy?: string;
@@ -163,6 +218,10 @@ export interface AgentSession {
   readonly lastBeatAt?: number;
   /** The installer has reported `end`. */
   readonly ended?: boolean;
+  /** It has posted its inventory. */
+  readonly hasInventory?: boolean;
+  /** It outlasts its operation, for the next. */
+  readonly isKept?: boolean;
   /** The agent's `hardware_manager_version`, which every step has to echo. */
   readonly managers?: unknown;
   /** How many steps it has finished, which is where the next one appears in its list of commands. */

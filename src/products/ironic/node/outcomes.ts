@@ -9,7 +9,7 @@ import { clearFault, raiseFault } from './maintenance.js';
 import type { AgentSession, Operation } from './operation.js';
 import { type Plan, rehearsal } from './plans.js';
 import { addRequest } from './requests.js';
-import { SHUT_DOWN } from './sequences.js';
+import { keepingPower, SHUT_DOWN } from './sequences.js';
 
 // How an operation begins, and the three ways it ends.
 
@@ -20,7 +20,10 @@ export const timeOf = (step: NodeStep): string => new Date(step.now).toISOString
 export function begin(step: NodeStep, plan: Plan, { limits }: ProvisioningSettings): void {
   const { operation: earlier } = step.data;
   if (earlier) end(step, earlier, 'cancelled');
-  const tasks = [...(plan.skipped ? [] : rehearsal(step.data, plan.kind)), ...plan.tasks];
+  const tasks = [
+    ...(plan.skipped ? [] : rehearsal(step.data, plan.kind)),
+    ...keepingPower(step.data, plan.tasks),
+  ];
   const operation = { ...plan, tasks, id: takeId(step), requestedBy: step.event.by ?? 'unknown' };
   step.update({ operation, last_error: null, spentTokenHash: null });
 
@@ -33,7 +36,8 @@ export function begin(step: NodeStep, plan: Plan, { limits }: ProvisioningSettin
 
 function end(step: NodeStep, { kind }: Operation, result: 'done' | 'failed' | 'cancelled'): void {
   releaseSlot(step);
-  step.update({ operation: null, agent: null, lastOperation: { kind, result } });
+  const agent = result === 'done' && step.data.agent?.isKept ? step.data.agent : null;
+  step.update({ operation: null, agent, lastOperation: { kind, result } });
 }
 
 export function succeed(step: NodeStep): void {
@@ -79,7 +83,8 @@ export function fail(step: NodeStep<z.output<typeof failPayload>>): void {
     if (!harmless && isHalfErased({ ...step.data, operation })) step.update({ eraseOwed: true });
     if (!harmless) return;
   }
-  tidyUp(step, operation);
+  // A BMC that has stopped answering may still be writing.
+  if (operation.tasks[0]?.do !== 'bmc_step') tidyUp(step, operation);
 }
 
 export function abort(step: NodeStep): void {
@@ -130,5 +135,5 @@ function tidyUp(step: NodeStep, operation: Operation): void {
 
 function powersOffAfter({ kind }: Operation, node: NodeData): boolean {
   if (kind === 'deploy') return option(node, 'power_off_after_deploy_failure') ?? true;
-  return kind === 'clean' || kind === 'rescue';
+  return kind === 'clean' || kind === 'rescue' || kind === 'inspect';
 }

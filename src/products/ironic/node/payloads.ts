@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BOOT_DEVICES } from '../redfish/index.js';
+import { BOOT_DEVICES, MEDIA_DEVICES } from '../redfish/index.js';
 
 const namedStep = z.object({
   interface: z.string().min(1).max(100),
@@ -54,6 +54,19 @@ export const bootModePayload = z.object({ target: z.enum(['uefi', 'bios']) });
 export const secureBootPayload = z.object({ target: z.boolean() });
 
 export const indicatorPayload = z.object({ state: z.enum(['on', 'off', 'blinking']) });
+
+export const attachImagePayload = z.object({
+  device_type: z.enum(MEDIA_DEVICES),
+  image_url: z.string().min(1).max(4096),
+});
+
+export const detachImagesPayload = z.object({
+  device_types: z
+    .array(z.enum(MEDIA_DEVICES))
+    .min(1)
+    .max(3)
+    .default([...MEDIA_DEVICES]),
+});
 
 export const maintenancePayload = z.object({
   maintenance: z.boolean(),

@@ -1,5 +1,5 @@
 import { isFake } from '../drivers/options.js';
-import { AT_REST, type NodeData, type NodeFields } from './data.js';
+import { AT_REST, type NodeData, type NodeFields, withLaterFields } from './data.js';
 import { describe } from './describe.js';
 import { isBraked } from './maintenance.js';
 import type { NamedStep, StepKind } from './operation.js';
@@ -20,7 +20,8 @@ const HIDDEN = new Set(['format', ...Object.keys(AT_REST)]);
 /** Ironic's fields, stored and derived, without the machine's workings. Sealed values are still to be masked. */
 export function presentNode(node: NodeData): PresentedNode {
   const fields: Record<string, unknown> = {};
-  for (const name in node) if (!HIDDEN.has(name)) fields[name] = node[name as keyof NodeData];
+  for (const [name, value] of Object.entries(withLaterFields(node)))
+    if (!HIDDEN.has(name)) fields[name] = value;
   return Object.assign(fields as NodeFields, {
     target_power_state: targetPowerState(node),
     deploy_step: stepOf(node, 'deploy'),
@@ -34,6 +35,7 @@ function targetPowerState(node: NodeData): PresentedNode['target_power_state'] {
   const pending = [currentTask(node), ...node.requests.flatMap(({ tasks }) => tasks)];
   const last = pending.findLast((task) => task?.do === 'power');
   if (!last || isQueued(node) || isBraked(node)) return null;
+  if (last.target === 'restart' || last.target === 'soft restart') return 'power on';
   return last.target === 'soft off' ? 'soft power off' : `power ${last.target}`;
 }
 
@@ -45,7 +47,7 @@ function stepOf(node: NodeData, kind: StepKind): ShownStep {
   const { operation } = node;
   const task = operation?.tasks[0];
   if (operation?.kind !== kind || !task || isQueued(node)) return {};
-  if (task.do !== 'agent_step') return { interface: 'deploy', step: task.do };
+  if (task.do !== 'agent_step' && task.do !== 'bmc_step') return { interface: 'deploy', step: task.do };
   return operation.cancelledBy === undefined ? task.step : { ...task.step, abort_after: true };
 }
 
@@ -62,6 +64,7 @@ function internalInfo(node: NodeData): Record<string, unknown> {
     requested_by: operation?.requestedBy,
     queued: isQueued(node) || undefined,
     current_step: currentStep(node),
+    step_progress: operation?.progress,
     steps_left: operation?.tasks.length,
     cancel_requested_by: operation?.cancelledBy,
     agent_url: agent?.url,

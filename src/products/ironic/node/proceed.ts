@@ -4,7 +4,7 @@ import { describe } from './describe.js';
 import { absorb, expectAgentAgain, prepareFor, updateOperation } from './effects.js';
 import type { TableEvent } from './event-names.js';
 import { isBraked } from './maintenance.js';
-import { isAgentTask, isBmcTask, type Operation, type Task } from './operation.js';
+import { isAgentTask, isBmcTask, isWait, type Operation, type Task } from './operation.js';
 import type { Report } from './report.js';
 import { type Phase, phaseOf } from './states.js';
 
@@ -27,12 +27,12 @@ export function proceed(step: NodeStep): void {
 /** Starts work on the BMC over, as when its address has been corrected. */
 export function restartWork(step: NodeStep): void {
   const task = currentTask(step.data);
-  // An interrupt cannot be read back, so it would be sent twice.
+  if (step.hook !== WORK || !task || !(isBmcTask(task) || task.do === 'build_media')) return;
+  // These cannot start over without writing twice. Their next call takes the new settings anyway.
   if (
-    step.hook !== WORK ||
-    !task ||
-    !(isBmcTask(task) || task.do === 'build_media') ||
-    task.do === 'inject_nmi'
+    task.do === 'inject_nmi' ||
+    task.do === 'bmc_step' ||
+    (task.do === 'power' && task.target.endsWith('restart'))
   )
     return;
   step.cancelHook();
@@ -60,7 +60,7 @@ export function finishTask(step: NodeStep, report: Report = {}): void {
   absorb(step, task, report);
   if (request && operation && agent && !step.data.agent) expectAgentAgain(step, agent);
   // The installer's own report is in the history already.
-  if (task.do !== 'await_installer')
+  if (task.do !== 'await_installer' && !report.refusal)
     step.note(`Done: ${describe(task)}${report.note ? ` (${report.note})` : ''}`);
 }
 
@@ -97,7 +97,7 @@ function serveTask(step: NodeStep, task: Task): boolean {
   if (task.do === 'fail') return raise(step, 'fail', { error: task.error, harmless: task.harmless });
   if (isWaiting(task, step.data)) return false;
 
-  const isImmediate = task.do === 'await_agent' || task.do === 'await_installer' || task.do === 'fake_step';
+  const isImmediate = isWait(task) || task.do === 'keep_agent' || task.do === 'fake_step';
   if (isImmediate || (isBmcTask(task) && isFake(step.data))) finishTask(step);
   else if (isAgentTask(task) && !agent?.url) return false;
   else step.runHook(WORK, undefined, { after: task.do === 'pause' ? task.seconds * 1000 : 0 });
@@ -107,6 +107,7 @@ function serveTask(step: NodeStep, task: Task): boolean {
 function isWaiting(task: Task, { agent }: NodeData): boolean {
   if (task.do === 'await_agent') return !agent?.beats;
   if (task.do === 'await_installer') return !agent?.ended;
+  if (task.do === 'await_inventory') return !agent?.hasInventory;
   // A heartbeat prompts the next look at a running step.
   return task.do === 'agent_step' && task.polledAt !== undefined && task.polledAt >= (agent?.beats ?? 0);
 }
@@ -114,7 +115,7 @@ function isWaiting(task: Task, { agent }: NodeData): boolean {
 function phaseFor(task: Task | undefined, { agent }: NodeData): Exclude<Phase, 'rest'> {
   if (!task) return 'busy';
   if (task.do === 'hold') return 'hold';
-  if (task.do === 'await_agent' || task.do === 'await_installer') return 'wait';
+  if (isWait(task)) return 'wait';
   if (isAgentTask(task) && !agent?.url) return 'wait';
   return task.do === 'agent_step' && task.polledAt !== undefined ? 'wait' : 'busy';
 }
@@ -124,9 +125,9 @@ function lastEvent({ kind, endsManageable }: Operation): TableEvent {
   return endsManageable ? 'manage' : 'done';
 }
 
-/** True while the agent has, or is being given, a step that it does not mark as abortable. */
+/** True while the agent or the BMC has, or is being given, a step that is not abortable. */
 export function isUninterruptible({ tasks: [task], inStep }: Operation): boolean {
-  return inStep === true && task?.do === 'agent_step' && !task.step.abortable;
+  return inStep === true && (task?.do === 'agent_step' || task?.do === 'bmc_step') && !task.step.abortable;
 }
 
 export function refuseMidStep(step: NodeStep): void {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { bootMedia } from '../boot/stored-media.js';
+import { HEALTH_STATES } from '../redfish/index.js';
 
 export const offeredStep = z.object({
   interface: z.string().max(100),
@@ -19,8 +20,22 @@ export const reportPayload = z.object({
   offered: z.array(offeredStep).optional(),
   media: bootMedia.optional(),
   managers: z.unknown().optional(),
+  /** How many steps of this kind the agent has had before. */
+  stepsRun: z.number().optional(),
+  health: z.enum(HEALTH_STATES).optional(),
+  /** Versions, by component. */
+  firmware: z.record(z.string(), z.string()).optional(),
+  /** A digest of the URL of the firmware that was written. */
+  flashedFrom: z.string().optional(),
+  raidConfig: z.record(z.string(), z.unknown()).optional(),
+  /** The agent that was running has gone. */
+  isAgentLost: z.boolean().optional(),
+  /** The steps cannot be done, and nothing is the matter with the server. */
+  refusal: z.string().optional(),
 });
 export type Report = z.output<typeof reportPayload>;
 
 /** `beats` is the count of heartbeats from before the look, so that one which came during it prompts another. */
 export const runningPayload = z.object({ beats: z.number(), note: z.string().optional() });
+
+export const progressPayload = z.object({ progress: z.string() });

@@ -1,18 +1,22 @@
 import type { z } from 'zod';
-import { isFake } from '../drivers/options.js';
+import { unsupportedText } from '../api/answers.js';
+import { bootsByHttp, isFake, keyOf } from '../drivers/options.js';
 import { faultOf } from '../drivers/validate.js';
 import type { Site } from '../site.js';
 import { type NodeData, type NodeStep, takeId } from './data.js';
+import { isDeployedState } from './erasing.js';
 import type { BmcRequest, BmcTask } from './operation.js';
 import type {
+  attachImagePayload,
   bootDevicePayload,
   bootModePayload,
+  detachImagesPayload,
   indicatorPayload,
   powerPayload,
   secureBootPayload,
 } from './payloads.js';
 import { proceed, refuseMidStep } from './proceed.js';
-import { POWER_OFF, POWER_ON } from './sequences.js';
+import { keepingPower, POWER_OFF, POWER_ON } from './sequences.js';
 import { phaseOf } from './states.js';
 
 // Work on the BMC that leaves the provision state alone.
@@ -27,7 +31,7 @@ const onlyChangesPower = ({ tasks }: BmcRequest): boolean => tasks.every((task) 
 /** Once the requests that are waiting have been carried out. */
 function willBeOn({ requests, power_state }: NodeData): boolean {
   const last = requests.flatMap(({ tasks }) => tasks).findLast((task) => task.do === 'power');
-  return last ? last.target === 'on' : power_state === 'power on';
+  return last ? !last.target.endsWith('off') : power_state === 'power on';
 }
 
 /** Call `proceed` afterwards. */
@@ -35,7 +39,9 @@ export function addRequest(step: NodeStep, request: Omit<BmcRequest, 'id'>): num
   const id = takeId(step);
   // It goes ahead of the operation, whose hook can only be looking at an agent's step.
   if (step.data.requests.length === 0) step.cancelHook();
-  step.update({ requests: [...step.data.requests, { ...request, id }] });
+  step.update({
+    requests: [...step.data.requests, { ...request, tasks: keepingPower(step.data, request.tasks), id }],
+  });
   return id;
 }
 
@@ -66,6 +72,8 @@ interface RequestCommands {
   readonly set_secure_boot: (step: StepWith<typeof secureBootPayload>) => void;
   readonly set_indicator: (step: StepWith<typeof indicatorPayload>) => void;
   readonly inject_nmi: (step: NodeStep) => void;
+  readonly attach_image: (step: StepWith<typeof attachImagePayload>) => void;
+  readonly detach_images: (step: StepWith<typeof detachImagesPayload>) => void;
 }
 
 export function requestCommands(site: Site): RequestCommands {
@@ -93,7 +101,28 @@ export function requestCommands(site: Site): RequestCommands {
     submit(step, name, [task, ...restart]);
   }
 
+  function changeMedia(step: NodeStep, name: string, tasks: readonly BmcTask[]): void {
+    const { data, id, state } = step;
+    if (isFake(data)) step.refuse(unsupportedText(data.driver, 'virtual media'), 400);
+    if (phaseOf(state) !== 'rest') step.refuse(`Cannot ${name} while node ${id} is in "${state}".`, 409);
+    // One slot may take every kind of image, so none is safe to change.
+    if (data.medium && !bootsByHttp(data) && isDeployedState(state))
+      step.refuse(
+        `Cannot ${name}: node ${id} runs from ${keyOf(data.medium)}, which is in its virtual media.`,
+        400,
+      );
+    submit(step, name, tasks);
+  }
+
   return {
+    attach_image(step): void {
+      const { device_type: device, image_url: url } = step.payload;
+      changeMedia(step, `attach an image as ${device}`, [{ do: 'attach_image', device, url }]);
+    },
+    detach_images(step): void {
+      const tasks = step.payload.device_types.map((device): BmcTask => ({ do: 'detach_image', device }));
+      changeMedia(step, 'detach images', tasks);
+    },
     power(step): void {
       const { target, timeout } = step.payload;
       // Cutting the power in the middle of a firmware update can ruin a server.
@@ -103,6 +132,8 @@ export function requestCommands(site: Site): RequestCommands {
           400,
         );
       refuseMidStep(step);
+      if (step.data.disable_power_off && target.endsWith('off'))
+        step.refuse(`Node ${step.id} has disable_power_off, so it can only be rebooted.`, 409);
       const off = {
         do: 'power',
         target: target.startsWith('soft') ? 'soft off' : 'off',

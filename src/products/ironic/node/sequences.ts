@@ -14,7 +14,7 @@ export function secureBoot(node: NodeFields, enabled: boolean): BmcTask[] {
   return wantsSecureBoot(node) ? [{ do: 'set_secure_boot', enabled }] : [];
 }
 
-const isoDevice = (node: NodeFields): BootDevice => (bootsByHttp(node) ? 'uefihttp' : 'cdrom');
+export const isoDevice = (node: NodeFields): BootDevice => (bootsByHttp(node) ? 'uefihttp' : 'cdrom');
 
 /** The check comes first, so that a server is not powered off for a boot that cannot work. */
 export function attach(node: NodeFields, medium: Medium, callsBack?: true): [BmcTask, BmcTask, BmcTask] {
@@ -62,6 +62,28 @@ export function bootInstance(node: NodeFields): BmcTask[] {
     ...secureBoot(node, true),
     POWER_ON,
   ];
+}
+
+/**
+ * The same tasks for a server that must never be off. A restart takes the place of each power-on that followed a
+ * power-off, and of a last power-off, so that whatever was running is stopped all the same.
+ */
+export function keepingPower<Each extends Task>(
+  node: NodeFields,
+  tasks: readonly Each[],
+): readonly (Each | BmcTask)[] {
+  if (!node.disable_power_off) return tasks;
+  const kept: (Each | BmcTask)[] = [];
+  let owed: 'restart' | 'soft restart' | undefined;
+  for (const task of tasks as readonly Task[]) {
+    if (task.do === 'power' && task.target.endsWith('off'))
+      owed = task.target === 'off' ? 'restart' : 'soft restart';
+    else if (task.do === 'power' && owed) {
+      kept.push({ ...task, target: owed });
+      owed = undefined;
+    } else kept.push(task as Each);
+  }
+  return owed ? [...kept, { do: 'power', target: owed }] : kept;
 }
 
 /** Fails the operation over something in the request, and blames nothing on the server. */

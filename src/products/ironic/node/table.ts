@@ -34,7 +34,7 @@ function ownMove(action: Action): Action {
 const cleanAfterUndeploy: Action = (step, context) => {
   succeed(step);
   releaseInstance(step);
-  step.update({ instance_info: {}, holdsData: step.data.holdsData ?? true });
+  step.update({ instance_info: {}, instance_name: null, holdsData: step.data.holdsData ?? true });
   begin(step, planAutomatedClean(step, context), context.settings);
 };
 

@@ -1,7 +1,8 @@
 import { hasFakeDeploy, isFake } from '../drivers/options.js';
 import { type CheckedKind, faultOf, usesAgent } from '../drivers/validate.js';
 import type { Site } from '../site.js';
-import { fitsAgent } from './agent-plans.js';
+import { fitsAgent, WRITE_IMAGE } from './agent-plans.js';
+import { interfaceHint, isBmcStep } from './bmc-steps.js';
 import type { NodeStep } from './data.js';
 import { nameOf } from './describe.js';
 import { updateOperation } from './effects.js';
@@ -11,9 +12,11 @@ import type { NamedStep, Task } from './operation.js';
 import { abort, begin, timeOf } from './outcomes.js';
 import type { VerbOptions } from './payloads.js';
 import {
+  comesBeforeAgent,
   eraseObstacle,
   planAutomatedClean,
   planDeploy,
+  planInspect,
   planRescue,
   planSteps,
   planUndeploy,
@@ -31,24 +34,20 @@ type Verb = (step: VerbStep, context: Site) => void;
 export const verify: Verb = (step, context) => {
   // Ironic accepts the verb and reports bad settings as a failed verification.
   const fault = faultOf(step.data, ['power'], context);
-  begin(
-    step,
-    { kind: 'verify', tasks: fault ? [reject(fault)] : reading(step, 'read_state') },
-    context.settings,
-  );
+  begin(step, { kind: 'verify', tasks: fault ? [reject(fault)] : reading(step) }, context.settings);
 };
 
 export const inspect: Verb = (step, context) => {
   requireValid(step, context, 'be inspected', ['power', 'inspect']);
   step.update({ inspection_started_at: timeOf(step), inspection_finished_at: null });
-  begin(step, { kind: 'inspect', tasks: reading(step, 'inspect') }, context.settings);
+  begin(step, planInspect(step.data, context), context.settings);
 };
 
 /** Only reads: the server is running someone's work. */
 export const adopt: Verb = (step, context) => {
   requireValid(step, context, 'be adopted', ['power']);
   step.update({ holdsData: true });
-  begin(step, { kind: 'adopt', tasks: reading(step, 'read_state') }, context.settings);
+  begin(step, { kind: 'adopt', tasks: reading(step) }, context.settings);
 };
 
 export const provide: Verb = (step, context) => {
@@ -102,8 +101,20 @@ function deployOptionsFault({ data }: NodeStep, steps: readonly NamedStep[]): st
   if (instance_info.configdrive && !usesAgent(data) && !isFake(data))
     return `with ${way}, a configdrive would need a second virtual media slot, and only the CD slot is used`;
   const enabled = steps.filter(({ priority }) => priority !== 0);
-  if (!usesAgent(data)) return enabled[0] && `${way} has no agent to run the step ${nameOf(enabled[0])}`;
-  const misfit = enabled.find((step) => !fitsAgent(step));
+  const forAgent = enabled.find((step) => !isBmcStep(data, step));
+  if (!usesAgent(data))
+    return (
+      forAgent && `${way} has no agent to run the step ${nameOf(forAgent)}${interfaceHint(data, forAgent)}`
+    );
+  const late = enabled.find(
+    (step) =>
+      step.interface === 'raid' && isBmcStep(data, step) && (step.priority ?? 0) <= WRITE_IMAGE.priority,
+  );
+  if (late)
+    return `the step ${nameOf(late)} needs a priority above ${WRITE_IMAGE.priority}, when the image is written`;
+  const misfit = enabled.find(
+    (step) => !fitsAgent(step) && !(isBmcStep(data, step) && comesBeforeAgent(step)),
+  );
   return (
     misfit && `the step ${nameOf(misfit)} needs a priority from 41 to 99, when the agent is running, or 0`
   );
@@ -166,8 +177,8 @@ function runSteps(
   );
 }
 
-function reading(step: NodeStep, task: 'read_state' | 'inspect'): Task[] {
-  return isFake(step.data) ? [] : [{ do: task }];
+function reading(step: NodeStep): Task[] {
+  return isFake(step.data) ? [] : [{ do: 'read_state' }];
 }
 
 function requireValid(step: NodeStep, context: Site, what: string, kinds: CheckedKind[]): void {

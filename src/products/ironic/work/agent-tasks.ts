@@ -4,7 +4,7 @@ import { AgentClient, type AgentCommand, AgentError, failureOf } from '../agent/
 import { collectLogs } from '../agent/logs.js';
 import { commandView } from '../agent/node-view.js';
 import { portsOf } from '../api/records/ports.js';
-import { isFake, option } from '../drivers/options.js';
+import { isFake, option, textOf, wantedBootMode } from '../drivers/options.js';
 import { isWriteImage } from '../node/agent-plans.js';
 import { nameOf } from '../node/describe.js';
 import type { WorkEvent } from '../node/event-names.js';
@@ -16,7 +16,7 @@ import type {
   NamedStep,
   Operation,
 } from '../node/operation.js';
-import { offeredStep } from '../node/report.js';
+import { offeredStep, type Report } from '../node/report.js';
 import { siteOf } from '../site.js';
 import { useBmc } from './bmc-tasks.js';
 import { finished, opened, TaskError, type Work } from './context.js';
@@ -31,6 +31,7 @@ interface AgentWork extends Work {
 const BOOT_LOADER_LIMIT_MS = 10 * 60_000;
 const SHUTDOWN_LIMIT_MS = 30_000;
 const LOGS_LIMIT_MS = 30_000;
+const PROBE_LIMIT_MS = 20_000;
 
 function clientFor(
   { services, hook }: Work,
@@ -72,12 +73,25 @@ export function doAgentTask({ services, hook }: Work, task: AgentTask): Promise<
       // An error is masked only for the secrets that this call has opened, and the agent's may quote these.
       opened([task.step.args, hook.data.instance_info], hook.openSecret);
       return task.polledAt === undefined ? startStep(work, task) : pollStep(work, task);
+    case 'probe_agent':
+      return probeAgent(work);
     case 'install_bootloader':
       return installBootLoader(work);
     case 'finalize_rescue':
       return finalizeRescue(work);
     case 'stop_agent':
       return stopAgent(work);
+  }
+}
+
+async function probeAgent(work: AgentWork): Promise<HookOutcome<WorkEvent>> {
+  const signal = AbortSignal.any([work.hook.signal, AbortSignal.timeout(PROBE_LIMIT_MS)]);
+  try {
+    await clientFor(work, work.session, signal).commandsNamed(executeCommand(work.operation));
+    return finished();
+  } catch (error) {
+    if (!(error instanceof AgentError) && !signal.aborted) throw error;
+    return finished({ isAgentLost: true, note: 'it is not, so another is booted' });
   }
 }
 
@@ -98,6 +112,10 @@ async function getSteps(work: AgentWork): Promise<HookOutcome<WorkEvent>> {
   return finished({
     offered: reprioritised(work, Object.values(steps).flat()),
     managers: answer?.hardware_manager_version,
+    // On fast track it has run the steps of earlier operations.
+    stepsRun: work.session.isKept
+      ? (await work.client.commandsNamed(executeCommand(work.operation))).length
+      : undefined,
   });
 }
 
@@ -136,7 +154,7 @@ async function findStep(
 async function startStep(work: AgentWork, { step }: AgentStepTask): Promise<HookOutcome<WorkEvent>> {
   const { client, hook, session, operation } = work;
   const found = await findStep(work, step);
-  if (found) return judgeStep(work, found);
+  if (found) return judgeStep(work, step, found);
   const args = {
     ...opened(step.args ?? {}, hook.openSecret),
     ...(isWriteImage(step) && writeImageArguments(hook)),
@@ -146,14 +164,14 @@ async function startStep(work: AgentWork, { step }: AgentStepTask): Promise<Hook
     ...(await nodeAndPorts(work)),
     [`${operation.kind}_version`]: session.managers,
   });
-  return judgeStep(work, started);
+  return judgeStep(work, step, started);
 }
 
 async function pollStep(work: AgentWork, { step }: AgentStepTask): Promise<HookOutcome<WorkEvent>> {
   try {
     const found = await findStep(work, step);
     if (!found) throw new AgentError('The agent has no record of the step, so it must have restarted');
-    return judgeStep(work, found);
+    return judgeStep(work, step, found);
   } catch (error) {
     // A lapse of the network must not fail hours of erasing. The next heartbeat prompts another look.
     if (!(error instanceof AgentError) || !error.transient) throw error;
@@ -162,12 +180,31 @@ async function pollStep(work: AgentWork, { step }: AgentStepTask): Promise<HookO
   }
 }
 
-function judgeStep({ session }: AgentWork, command: AgentCommand): HookOutcome<WorkEvent> {
+function judgeStep(
+  { session, operation }: AgentWork,
+  step: NamedStep,
+  command: AgentCommand,
+): HookOutcome<WorkEvent> {
   const status = command.command_status;
   if (status === 'RUNNING') return done('step_running', { beats: session.beats });
-  if (status === 'SUCCEEDED') return finished();
+  if (status === 'SUCCEEDED') return finished({ raidConfig: raidConfigOf(operation, step, command) });
   if (status.endsWith('VERSION_MISMATCH')) return done('agent_changed');
   throw failureOf(command);
+}
+
+const builtArrays = z.object({ logical_disks: z.array(z.record(z.string(), z.unknown())).min(1).max(64) });
+
+/** The arrays that one of the agent's RAID steps has left. */
+function raidConfigOf(
+  { kind }: Operation,
+  step: NamedStep,
+  { command_result }: AgentCommand,
+): Report['raidConfig'] {
+  if (nameOf(step) === 'raid.delete_configuration') return {};
+  if (!/^raid\.(create|apply)_configuration$/.test(nameOf(step))) return undefined;
+  const built = builtArrays.safeParse(Object(command_result)[`${kind}_result`]).data;
+  if (!built) throw new AgentError('The agent reports no array that it has built');
+  return built;
 }
 
 const partitionsResult = z
@@ -180,9 +217,10 @@ async function installBootLoader({ client, hook }: AgentWork): Promise<HookOutco
   if (!command) {
     const partitions = partitionsResult.safeParse(await client.run('standby.get_partition_uuids', {})).data;
     command = await client.start(name, {
-      root_uuid: partitions?.['root uuid'] ?? null,
+      // Within a software array, the agent cannot find the image's root by itself.
+      root_uuid: textOf(hook.data.instance_info.image_rootfs_uuid) ?? partitions?.['root uuid'] ?? null,
       efi_system_part_uuid: partitions?.['efi system partition uuid'] ?? null,
-      target_boot_mode: 'uefi',
+      target_boot_mode: wantedBootMode(hook.data) ?? hook.data.boot_mode ?? 'uefi',
     });
   }
   if (command.command_status === 'SUCCEEDED') return finished();
@@ -201,6 +239,10 @@ async function finalizeRescue({ client, hook, operation }: AgentWork): Promise<H
 /** Lets the agent flush its disks and power off. The next task forces the power off if it has not. */
 async function stopAgent(work: AgentWork): Promise<HookOutcome<WorkEvent>> {
   const { client, hook } = work;
+  if (hook.data.disable_power_off) {
+    await client.run('standby.sync', {});
+    return finished({ note: 'it has only flushed its disks, since the server must stay on' });
+  }
   if (!isFake(hook.data) && (await useBmc(work, (bmc) => bmc.readState())).power === 'off') return finished();
   if (hook.memo === undefined) {
     // The agent may be gone before it has answered.

@@ -9,9 +9,11 @@ import type { Report } from '../node/report.js';
 import { type Bmc, BmcError, type ServerIdentity, type StepResult, withBmc } from '../redfish/index.js';
 import { assertOwnServer } from '../servers/identity.js';
 import { siteOf } from '../site.js';
+import { checkSteps, doBmcStep } from './bmc-steps.js';
 import { finished, opened, TaskError, type Work } from './context.js';
 import { checkOf, identify } from './identify.js';
-import { inspectNode } from './inspection.js';
+import { addPorts, inspectNode } from './inspection.js';
+import { readSettings } from './readings.js';
 
 export function useBmc<Result>(
   { services, hook }: Work,
@@ -37,9 +39,12 @@ export function useBmc<Result>(
 export function doBmcTask(work: Work, task: BmcTask): Promise<HookOutcome<WorkEvent>> {
   return useBmc(work, async (bmc) => {
     if (work.hook.data.checked !== checkOf(work.hook.data)) return identify(work, bmc);
-    if (task.do === 'read_state') return finished(await readState(bmc));
+    if (task.do === 'read_state')
+      return finished({ ...(await readState(bmc)), ...(await readSettings(work, bmc)) });
     if (task.do === 'inspect') return finished(await inspectNode(work, bmc));
     if (task.do === 'check_bmc') return finished(await checkBoot(work, bmc, task));
+    if (task.do === 'check_steps') return finished(await checkSteps(work, bmc, task));
+    if (task.do === 'bmc_step') return doBmcStep(work, bmc, task);
     const result = await change(work, bmc, task);
     return result.done ? finished({ note: result.note }) : working(result.afterMs, { memo: result.memo });
   });
@@ -50,8 +55,16 @@ async function checkBoot(
   bmc: Bmc,
   { mode, callsBack }: Extract<BmcTask, { do: 'check_bmc' }>,
 ): Promise<Report> {
-  await bmc.assertCanBootMedia(mode, bootsByHttp(hook.data) ? 'uefihttp' : 'cdrom');
-  if (callsBack) await assertCanBeLookedUp({ services, hook });
+  await bmc.assertCanBootMedia(
+    mode,
+    bootsByHttp(hook.data) ? 'uefihttp' : 'cdrom',
+    hook.data.disable_power_off,
+  );
+  const isInspection = hook.data.operation?.kind === 'inspect';
+  if (isInspection) await addPorts(services, hook.id, hook.data.server?.macs ?? [], hook.assertCurrent);
+  // Media that is built for an inspection names its node.
+  const needsPort = !isInspection || !hook.data.operation?.tasks.some((task) => task.do === 'build_media');
+  if (callsBack && needsPort) await assertCanBeLookedUp({ services, hook });
   return { bootMode: (await bmc.readState()).bootMode };
 }
 
@@ -70,16 +83,22 @@ async function assertCanBeLookedUp({ services, hook }: Work): Promise<void> {
 }
 
 async function readState(bmc: Bmc): Promise<Report> {
-  const { power, bootMode, manufacturer } = await bmc.readState();
+  const { power, bootMode, health, manufacturer } = await bmc.readState();
   // Some BMCs list secure boot and then refuse to show it without a licence.
   const secureBoot = await bmc.readSecureBoot().catch((error: unknown) => {
     if (!(error instanceof BmcError) || error.transient) throw error;
     return undefined;
   });
-  return { power, bootMode, secureBoot, properties: manufacturer ? { vendor: manufacturer } : undefined };
+  return {
+    power,
+    bootMode,
+    health,
+    secureBoot,
+    properties: manufacturer ? { vendor: manufacturer } : undefined,
+  };
 }
 
-type Change = Exclude<BmcTask, { do: 'read_state' | 'inspect' | 'check_bmc' }>;
+type Change = Exclude<BmcTask, { do: 'read_state' | 'inspect' | 'check_bmc' | 'check_steps' | 'bmc_step' }>;
 
 function change(work: Work, bmc: Bmc, task: Change): Promise<StepResult> {
   const { memo, data } = work.hook;
@@ -92,6 +111,10 @@ function change(work: Work, bmc: Bmc, task: Change): Promise<StepResult> {
         : bmc.ensureMediaInserted(mediumUrl(work, task), memo);
     case 'eject_media':
       return bootsByHttp(data) ? bmc.ensureHttpBootUri(null) : bmc.ensureMediaEjected(memo);
+    case 'attach_image':
+      return bmc.ensureMediaInserted(opened(task.url, work.hook.openSecret), memo, task.device);
+    case 'detach_image':
+      return bmc.ensureMediaEjected(memo, task.device);
     case 'set_boot':
       return bmc.ensureBoot({ device: task.device, persistent: task.persistent, mode: task.mode }, memo);
     case 'set_secure_boot':
@@ -112,6 +135,9 @@ async function changePower(
   task: Extract<BmcTask, { do: 'power' }>,
 ): Promise<StepResult> {
   const { memo, data } = hook;
+  if (task.target === 'restart' || task.target === 'soft restart') return bmc.restart(task.target, memo);
+  // It was set after this task had been planned.
+  if (task.target !== 'on' && data.disable_power_off) throw new TaskError('The node has disable_power_off');
   const timeoutMs = task.timeout && task.timeout * 1000;
   const boot =
     task.target === 'on' && data.requests.length > 0 && data.bootDevice?.persistent

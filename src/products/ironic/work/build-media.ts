@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { type HookOutcome, working } from '../../../index.js';
 import { messageOf, OutboundError, type Services, withinTime } from '../../../kit/index.js';
-import { hashOf, newToken } from '../agent/token.js';
+import { hashOf, inspectionPath, newToken } from '../agent/token.js';
 import { AgentIso } from '../boot/agent-iso.js';
 import { download } from '../boot/download.js';
 import { loaderFault } from '../boot/faults.js';
@@ -22,6 +22,8 @@ import type { Medium } from '../node/operation.js';
 import { siteOf } from '../site.js';
 import { finished, opened, TaskError, type Work } from './context.js';
 
+/** Without the agent's logs, which can outgrow a request. The operator's arguments come later, and so win. */
+const COLLECTORS = 'ipa-inspection-collectors=default';
 const PATIENCE_MS = 20_000;
 const UNCLAIMED_MS = 10 * 60_000;
 const LINK_LIFE_MS = 6 * 86_400_000;
@@ -60,9 +62,20 @@ async function build(work: Work, medium: Medium): Promise<BootMedia> {
 
   const [key, token] = [newToken(), newToken()];
   const ours = `boot_method=vmedia ir_pub_id=${id} ipa-api-url=${publicUrl} ipa-agent-token=${token}`;
+  const isInspection = data.operation?.kind === 'inspect';
+  const callback = `ipa-inspection-callback-url=${publicUrl}${inspectionPath(id, token)}`;
   const { secrets } = services;
   const contents: MediaContents = {
-    kernelArguments: secrets.seal(`${operatorsArguments(work)} ${ours}`.trim()),
+    kernelArguments: secrets.seal(
+      [
+        ...(isInspection ? [COLLECTORS] : []),
+        operatorsArguments(work),
+        ours,
+        ...(isInspection ? [callback] : []),
+      ]
+        .filter(Boolean)
+        .join(' '),
+    ),
     networkData: hasNetworkData(data) ? JSON.stringify(data.network_data) : undefined,
     files: {},
   };

@@ -6,7 +6,7 @@ import { erase, writeImage } from './disk.js';
 export interface EmulatedAgentOptions extends CallerOptions {
   /** An existing file that stands for the disk. It is the only thing that the agent writes to. */
   readonly disk: string;
-  /** Besides `write_image`, `erase_devices_metadata` and `erase_devices`. */
+  /** Besides `write_image`, the two erasing steps and those of software RAID. */
   readonly steps?: readonly EmulatedStep[];
   /** Default 5 s. It also beats as soon as a command ends. */
   readonly heartbeatMs?: number;
@@ -43,8 +43,42 @@ export class EmulatedAgent implements Server {
       { kind: 'deploy', step: 'write_image', run: (args) => writeImage(disk, args) },
       { ...erasing, step: 'erase_devices', priority: 10, run: () => erase(disk) },
       { ...erasing, step: 'erase_devices_metadata', priority: 99, run: () => erase(disk, METADATA_BYTES) },
+      { ...erasing, interface: 'raid', step: 'delete_configuration' },
+      // It builds nothing, and reports the arrays that it was asked for.
+      {
+        ...erasing,
+        interface: 'raid',
+        step: 'create_configuration',
+        run: () => Object(this.node).target_raid_config,
+      },
+      { kind: 'deploy', interface: 'raid', step: 'apply_configuration', run: (args) => args.raid_config },
       ...steps,
     ];
+  }
+
+  get inventory(): object {
+    const interfaces = this.options.macs.map((mac_address, index) => ({
+      name: `eth${index}`,
+      mac_address,
+      ipv4_address: index === 0 ? '192.0.2.10' : null,
+      has_carrier: index === 0,
+      speed_mbps: 25_000,
+    }));
+    return {
+      interfaces,
+      hostname: 'emulated',
+      cpu: {
+        architecture: 'x86_64',
+        count: 32,
+        frequency: '3000.0000',
+        model_name: 'Emulated CPU',
+        flags: ['vmx'],
+      },
+      memory: { physical_mb: 65_536, total: 64 * 1024 ** 3 },
+      disks: [{ name: '/dev/sda', size: 480 * 1024 ** 3, rotational: false }],
+      boot: { current_boot_mode: 'uefi', pxe_interface: null },
+      system_vendor: { manufacturer: 'Statehouse', product_name: 'Emulated Server' },
+    };
   }
 
   /** The current boot's token. */
@@ -69,12 +103,12 @@ export class EmulatedAgent implements Server {
     this.#boot = undefined;
   }
 
-  async runStep({ step, run }: EmulatedStep, args: Record<string, unknown>): Promise<void> {
+  async runStep({ step, run }: EmulatedStep, args: Record<string, unknown>): Promise<unknown> {
     const boot = this.#boot;
     this.stepsRun.push({ step, args });
     await this.beforeStep?.(step);
     boot?.signal.throwIfAborted();
-    await run?.(args);
+    return run?.(args);
   }
 
   setRescuePassword(password: string): void {

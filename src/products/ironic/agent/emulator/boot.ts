@@ -42,6 +42,7 @@ export class AgentBoot extends Caller {
       await once(listener.listen(0, '127.0.0.1'), 'listening');
       const callback_url = `https://127.0.0.1:${(listener.address() as AddressInfo).port}`;
       this.#announcement = { callback_url, agent_verify_ca: tls.cert, agent_version: this.server.version };
+      await this.inspect(this.server.inventory);
       await this.lookup();
       for (;;) {
         await this.heartbeat();

@@ -8,6 +8,8 @@ export interface CallerOptions {
   readonly macs: readonly string[];
   /** From the boot media. Without one, lookup has to give it. */
   readonly token?: string;
+  /** From the boot media: where to post an inventory before anything else. */
+  readonly inspectionUrl?: string;
 }
 
 const lookupAnswer = z.object({
@@ -16,7 +18,8 @@ const lookupAnswer = z.object({
 });
 
 const RETRY_MS = 250;
-const HEADERS = { 'content-type': 'application/json', 'x-openstack-ironic-api-version': '1.72' };
+const PLAIN_HEADERS = { 'content-type': 'application/json' };
+const HEADERS = { ...PLAIN_HEADERS, 'x-openstack-ironic-api-version': '1.72' };
 
 /** What a booted ISO says to the service: one lookup, then heartbeats. One of these lasts for one boot. */
 export class Caller {
@@ -29,6 +32,19 @@ export class Caller {
   /** Aborts when the server is powered off. */
   get signal(): AbortSignal {
     return this.#off.signal;
+  }
+
+  /** As the real agent, it goes on whatever the answer. */
+  async inspect(inventory: object): Promise<void> {
+    const { inspectionUrl, api } = this.options;
+    if (inspectionUrl === undefined) return;
+    const body = JSON.stringify({ inventory, error: null });
+    await this.#persist(
+      inspectionUrl.replace(api, ''),
+      body,
+      (status) => status < 500 && status !== 409,
+      PLAIN_HEADERS,
+    );
   }
 
   /** Asks until the service knows this server. Throws if someone else has had the token. */
@@ -56,9 +72,10 @@ export class Caller {
     path: string,
     body: string | undefined,
     isFinal: (status: number) => boolean,
+    headers: Record<string, string> = HEADERS,
   ): Promise<{ status: number; text: string }> {
     const { signal } = this;
-    const request = { method: body === undefined ? 'GET' : 'POST', headers: HEADERS, body };
+    const request = { method: body === undefined ? 'GET' : 'POST', headers, body };
     for (;;) {
       signal.throwIfAborted();
       const answer = await fetch(this.options.api + path, request)

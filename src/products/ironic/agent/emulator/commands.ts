@@ -14,7 +14,7 @@ export interface EmulatedStep {
   readonly priority?: number;
   readonly abortable?: boolean;
   readonly reboot_requested?: boolean;
-  /** Throwing fails the step. */
+  /** Gives the step's result. Throwing fails the step. */
   run?(args: Record<string, unknown>): unknown;
 }
 
@@ -31,7 +31,8 @@ export interface Server {
   readonly steps: readonly EmulatedStep[];
   readonly version: string;
   readonly reachable: boolean;
-  runStep(step: EmulatedStep, args: Record<string, unknown>): Promise<void>;
+  readonly inventory: object;
+  runStep(step: EmulatedStep, args: Record<string, unknown>): Promise<unknown>;
   setRescuePassword(password: string): void;
   shutDown(): void;
 }
@@ -74,6 +75,8 @@ async function carryOut(server: Server, name: string, params: Params): Promise<u
   switch (name) {
     case 'standby.get_partition_uuids':
       return { 'root uuid': '0x0001', 'efi system partition uuid': null };
+    case 'standby.sync':
+      return undefined;
     // A file has no firmware to register a boot loader with.
     case 'image.install_bootloader':
       return undefined;
@@ -107,6 +110,6 @@ async function executeStep(server: Server, kind: string, params: Params): Promis
     throw new StepError('VersionMismatch', `The agent is now version ${server.version}.`);
   const step = server.steps.find((each) => each.kind === kind && each.step === asked.step);
   if (!step) throw new StepError('InvalidCommandError', `There is no ${kind} step ${asked.step}.`);
-  await server.runStep(step, asked.args);
-  return { [`${kind}_result`]: null, [`${kind}_step`]: { step: asked.step } };
+  const result = await server.runStep(step, asked.args);
+  return { [`${kind}_result`]: result ?? null, [`${kind}_step`]: { step: asked.step } };
 }

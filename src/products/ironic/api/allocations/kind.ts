@@ -5,6 +5,7 @@ import { traitList } from '../nodes/schema.js';
 import type { RecordKind } from '../records/kind.js';
 import { identFilter } from '../records/of-node.js';
 import { dictionary, name, orDefault, orNull, text } from '../values.js';
+import { OLDEST } from '../versions.js';
 
 const MAX_CANDIDATES = 1000;
 
@@ -35,7 +36,7 @@ export const allocationKind: RecordKind<AllocationData> = {
   derived: { state: ({ state }) => state },
   sortable: ['name', 'state', 'resource_class', 'owner', 'node_uuid', 'last_error'],
   labels: ['node_uuid', 'resource_class', 'owner'],
-  named: true,
+  namedSince: OLDEST,
   unique: (allocation) => ({ name: allocation.name }),
   filters: { node: identFilter, resource_class: identFilter, owner: identFilter, state: identFilter },
 

@@ -18,7 +18,8 @@ import { restoreMasked, sealFields } from '../sealing.js';
 import { type Json, stringify } from '../values.js';
 import { SINCE } from '../versions.js';
 import type { Node } from './lookup.js';
-import { type newNode, SEALED_FIELDS } from './schema.js';
+import { parentFor } from './parents.js';
+import { displayNameOf, type newNode, SEALED_FIELDS } from './schema.js';
 
 const HOST_NAME = /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?(\.[a-z\d]([a-z\d-]{0,61}[a-z\d])?)*\.?$/;
 
@@ -49,7 +50,12 @@ export async function createNode(
   await checkChassis(services, given.chassis_uuid);
   await checkDebt(services, given, state);
   const id = given.uuid ?? randomUUID();
-  const created = nodesIn(services).create({ id, state, data }, callerOf(c));
+  const parent_node = given.parent_node && (await parentFor(c, services, id, given.parent_node));
+  const instance_name = given.instance_name ?? displayNameOf(given);
+  const created = nodesIn(services).create(
+    { id, state, data: { ...data, parent_node, instance_name } },
+    callerOf(c),
+  );
   return (await created.catch(explainDuplicate('node', id))).instance;
 }
 

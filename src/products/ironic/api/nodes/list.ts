@@ -8,7 +8,7 @@ import { answerList, pagingParameters, readListQuery, type Selection } from '../
 import { chassisKind } from '../records/chassis.js';
 import { Records } from '../records/records.js';
 import { commaList, flag, uuid } from '../values.js';
-import type { Node } from './lookup.js';
+import { findNode, type Node } from './lookup.js';
 import { nodeList } from './view.js';
 
 const anyText = z.string().optional();
@@ -32,6 +32,9 @@ const listQuery = z.strictObject({
   conductor: anyText,
   conductor_group: anyText,
   description_contains: anyText,
+  instance_name: anyText,
+  parent_node: anyText,
+  include_children: flag.optional(),
 });
 
 type Query = z.output<typeof listQuery>;
@@ -41,6 +44,8 @@ export async function listNodes(c: ApiContext, services: Services): Promise<Resp
   const query = readListQuery(c, nodeList, listQuery);
   const chassis = c.req.param('chassis') ?? query.chassis_uuid;
   if (chassis !== undefined) query.chassis_uuid = (await new Records(services, chassisKind).get(chassis)).id;
+  if (query.parent_node !== undefined)
+    query.parent_node = (await findNode(c, services, query.parent_node)).id;
   // The default group's name is empty.
   if (c.req.query('conductor_group') === '') query.conductor_group = '';
   return answerList(c, services, nodeList, nodesIn(services), query, await select(services, query));
@@ -54,12 +59,12 @@ async function select(services: Services, query: Query): Promise<Selection<NodeD
   const labels = {
     ...{ driver, resource_class, owner, lessee, chassis_uuid, fault, maintenance, retired, associated },
     conductor_group: query.conductor_group?.toLowerCase() || undefined,
+    parent_node: query.parent_node,
     shard: shard?.length === 1 ? shard[0] : undefined,
   };
   const tests = unindexedTests(query);
   const keep = ({ data }: Node): boolean => tests.every((test) => test(data));
-  if (instance === undefined)
-    return { states: state && [state], labels, keep: tests.length > 0 ? keep : undefined };
+  if (instance === undefined) return { states: state && [state], labels, keep };
 
   const node = await nodesIn(services).findUnique('instance_uuid', instance);
   const fields: Record<string, unknown> = { ...node?.data, associated: true };
@@ -73,12 +78,18 @@ function unindexedTests({
   project,
   conductor_group: group,
   description_contains,
+  instance_name,
+  instance_uuid,
+  parent_node,
+  include_children,
 }: Query): Test[] {
   const words = description_contains?.toLowerCase();
   const tests: (Test | false)[] = [
     shard !== undefined && shard.length > 1 && ((data) => shard.includes(data.shard ?? '')),
     sharded !== undefined && ((data) => (data.shard !== null) === sharded),
     project !== undefined && ((data) => data.owner === project || data.lessee === project),
+    instance_name !== undefined && ((data) => data.instance_name === instance_name),
+    !(include_children || parent_node || instance_uuid) && ((data) => !data.parent_node),
     group === '' && ((data) => data.conductor_group === ''),
     words !== undefined && ((data) => data.description?.toLowerCase().includes(words) ?? false),
   ];

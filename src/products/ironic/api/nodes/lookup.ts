@@ -1,5 +1,4 @@
-import type { Services } from '../../../../kit/index.js';
-import { type ApiContext, callerOf, Problem } from '../../../../kit/index.js';
+import { type ApiContext, callerOf, Problem, type Services } from '../../../../kit/index.js';
 import { type NodeInstance, nodesIn } from '../../node/instances.js';
 import { findByIdent } from '../identity.js';
 import { versionOf } from '../negotiation.js';
@@ -18,7 +17,7 @@ export async function findNode(
   const nameless = versionOf(c) < SINCE.nodeNames && !isUuid(ident.replace(/\.json$/, ''));
   const node = nameless
     ? undefined
-    : await findByIdent(nodesIn(services), ident, { noun: 'node', named: true });
+    : await findByIdent(nodesIn(services), ident, { noun: 'node', named: true }, versionOf(c));
   if (!node) throw noSuchNode(ident, status);
   return node;
 }

@@ -1,10 +1,16 @@
 import type { Hono } from 'hono';
 import { z } from 'zod';
-import type { Services } from '../../../../kit/index.js';
-import { type ApiContext, type ApiEnv, callerOf, quote, readBody } from '../../../../kit/index.js';
+import {
+  type ApiContext,
+  type ApiEnv,
+  callerOf,
+  quote,
+  readBody,
+  type Services,
+} from '../../../../kit/index.js';
 import { commandAndWait, readBootDevice, readIndicator } from '../../management.js';
 import { indicatorPayload } from '../../node/payloads.js';
-import { answer, invalid, unsupported } from '../answers.js';
+import { answer, invalid } from '../answers.js';
 import { flag, orDefault, text } from '../values.js';
 import { links, viewerOf } from '../views.js';
 import { nodeInPath } from './lookup.js';
@@ -14,14 +20,19 @@ const INDICATOR = 'led@system';
 
 const bootDeviceBody = z.strictObject({ boot_device: text, persistent: orDefault(flag, false) });
 
+/** Answers only once the BMC has done it. */
+export async function carryOut(
+  c: ApiContext,
+  services: Services,
+  name: string,
+  data: unknown,
+): Promise<Response> {
+  await commandAndWait(services, (await nodeInPath(c, services)).id, { name, data }, callerOf(c));
+  return answer(c, 204);
+}
+
 export function addManagementRoutes(app: Hono<ApiEnv>, services: Services): void {
   const path = '/v1/nodes/:node/management';
-
-  /** Ironic answers these only once the BMC has done them. */
-  async function carryOut(c: ApiContext, name: string, data: unknown): Promise<Response> {
-    await commandAndWait(services, (await nodeInPath(c, services)).id, { name, data }, callerOf(c));
-    return answer(c, 204);
-  }
 
   app.get(`${path}/boot_device`, async (c) => {
     const { boot_device, persistent } = await readBootDevice(services, await nodeInPath(c, services));
@@ -31,8 +42,10 @@ export function addManagementRoutes(app: Hono<ApiEnv>, services: Services): void
     const { supported } = await readBootDevice(services, await nodeInPath(c, services));
     return answer(c, 200, { supported_boot_devices: supported });
   });
-  app.put(`${path}/boot_device`, (c) => carryOut(c, 'set_boot_device', readBody(c, bootDeviceBody)));
-  app.put(`${path}/inject_nmi`, (c) => carryOut(c, 'inject_nmi', {}));
+  app.put(`${path}/boot_device`, (c) =>
+    carryOut(c, services, 'set_boot_device', readBody(c, bootDeviceBody)),
+  );
+  app.put(`${path}/inject_nmi`, (c) => carryOut(c, services, 'inject_nmi', {}));
 
   app.get(`${path}/indicators`, async (c) => {
     const node = await nodeInPath(c, services);
@@ -53,15 +66,7 @@ export function addManagementRoutes(app: Hono<ApiEnv>, services: Services): void
   });
   app.put(`${path}/indicators/:indicator`, (c) => {
     checkIndicator(c);
-    return carryOut(c, 'set_indicator', readBody(c, indicatorPayload));
-  });
-
-  app.get('/v1/nodes/:node/vendor_passthru/methods', async (c) => {
-    await nodeInPath(c, services);
-    return answer(c, 200, {});
-  });
-  app.on(['GET', 'POST', 'PUT', 'DELETE'], '/v1/nodes/:node/vendor_passthru', async (c) => {
-    throw unsupported((await nodeInPath(c, services)).data.driver, 'vendor');
+    return carryOut(c, services, 'set_indicator', readBody(c, indicatorPayload));
   });
 }
 

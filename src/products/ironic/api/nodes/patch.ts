@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { resolveInterfaces } from '../../drivers/catalogue.js';
-import type { NodeData, NodeStep } from '../../node/data.js';
+import { type NodeData, type NodeStep, withLaterFields } from '../../node/data.js';
 import { isDeployedState } from '../../node/erasing.js';
 import { setMaintenance } from '../../node/maintenance.js';
 import { applyBrake, restartWork } from '../../node/proceed.js';
@@ -11,7 +11,14 @@ import { restoreMasked } from '../sealing.js';
 import { describeFaults } from '../values.js';
 import { SINCE } from '../versions.js';
 import { releaseInstance } from './allocation.js';
-import { INTERFACE_FIELDS, PATCHABLE, type PatchedNode, patchedNode, SEALED_FIELDS } from './schema.js';
+import {
+  displayNameOf,
+  INTERFACE_FIELDS,
+  PATCHABLE,
+  type PatchedNode,
+  patchedNode,
+  SEALED_FIELDS,
+} from './schema.js';
 import { allowsUpdates, isUndeployed, UNDEPLOYED } from './update-states.js';
 
 export const patchPayload = z.object({
@@ -26,14 +33,20 @@ type Changed = (field: keyof PatchedNode) => boolean;
 
 /** The node's editable fields after the patch. An interface that is null is to take its default. */
 export function patchFields(data: NodeData, patch: Patch, refuse: (fault: string) => never): PatchedNode {
-  const before = Object.fromEntries(PATCHABLE.map((field) => [field, data[field]]));
+  const whole = withLaterFields(data);
+  const before = Object.fromEntries(PATCHABLE.map((field) => [field, whole[field]]));
   const parsed = patchedNode.safeParse(applyPatch(before, patch, refuse));
   if (!parsed.success) refuse(`The patched node is not valid: ${describeFaults(parsed.error)}`);
-  return restoreMasked(parsed.data, before, SEALED_FIELDS, refuse);
+  const after = restoreMasked(parsed.data, before, SEALED_FIELDS, refuse);
+  const isRenamed = after.instance_info.display_name !== whole.instance_info.display_name;
+  const isNamed = patch.some((operation) => fieldOf(operation) === 'instance_name');
+  return isRenamed && !isNamed
+    ? { ...after, instance_name: displayNameOf(after) ?? after.instance_name }
+    : after;
 }
 
 export function patchNode(step: NodeStep<Payload>): void {
-  const { data: before, payload } = step;
+  const [before, { payload }] = [withLaterFields(step.data), step];
   checkState(step);
   const fields = patchFields(before, payload.patch, (fault) => step.refuse(fault, 400));
   const after = withInterfaces(step, fields);
@@ -64,6 +77,9 @@ export function patchNode(step: NodeStep<Payload>): void {
   }
   // It may still be another node's server, which the next audit or write would show.
   if (!isDeepStrictEqual(bmcPlaceOf(before), bmcPlaceOf(step.data))) step.setProblem(null);
+  // An agent that was kept running is no longer the one that these would boot.
+  if (!before.operation && (changed('driver_info') || changed('network_data') || changed('driver')))
+    step.update({ agent: null });
   if (changed('driver_info')) restartWork(step);
 }
 
@@ -108,6 +124,8 @@ function checkHardware(step: NodeStep, changed: Changed): void {
     step.refuse(
       `resource_class cannot change while node ${id} is "${state}". It must be in one of: ${states}.`,
     );
+  if (changed('disable_power_off') && data.operation && state !== 'verifying')
+    step.refuse(`disable_power_off cannot change while node ${id} is "${state}".`);
   if (changed('driver') && data.console_enabled)
     step.refuse(`The driver of node ${id} cannot change while its console is enabled.`);
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { ApiContext, Services } from '../../../../kit/index.js';
-import { readBody } from '../../../../kit/index.js';
+import { type ApiContext, readBody, type Services } from '../../../../kit/index.js';
+import { noRunbooks } from '../absent.js';
 import { invalid } from '../answers.js';
 import { requireKnown, requireVersion } from '../negotiation.js';
 import { templateSteps } from '../records/deploy-templates.js';
@@ -28,10 +28,11 @@ const provisionBody = z.strictObject({
   deploy_steps: z.array(deployStep).nullish(),
   rescue_password: text.nullish(),
   disable_ramdisk: flag.nullish(),
+  runbook: text.nullish(),
 });
 
 type Body = z.output<typeof provisionBody>;
-type Option = Exclude<keyof Body, 'target'>;
+type Option = Exclude<keyof Body, 'target' | 'runbook'>;
 
 const VERBS_OF: Readonly<Record<Option, readonly string[]>> = {
   configdrive: DEPLOY_VERBS,
@@ -49,6 +50,7 @@ export async function readProvision(c: ApiContext, services: Services, node: Nod
   const body = readBody(c, provisionBody);
   const { target } = body;
   checkVersion(c, node, body);
+  if (body.runbook) throw noRunbooks();
   const options: Json = {};
   for (const [option, verbs] of Object.entries(VERBS_OF) as [Option, string[]][]) {
     const given = !isEmpty(body[option]);
@@ -79,6 +81,7 @@ function checkVersion(c: ApiContext, { state }: Node, body: Body): void {
     requireVersion(c, SINCE.deployAbort, 'Aborting a deployment');
   if (!isEmpty(body.deploy_steps)) requireVersion(c, SINCE.deploySteps, 'deploy_steps');
   if (body.disable_ramdisk != null) requireVersion(c, SINCE.disableRamdisk, 'disable_ramdisk');
+  if (body.runbook) requireVersion(c, SINCE.runbooks, 'runbook');
   if (isEmpty(drive)) return;
   if (target === 'rebuild') requireVersion(c, SINCE.rebuildConfigdrive, 'A configdrive on rebuild', 400);
   if (isObject(drive)) requireVersion(c, SINCE.configdriveObject, 'An object as configdrive', 400);

@@ -11,8 +11,8 @@ import {
 } from '../../../../kit/index.js';
 import { deleteLogs } from '../../agent/logs.js';
 import { validateNode } from '../../drivers/validate.js';
-import { deleteInventory } from '../../inventory.js';
 import { nodesIn } from '../../node/instances.js';
+import { deleteNodeRecords } from '../../node-records.js';
 import { deleteKeepingDebt } from '../../servers/debts.js';
 import { withDebtKnown } from '../../servers/stored-debts.js';
 import { siteOf } from '../../site.js';
@@ -30,6 +30,7 @@ import { baseOf, readSelection, viewerOf } from '../views.js';
 import { checkBmcAddress, checkChassis, checkName, createNode } from './create.js';
 import { listNodes } from './list.js';
 import { findNode, type Node, nodeInPath } from './lookup.js';
+import { childrenOf, parentFor, requireChildless } from './parents.js';
 import { patchFields } from './patch.js';
 import { newNode, PATCHABLE, SEALED_FIELDS } from './schema.js';
 import { nodeView } from './view.js';
@@ -40,8 +41,10 @@ const validateQuery = z.strictObject({ node: z.string().optional(), node_uuid: z
 export function addNodeRoutes(app: Hono<ApiEnv>, services: Services): void {
   const shown = (c: ApiContext, node: Node, fields?: string[]): unknown =>
     nodeView.presenter(viewerOf(c, services), fields)(node);
-  const validation = (c: ApiContext, { data }: Node): Response =>
-    answer(c, 200, validateNode(data, siteOf(services)));
+  function validation(c: ApiContext, { data }: Node): Response {
+    const { firmware, ...older } = validateNode(data, siteOf(services));
+    return answer(c, 200, versionOf(c) < SINCE.firmware ? older : { ...older, firmware });
+  }
 
   app.on(
     'GET',
@@ -72,15 +75,22 @@ export function addNodeRoutes(app: Hono<ApiEnv>, services: Services): void {
     answer(c, 200, shown(c, await nodeInPath(c, services), readSelection(c, nodeView))),
   );
 
+  app.get('/v1/nodes/:node/children', async (c) => {
+    const { id } = await nodeInPath(c, services);
+    const links = { href: `${baseOf(c, services)}/v1/nodes?parent_node=${id}`, rel: 'children' };
+    return answer(c, 200, { children: await childrenOf(services, id), links });
+  });
+
   app.patch('/v1/nodes/:node', async (c) => answer(c, 200, shown(c, await patchNode(c, services))));
 
   app.delete('/v1/nodes/:node', async (c) => {
     const node = await withDebtKnown(services, await nodeInPath(c, services));
     const { id, data } = node;
+    await requireChildless(services, id);
     await deleteKeepingDebt(services, node, () => nodesIn(services).delete(id, conditionalCallerOf(c)));
     await Promise.all([
       dropOrphans(services, callerOf(c), id),
-      deleteInventory(services, id),
+      deleteNodeRecords(services, id),
       deleteLogs(services, id),
       untilReleased(services, data.allocation_uuid),
     ]);
@@ -96,10 +106,17 @@ async function patchNode(c: ApiContext, services: Services): Promise<Node> {
   const { reset_interfaces: resetInterfaces } = readQuery(c, patchQuery);
   if (resetInterfaces !== undefined)
     requireVersion(c, SINCE.resetInterfaces, 'The parameter "reset_interfaces"');
-  const patch = sealPatch(services.secrets, readPatch(c, 'nodes', PATCHABLE), SEALED_FIELDS);
-  if (resetInterfaces && !patch.some((operation) => fieldOf(operation) === 'driver'))
+  const given = sealPatch(services.secrets, readPatch(c, 'nodes', PATCHABLE), SEALED_FIELDS);
+  if (resetInterfaces && !given.some((operation) => fieldOf(operation) === 'driver'))
     throw invalid('reset_interfaces goes only with a change of driver.');
   const node = await nodeInPath(c, services);
+  const patch = await Promise.all(
+    given.map(async (operation) =>
+      operation.path === '/parent_node' && typeof operation.value === 'string'
+        ? { ...operation, value: await parentFor(c, services, node.id, operation.value) }
+        : operation,
+    ),
+  );
   await checkPatch(c, services, node, patch);
 
   const data = { patch, resetInterfaces: resetInterfaces ?? false, version: versionOf(c) };

@@ -1,6 +1,7 @@
 import type { Hono } from 'hono';
 import { z } from 'zod';
 import { type ApiContext, type ApiEnv, readBody, requireBody, type Services } from '../../../../kit/index.js';
+import { raidConfig } from '../../drivers/raid-config.js';
 import { POWER_TARGETS } from '../../node/payloads.js';
 import { withDebtKnown } from '../../servers/stored-debts.js';
 import { answer } from '../answers.js';
@@ -10,7 +11,7 @@ import { SINCE } from '../versions.js';
 import { baseOf, viewerOf } from '../views.js';
 import { command, type Node, nodeInPath } from './lookup.js';
 import { readProvision } from './provision.js';
-import { bootMode, raidConfig } from './schema.js';
+import { bootMode } from './schema.js';
 import { nodeView } from './view.js';
 
 const STATE_FIELDS = [

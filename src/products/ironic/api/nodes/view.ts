@@ -1,3 +1,4 @@
+import { interfaceOf } from '../../drivers/catalogue.js';
 import type { NodeFields } from '../../node/data.js';
 import { type PresentedNode, presentNode } from '../../node/present.js';
 import { isStable } from '../../node/states.js';
@@ -14,6 +15,7 @@ const STORED: readonly (keyof NodeFields)[] = [
   'boot_mode',
   'console_enabled',
   'fault',
+  'health',
   'inspection_finished_at',
   'inspection_started_at',
   'last_error',
@@ -45,6 +47,8 @@ const below =
 export const nodeView = new View<Node>('nodes', {
   ...commonFields('nodes'),
   ...Object.fromEntries(STORED.map((field): [string, Getter<Node>] => [field, ({ data }) => data[field]])),
+  firmware_interface: ({ data }) => interfaceOf(data, 'firmware'),
+  disable_power_off: ({ data }) => data.disable_power_off ?? false,
   provision_state({ state }, { version }): string | null {
     if (state === 'available' && version < SINCE.availableState) return null;
     return state === 'inspect wait' && version < SINCE.inspectWait ? 'inspecting' : state;
@@ -57,6 +61,7 @@ export const nodeView = new View<Node>('nodes', {
   driver_internal_info: derived('driver_internal_info'),
   clean_step: derived('clean_step'),
   deploy_step: derived('deploy_step'),
+  service_step: derived('service_step'),
   // There are no locks.
   reservation: () => null,
   conductor: () => CONDUCTOR,

@@ -3,6 +3,7 @@ import type { Services } from '../../../../kit/index.js';
 import { DEPLOY_TEMPLATES } from '../machine-names.js';
 import { deployStep } from '../steps.js';
 import { dictionary, orNull, text, trait } from '../values.js';
+import { OLDEST } from '../versions.js';
 import type { RecordKind } from './kind.js';
 
 const templateSchema = z.strictObject({
@@ -28,7 +29,7 @@ export const deployTemplateKind: RecordKind<TemplateData> = {
   summary: ['uuid', 'name'],
   sortable: ['name'],
   sealed: ['steps'],
-  named: true,
+  namedSince: OLDEST,
   unique: ({ name }) => ({ name }),
 };
 

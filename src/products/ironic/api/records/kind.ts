@@ -38,8 +38,8 @@ export interface RecordKind<Data extends Json = Json> {
   readonly sealed?: readonly string[];
   /** Fields that lists can be filtered by. */
   readonly labels?: readonly string[];
-  /** Whether a path may hold its unique `name` in place of its UUID. */
-  readonly named?: boolean;
+  /** The version from which a path may hold its unique `name` in place of its UUID. */
+  readonly namedSince?: number;
   /** Values that no two records share, each under the words that an error calls it by. */
   unique?(data: Data): Record<string, string | null>;
   /** The query parameters of its list. */
@@ -48,6 +48,10 @@ export interface RecordKind<Data extends Json = Json> {
   select?(c: ApiContext, services: Services, filters: Filters): Promise<Selection<Data>>;
   /** Other paths that list it. Each parameter counts as the filter of that name. */
   readonly listedAt?: readonly string[];
+  /** Turns the body of a new record into its fields. */
+  prepare?(c: ApiContext, services: Services, body: Json): Promise<Json>;
+  /** Brings other records into line. A repeat of the patch finishes what a crash has cut short. */
+  afterPatch?(c: ApiContext, services: Services, record: Stored<Data>): Promise<void>;
   /** Throws to refuse a write, for reasons that lie in other records. */
   checkWrite?(write: Write<Data>): Promise<void>;
   checkDelete?(services: Services, record: Stored<Data>): Promise<void>;
@@ -61,7 +65,9 @@ export function patchRecord<Data extends Json>(
   patch: Patch,
   refuse: (fault: string) => never,
 ): Data {
-  const parsed = kind.schema.safeParse(applyPatch(data, patch, refuse));
+  // A record of an earlier release lacks the later fields.
+  const blank = Object.fromEntries(Object.keys(kind.schema.shape).map((field) => [field, null]));
+  const parsed = kind.schema.safeParse(applyPatch({ ...blank, ...data }, patch, refuse));
   if (!parsed.success) refuse(`The patched ${kind.noun} is not valid: ${describeFaults(parsed.error)}`);
   return restoreMasked(parsed.data as Data, data, kind.sealed ?? [], refuse);
 }

@@ -9,6 +9,10 @@ const switchId = text.transform((value, context) => {
   return id ?? z.NEVER;
 });
 
+const vtep = z
+  .undefined('is for OVN, which Statehouse does not support (disabled or not implemented)')
+  .optional();
+
 /** Where a port is plugged in. */
 export const localLink = orDefault(
   z
@@ -17,6 +21,8 @@ export const localLink = orDefault(
       switch_id: switchId.optional(),
       hostname: text.optional(),
       switch_info: text.optional(),
+      'vtep-logical-switch': vtep,
+      'vtep-physical-switch': vtep,
       network_type: z.enum(['managed', 'unmanaged']).optional(),
     })
     .refine(

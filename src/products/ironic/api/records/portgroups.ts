@@ -1,12 +1,20 @@
 import { z } from 'zod';
-import type { Services } from '../../../../kit/index.js';
+import { callerOf, type Services } from '../../../../kit/index.js';
 import { invalid } from '../answers.js';
 import { PORTGROUPS, PORTS } from '../machine-names.js';
 import { findNode } from '../nodes/lookup.js';
-import { dictionary, flag, mac, name, orDefault, orNull, text, uuid } from '../values.js';
+import { dictionary, flag, type Json, mac, name, orDefault, orNull, text, uuid } from '../values.js';
+import { OLDEST } from '../versions.js';
 import { links } from '../views.js';
-import { allWith, type RecordKind } from './kind.js';
-import { identFilter, nodeFilter, refuseWhileInspecting, requireRewirable } from './of-node.js';
+import { allWith, type RecordKind, type Stored } from './kind.js';
+import {
+  fleetFilters,
+  identFilter,
+  nodeFilter,
+  nodesInFilters,
+  refuseWhileInspecting,
+  requireRewirable,
+} from './of-node.js';
 
 const ADDRESS = 'MAC address';
 
@@ -16,6 +24,8 @@ const portgroupSchema = z.strictObject({
   node_uuid: uuid,
   mode: orDefault(text.max(255), 'active-backup'),
   standalone_ports_supported: orDefault(flag, true),
+  physical_network: orNull(text.min(1, 'must not be empty').max(64)),
+  category: orNull(text.max(80)),
   properties: dictionary,
   extra: dictionary,
 });
@@ -31,25 +41,43 @@ export const portgroupKind: RecordKind<PortgroupData> = {
   summary: ['uuid', 'address', 'name'],
   sortable: ['name', 'address', 'node_uuid', 'mode', 'standalone_ports_supported'],
   labels: ['node_uuid'],
-  named: true,
+  namedSince: OLDEST,
   unique: (group) => ({ name: group.name, [ADDRESS]: group.address }),
-  filters: { node: identFilter, address: mac.optional() },
+  filters: { node: identFilter, address: mac.optional(), ...fleetFilters },
   listedAt: ['nodes/:node/portgroups'],
 
-  async select(c, services, { node, address }) {
-    const nodeUuid = await nodeFilter(c, services, node);
-    if (address === undefined) return { labels: { node_uuid: nodeUuid } };
-    const group = await services.instances<string, PortgroupData>(PORTGROUPS).findUnique(ADDRESS, address);
-    return { only: [group], keep: ({ data }) => data.node_uuid === (nodeUuid ?? data.node_uuid) };
+  async select(c, services, filters) {
+    const nodeUuid = await nodeFilter(c, services, filters.node);
+    const inFleet = await nodesInFilters(services, filters);
+    const keep = ({ data }: Stored<PortgroupData>): boolean =>
+      data.node_uuid === (nodeUuid ?? data.node_uuid) && (inFleet?.has(data.node_uuid) ?? true);
+    if (filters.address === undefined) return { labels: { node_uuid: nodeUuid }, keep };
+    return {
+      only: [
+        await services.instances<string, PortgroupData>(PORTGROUPS).findUnique(ADDRESS, filters.address),
+      ],
+      keep,
+    };
   },
 
   async checkWrite({ c, services, id, before, after }) {
     const node = await findNode(c, services, after.node_uuid, 400);
     if (!before) return;
     refuseWhileInspecting(c, node);
+    if ((before.physical_network ?? null) !== after.physical_network)
+      requireRewirable(node, 'physical_network');
     if (before.node_uuid === after.node_uuid) return;
     requireRewirable(node, "A port group's node");
     await requireEmpty(services, id);
+  },
+
+  /** Its ports follow it to its physical network. */
+  async afterPatch(c, services, { id, data: { physical_network: value } }) {
+    if (value === null) return;
+    const data = [{ op: 'add', path: '/physical_network', value }];
+    for (const port of await allWith<Json>(services, PORTS, { portgroup_uuid: id }))
+      if (port.data.physical_network !== value)
+        await services.instances(PORTS).send(port.id, { name: 'patch', data }, callerOf(c));
   },
 
   checkDelete: (services, { id }) => requireEmpty(services, id),

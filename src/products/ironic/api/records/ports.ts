@@ -1,19 +1,41 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { ApiContext, RequestOptions, Services } from '../../../../kit/index.js';
-import { Problem, parseInput } from '../../../../kit/index.js';
-import { nodesIn } from '../../node/instances.js';
+import {
+  type ApiContext,
+  Problem,
+  parseInput,
+  type RequestOptions,
+  type Services,
+} from '../../../../kit/index.js';
 import { conflict, invalid } from '../answers.js';
 import type { Selection } from '../listing.js';
 import { PORTS } from '../machine-names.js';
 import { requireVersion } from '../negotiation.js';
 import { findNode } from '../nodes/lookup.js';
-import { commaList, dictionary, flag, mac, normalMac, orDefault, orNull, text, uuid } from '../values.js';
+import {
+  dictionary,
+  flag,
+  type Json,
+  mac,
+  name,
+  normalMac,
+  orDefault,
+  orNull,
+  text,
+  uuid,
+} from '../values.js';
 import { SINCE } from '../versions.js';
 import { allWith, dataOf, type Filters, type RecordKind, type Stored, type Write } from './kind.js';
 import { localLink } from './local-link.js';
-import { identFilter, nodeFilter, refuseWhileInspecting, requireRewirable } from './of-node.js';
+import {
+  fleetFilters,
+  identFilter,
+  nodeFilter,
+  nodesInFilters,
+  refuseWhileInspecting,
+  requireRewirable,
+} from './of-node.js';
 import { portgroupKind } from './portgroups.js';
 import { Records } from './records.js';
 
@@ -22,6 +44,10 @@ const WIRING = ['portgroup_uuid', 'pxe_enabled', 'local_link_connection', 'physi
 
 const portSchema = z.strictObject({
   address: mac,
+  name: orNull(name),
+  description: orNull(text.max(255)),
+  vendor: orNull(text.max(32)),
+  category: orNull(text.max(80)),
   node_uuid: uuid,
   portgroup_uuid: orNull(uuid),
   pxe_enabled: orDefault(flag, true),
@@ -41,18 +67,31 @@ export const portKind: RecordKind<PortData> = {
   schema: portSchema,
   derived: { internal_info: () => ({}) },
   summary: ['uuid', 'address'],
-  sortable: ['address', 'node_uuid', 'portgroup_uuid', 'pxe_enabled', 'is_smartnic', 'physical_network'],
+  sortable: [
+    'address',
+    'name',
+    'vendor',
+    'category',
+    'node_uuid',
+    'portgroup_uuid',
+    'pxe_enabled',
+    'is_smartnic',
+    'physical_network',
+  ],
   labels: ['node_uuid', 'portgroup_uuid'],
-  unique: ({ address }) => ({ [ADDRESS]: address }),
+  namedSince: SINCE.portNames,
+  unique: (port) => ({ [ADDRESS]: port.address, ...(port.name && { name: port.name }) }),
   filters: {
     node: identFilter,
     node_uuid: uuid.optional(),
     portgroup: identFilter,
     address: mac.optional(),
-    shard: z.string().optional(),
+    description_contains: z.string().optional(),
+    ...fleetFilters,
   },
   listedAt: ['nodes/:node/ports', 'portgroups/:portgroup/ports'],
   select: selectPorts,
+  prepare: withNodeUuid,
   checkWrite: checkPort,
 };
 
@@ -96,20 +135,27 @@ async function selectPorts(
     throw new Problem(403, 'forbidden', 'Filter ports by only one of node, portgroup and shard.');
   const nodeUuid = await nodeFilter(c, services, node);
   const groupUuid = portgroup && (await new Records(services, portgroupKind).get(portgroup)).id;
-  const inShards = shard === undefined ? undefined : await nodesInShards(services, commaList.parse(shard));
+  const inFleet = await nodesInFilters(services, filters);
+  const words = filters.description_contains?.toLowerCase();
   const keep = ({ data }: Stored<PortData>): boolean =>
     data.node_uuid === (nodeUuid ?? data.node_uuid) &&
     data.portgroup_uuid === (groupUuid ?? data.portgroup_uuid) &&
-    (inShards?.has(data.node_uuid) ?? true);
+    (inFleet?.has(data.node_uuid) ?? true) &&
+    (words === undefined || data.description?.toLowerCase().includes(words) === true);
   if (address !== undefined) return { only: [await findPort(services, address)], keep };
-  return inShards ? { keep } : { labels: { node_uuid: nodeUuid, portgroup_uuid: groupUuid } };
+  return { labels: { node_uuid: nodeUuid, portgroup_uuid: groupUuid }, keep };
 }
 
-async function nodesInShards(services: Services, shards: readonly string[]): Promise<Set<string>> {
-  const ids = new Set<string>();
-  for (const shard of shards)
-    for await (const { id } of nodesIn(services).scan({ labels: { shard } })) ids.add(id);
-  return ids;
+async function withNodeUuid(
+  c: ApiContext,
+  services: Services,
+  { node_ident: ident, ...body }: Json,
+): Promise<Json> {
+  if (ident == null) return body;
+  const { id } = await findNode(c, services, parseInput(text, ident, 'node_ident'), 400);
+  if ((uuid.safeParse(body.node_uuid).data ?? id) !== id)
+    throw invalid('node_ident and node_uuid name two nodes.');
+  return { ...body, node_uuid: id };
 }
 
 async function checkPort(write: Write<PortData>): Promise<void> {
@@ -141,6 +187,10 @@ async function checkMembership({ services, id, before, after }: Write<PortData>)
   const startsBooting = after.pxe_enabled && !(before?.pxe_enabled && before.portgroup_uuid === group.id);
   if (startsBooting && !group.data.standalone_ports_supported)
     throw conflict(`Port group ${group.id} has no standalone ports, so pxe_enabled must be false.`);
+  if ((group.data.physical_network ?? after.physical_network) !== after.physical_network)
+    throw conflict(
+      `The ports of group ${group.id} are on its physical_network, ${group.data.physical_network}.`,
+    );
   const members = await allWith<PortData>(services, PORTS, { portgroup_uuid: group.id });
   const other = members.find(
     (port) => port.id !== id && port.data.physical_network !== after.physical_network,

@@ -11,6 +11,7 @@ import { explainDuplicate, findByIdent } from '../identity.js';
 import type { Patch } from '../json-patch.js';
 import { noSuchNode } from '../nodes/lookup.js';
 import type { Json } from '../values.js';
+import { OLDEST } from '../versions.js';
 import type { RecordKind, Stored } from './kind.js';
 
 /** Reads and writes the records of one kind. */
@@ -24,10 +25,10 @@ export class Records<Data extends Json> {
     this.instances = services.instances(kind.machine);
   }
 
-  async get(ident: string, status = 404): Promise<Stored<Data>> {
-    const record = await findByIdent(this.instances, ident, this.kind);
+  async get(ident: string, status = 404, version = OLDEST): Promise<Stored<Data>> {
+    const { noun, namedSince = Infinity } = this.kind;
+    const record = await findByIdent(this.instances, ident, { noun, named: version >= namedSince }, version);
     if (record) return record;
-    const { noun } = this.kind;
     throw new Problem(
       status,
       'not-found',

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { Hono } from 'hono';
 import { z } from 'zod';
-import type { Services } from '../../../../kit/index.js';
-import { type ApiContext, type ApiEnv, callerOf, parseInput } from '../../../../kit/index.js';
+import { type ApiContext, type ApiEnv, callerOf, parseInput, type Services } from '../../../../kit/index.js';
 import { answer } from '../answers.js';
 import { answerList, type Listable, type Paging, pagingParameters, readListQuery } from '../listing.js';
+import { versionOf } from '../negotiation.js';
 import { readNew, readPatch, refuseAsInvalid } from '../requests.js';
 import { restoreMasked, sealFields, sealPatch } from '../sealing.js';
-import { type Json, orNull, uuid } from '../values.js';
+import { isObject, type Json, orNull, uuid } from '../values.js';
 import { commonFields, type Getter, readSelection, View, viewerOf } from '../views.js';
 import { type Filters, patchRecord, type RecordKind, type Stored } from './kind.js';
 import { Records } from './records.js';
@@ -46,7 +46,7 @@ export class RecordRoutes<Data extends Json> {
   }
 
   protected inPath(c: ApiContext): Promise<Stored<Data>> {
-    return this.records.get(c.req.param('ident') ?? '');
+    return this.records.get(c.req.param('ident') ?? '', 404, versionOf(c));
   }
 
   protected show(c: ApiContext, record: Stored<Data>, status = 200, location?: string): Response {
@@ -57,7 +57,12 @@ export class RecordRoutes<Data extends Json> {
 
   protected async create(c: ApiContext): Promise<Stored<Data>> {
     const { kind, services } = this;
-    const body = parseInput(this.newRecord, readNew(c, kind.path), `The ${kind.noun}`);
+    const sent = readNew(c, kind.path);
+    const body = parseInput(
+      this.newRecord,
+      (isObject(sent) && (await kind.prepare?.(c, services, sent))) || sent,
+      `The ${kind.noun}`,
+    );
     const { uuid: given, ...fields } = body as Json & { uuid: string | null };
     const id = given ?? randomUUID();
     const sealed = sealFields(services.secrets, fields as Data, kind.sealed ?? []);
@@ -83,7 +88,9 @@ export class RecordRoutes<Data extends Json> {
       before,
       after: patchRecord(kind, before, patch, refuseAsInvalid),
     });
-    return this.records.patch(id, patch, callerOf(c));
+    const patched = await this.records.patch(id, patch, callerOf(c));
+    await kind.afterPatch?.(c, services, patched);
+    return patched;
   }
 
   private async list(c: ApiContext): Promise<Response> {
