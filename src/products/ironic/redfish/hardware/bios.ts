@@ -116,6 +116,8 @@ function typedValue(
   known: RegistryEntry | undefined,
 ): { value: BiosValue } | { fault: string } {
   const word = String(given);
+  // A registry may not allow the value that the BIOS has.
+  if (now !== undefined && word === String(now)) return { value: now };
   if (known?.Type === 'Enumeration' && known.Value.length > 0) {
     const choices = choicesOf(known, now);
     const value = spelling(word, choices);
@@ -133,7 +135,7 @@ function typedValue(
     return value >= least && value <= most ? { value } : { fault: `must be a whole number${range}` };
   }
   const { MinLength: least = 0, MaxLength: most = Infinity } = known ?? {};
-  const fits = word === now || (word.length >= least && word.length <= most);
+  const fits = word.length >= least && word.length <= most;
   return fits ? { value: word } : { fault: `must have ${least} to ${most} characters` };
 }
 
