@@ -62,8 +62,10 @@ describe.concurrent.each(CASES)(
       await baremetal(`node provide ${name} --wait`);
       await baremetal(`node power on ${name}`);
       await baremetal(`node deploy ${name} --wait`);
-      expect(JSON.parse(await baremetal(`node list --long --resource-class ${name} -f json`))).toMatchObject([
-        { Name: name, 'Provisioning State': 'active', 'Power State': 'power on', Properties: { cpus: 8 } },
+      // The two builds name their columns differently.
+      const listed = JSON.parse(await baremetal(`node list --long --resource-class ${name} -f json`));
+      expect(listed.map(Object.values)).toEqual([
+        expect.arrayContaining([name, 'active', 'power on', { cpus: 8 }]),
       ]);
       await expect(baremetal(`node delete ${name}`, '--max-retries', '0')).rejects.toThrow(
         /active.*HTTP 409/s,

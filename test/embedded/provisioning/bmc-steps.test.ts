@@ -171,6 +171,67 @@ test.concurrent("deleting volumes cannot hide a tenant's data, and is no erase",
   ]);
 });
 
+test.concurrent("a new volume takes no drive that may hold a tenant's data", async () => {
+  const node = await server({
+    driverInfo: { clean_step_priorities: 'erase_devices:0,erase_devices_metadata:0' },
+  });
+  await node.take('active', 'active');
+  const refused = await node.take('service', 'service failed', { service_steps: [CREATE] });
+  expect(refused.last_error).toContain('which the deployed system may be using');
+  await node.take('deleted', 'clean failed');
+  await node.take('manage', 'manageable');
+  expect((await node.take('clean', 'clean failed', { clean_steps: [CREATE] })).last_error).toContain(
+    'Erase first',
+  );
+  expect(node.bmc.volumes).toEqual([]);
+});
+
+test.concurrent("a server that has none of the node's ports gets no write", async () => {
+  const node = await server({ bmc: { power: 'On' } });
+  const [port] = await site.api.all(`ports?node=${node.uuid}`);
+  bodyOf(await site.api.delete(`ports/${port.uuid}`), 204);
+  await site.api.create('ports', { node_uuid: node.uuid, address: '52:54:00:fe:dc:ba' });
+  const path = `nodes/${node.uuid}`;
+  const answers = [
+    await site.api.post(`${path}/vmedia`, { device_type: 'cdrom', image_url: 'http://images.example/a.iso' }),
+    await site.api.put(`${path}/management/boot_device`, { boot_device: 'cdrom' }),
+    await site.api.post(`${path}/vendor_passthru/create_subscription`, { Destination: 'https://a.example/' }),
+  ];
+  for (const answer of answers) expectRefusal(answer, 400, /None of the node's ports/);
+  expect(node.writes()).toEqual([]);
+});
+
+test.concurrent('an update outlasts a wrong address, and its node cannot be deleted meanwhile', async () => {
+  const [node, other] = [await deployed(), await server()];
+  const { redfish_address: address } = (await node.show()).driver_info;
+  const stuck = node.bmc.hold('update', 'after');
+  await Promise.all([node.verb('service', { service_steps: [update('bios-2.0.bin')] }), stuck.reached]);
+  await node.set('/driver_info/redfish_address', (await other.show()).driver_info.redfish_address);
+  stuck.release();
+  await node.until(({ driver_internal_info }) =>
+    expect(driver_internal_info.step_progress).toContain('another server'),
+  );
+  bodyOf(await site.api.put(`nodes/${node.uuid}/maintenance`, {}), 202);
+  expectRefusal(await site.api.delete(`nodes/${node.uuid}`), 409, /must not be interrupted/);
+  bodyOf(await site.api.delete(`nodes/${node.uuid}/maintenance`), 202);
+  await node.set('/driver_info/redfish_address', address);
+  await node.reach('active');
+  expect([changesOf(node).slice(1), node.bmc.ruinedFlashes]).toEqual([['update'], 0]);
+});
+
+test.concurrent('a failed update shows what it changed, and does not pass when it is repeated', async () => {
+  const node = await managed();
+  const settings = [{ component: 'bios', url: 'http://images.example/nic-1.0.bin?token=hush' }];
+  const clean = { clean_steps: [step('firmware.update', { settings })], disable_ramdisk: true };
+  expect((await node.take('clean', 'clean failed', clean)).last_error).toContain('was not for bios');
+  const { firmware } = await site.api.show(`nodes/${node.uuid}/firmware`);
+  expect(firmware.filter((each: any) => each.component.startsWith('nic'))[0].current_version).toBe('1.0');
+  await node.set('/driver_info/redfish_step_timeout', 3);
+  bodyOf(await site.api.delete(`nodes/${node.uuid}/maintenance`), 202);
+  await node.take('manage', 'manageable');
+  expect((await node.take('clean', 'clean failed', clean)).last_error).toContain('bios is still at 1.0');
+});
+
 test.concurrent('a node keeps its volumes unless its raid_interface says that they are meant', async () => {
   const node = await managed({ fields: { raid_interface: null } });
   const failed = await node.take('clean', 'clean failed', { clean_steps: [DELETE], disable_ramdisk: true });

@@ -8,10 +8,13 @@ const SECRET_KEY =
 /** As people type them, unescaped: the user may hold an @, and the password a / or #. A port is no password. */
 const URL_WITH_PASSWORD = /^\s*[a-z][\w+.-]{0,30}:\/\/[^/?#:[]*:(?!\d+[/?#])[^@]*@/i;
 
+const SIGNED_URL = /^\s*[a-z][\w+.-]{0,30}:\/\/[^?]*\?./i;
+
 export const isSecretKey = (key: string): boolean => SECRET_KEY.test(key);
 
 /**
  * A copy of `value` with everything under a secret key sealed, and every URL that holds a password.
+ * A firmware image's query may be its key.
  * `path` holds the keys that lead to it.
  * The mask is left as it is, for `restoreMasked`. So is a flag: it would come back as text, and "false" is true
  * to an agent.
@@ -27,7 +30,9 @@ export function sealWithin(
     const text = typeof value === 'string' ? value : JSON.stringify(value);
     // A BMC address with credentials is refused, for which it has to stay readable.
     const isSecret =
-      path.some(isSecretKey) || (URL_WITH_PASSWORD.test(text) && path[0] !== 'redfish_address');
+      path.some(isSecretKey) ||
+      (URL_WITH_PASSWORD.test(text) && path[0] !== 'redfish_address') ||
+      (path.slice(-2).join() === 'settings,url' && SIGNED_URL.test(text));
     return isSecret ? secrets.seal(text) : value;
   }
   if (Array.isArray(value)) return value.map((item) => sealWithin(secrets, item, path));

@@ -14,6 +14,7 @@ import { NODE_MACHINE, type NodeData } from '../node/data.js';
 import { type NodeInstance, nodesIn } from '../node/instances.js';
 import { RESTING_STATES } from '../node/states.js';
 import { serverKey } from '../servers/identity.js';
+import { portMismatch, readMacs } from '../servers/ports.js';
 import { siteOf } from '../site.js';
 import { isNews, type Observation, SYNC_SHARES } from './drift.js';
 
@@ -127,15 +128,16 @@ function lacksPassword({ driver_info }: NodeData): boolean {
   return Boolean(driver_info.redfish_username) && !driver_info.redfish_password;
 }
 
-async function observe(services: Services, { data }: NodeInstance): Promise<Observation> {
+async function observe(services: Services, { id, data }: NodeInstance): Promise<Observation> {
   const signal = AbortSignal.timeout(LONGEST_READ_MS);
   try {
-    const { power, health, identity } = await readBmc(services, data, signal, (bmc) => bmc.readState());
-    return {
-      power: power && `power ${power}`,
-      health,
-      ...(!data.server && serverKey(identity) && { server: identity }),
-    };
+    return await readBmc(services, data, signal, async (bmc): Promise<Observation> => {
+      const { power, health, identity } = await bmc.readState();
+      // A mistyped address must not make another server the node's own.
+      const isOwn =
+        !data.server && serverKey(identity) && !(await portMismatch(services, id, await readMacs(bmc)));
+      return { power: power && `power ${power}`, health, ...(isOwn && { server: identity }) };
+    });
   } catch (error) {
     // It is no fault of the BMC, and three of those would put the node in maintenance.
     if (error instanceof MissingKeyError) throw error;

@@ -3,6 +3,7 @@ import type { NodeStep } from './data.js';
 import { describe } from './describe.js';
 import { updateAgent, updateOperation } from './effects.js';
 import { type TableEvent, VERB_EVENTS } from './event-names.js';
+import { recordFirmware } from './hardware.js';
 import { setMaintenance } from './maintenance.js';
 import type { BmcRequest, Operation, Task } from './operation.js';
 import type { maintenancePayload, provisionPayload } from './payloads.js';
@@ -92,7 +93,9 @@ export const hookCommands = {
     const [task] = step.data.operation?.tasks ?? [];
     step.quiet();
     if (task && step.data.operation?.progress === undefined) step.note(`Started: ${describe(task)}`);
-    updateOperation(step, step.payload);
+    const { progress, firmware } = step.payload;
+    if (firmware) recordFirmware(step, firmware);
+    updateOperation(step, { progress });
   },
 
   /** The agent is not the version that listed the steps, as after a reboot into a newer ISO. */

@@ -21,8 +21,9 @@ import { NODE_MACHINE, type NodeData, type NodeStep, nodeData } from './data.js'
 import { isDeployedState } from './erasing.js';
 import type { TableEvent, WorkEvent } from './event-names.js';
 import { NODE_EVENTS, type NodeEvents } from './events.js';
+import { isInBmcStep } from './operation.js';
 import { presentNode } from './present.js';
-import { ASK_AGAIN, proceed, WORK } from './proceed.js';
+import { ASK_AGAIN, proceed, refuseMidStep, WORK } from './proceed.js';
 import { requestCommands } from './requests.js';
 import { isStable, isWaitState, NODE_STATES, type NodeState, TARGETS } from './states.js';
 import { transitions } from './table.js';
@@ -98,8 +99,9 @@ function enter(step: NodeStep): void {
 const DELETABLE: readonly NodeState[] = ['enroll', 'verifying', 'manageable', 'available', 'adopt failed'];
 
 function onDelete(step: NodeStep): void {
-  const { maintenance, instance_uuid, lastOperation } = step.data;
+  const { maintenance, instance_uuid, operation, lastOperation } = step.data;
   refuseIfProtected(step);
+  if (operation && isInBmcStep(operation)) refuseMidStep(step);
   if (!maintenance) {
     if (instance_uuid !== null)
       step.refuse(`Node ${step.id} is associated with instance ${instance_uuid}.`, 409);

@@ -154,6 +154,9 @@ export const isWait = (task: Task): boolean =>
 export const callsAgent = ({ tasks }: Operation): boolean =>
   tasks.some((task) => isAgentTask(task) || task.do === 'keep_agent');
 
+export const isInBmcStep = ({ inStep, tasks: [task] }: Operation): boolean =>
+  inStep === true && task?.do === 'bmc_step';
+
 /** What one provision verb set going. */
 export interface Operation {
   readonly kind: OperationKind;

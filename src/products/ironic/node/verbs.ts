@@ -157,6 +157,7 @@ export const abortNow: Verb = (step) => {
 /** `abort` in `service failed`. The node is called active again, so its own system has to come back. */
 export const abandonService: Verb = (step) => {
   clearFault(step, 'service failure');
+  step.update({ last_error: null });
   const { medium, power_state } = step.data;
   if (medium === 'deploy_iso' || (power_state === 'power off' && !hasFakeDeploy(step.data)))
     addRequest(step, { name: 'boot the deployed system again', tasks: bootInstance(step.data) });

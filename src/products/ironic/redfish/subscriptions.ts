@@ -63,7 +63,13 @@ export async function subscribe(bmc: Connection, wanted: WantedSubscription): Pr
   // First, since some BMCs refuse a second subscription for one destination.
   for (const old of await findAlike()) await unsubscribe(bmc, old.path);
 
-  let reply = await bmc.post(path, { EventTypes: ['Alert'], ...wanted });
+  let reply = await bmc.post(path, { EventTypes: ['Alert'], ...wanted }).catch((error: unknown) => {
+    if (!(error instanceof BmcError) || !error.transient) throw error;
+    throw new BmcError(
+      error.kind,
+      `${error.message}. The subscription may have been made, and it is safe to ask again`,
+    );
+  });
   // Newer BMCs have dropped event types.
   if (reply.status === 400 && !wanted.EventTypes && reply.mentions('EventTypes'))
     reply = await bmc.post(path, wanted);

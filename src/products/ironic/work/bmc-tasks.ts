@@ -11,7 +11,7 @@ import { assertOwnServer } from '../servers/identity.js';
 import { siteOf } from '../site.js';
 import { checkSteps, doBmcStep } from './bmc-steps.js';
 import { finished, opened, TaskError, type Work } from './context.js';
-import { checkOf, identify } from './identify.js';
+import { identify, isIdentified } from './identify.js';
 import { addPorts, inspectNode } from './inspection.js';
 import { readSettings } from './readings.js';
 
@@ -38,7 +38,7 @@ export function useBmc<Result>(
 
 export function doBmcTask(work: Work, task: BmcTask): Promise<HookOutcome<WorkEvent>> {
   return useBmc(work, async (bmc) => {
-    if (work.hook.data.checked !== checkOf(work.hook.data)) return identify(work, bmc);
+    if (!isIdentified(work.hook.data)) return identify(work, bmc);
     if (task.do === 'read_state')
       return finished({ ...(await readState(bmc)), ...(await readSettings(work, bmc)) });
     if (task.do === 'inspect') return finished(await inspectNode(work, bmc));

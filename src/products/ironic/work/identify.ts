@@ -1,22 +1,15 @@
 import { done, type HookOutcome } from '../../../index.js';
-import { portsOf } from '../api/records/ports.js';
 import type { NodeData } from '../node/data.js';
 import { holdsTenantData, owesErase } from '../node/erasing.js';
 import type { WorkEvent } from '../node/event-names.js';
 import { nodesIn } from '../node/instances.js';
-import type { OperationKind } from '../node/operation.js';
-import {
-  type Bmc,
-  BmcError,
-  type BmcPlace,
-  isOtherServer,
-  type ServerIdentity,
-  systemName,
-} from '../redfish/index.js';
+import { isInBmcStep, type OperationKind } from '../node/operation.js';
+import { type Bmc, type BmcPlace, isOtherServer, type ServerIdentity, systemName } from '../redfish/index.js';
 import type { Identified } from '../servers/commands.js';
 import { debtIdOf, debtsOf, leaveDebt } from '../servers/debts.js';
 import { drivesItsServer, duplicateText, nodesOfServer } from '../servers/duplicates.js';
 import { assertOwnServer, bmcPlaceOf, placeKey, serverKey } from '../servers/identity.js';
+import { portMismatch, readMacs } from '../servers/ports.js';
 import { TaskError, type Work } from './context.js';
 
 /** These only read, and inspection is how wrong ports are put right. */
@@ -24,9 +17,22 @@ const READING: readonly OperationKind[] = ['verify', 'inspect', 'adopt'];
 const MOST_MACS = 64;
 
 /** Names one operation or request at one address. The server is checked once for each. */
-export function checkOf(node: NodeData): string {
+function checkOf(node: NodeData): string {
   const place = bmcPlaceOf(node);
   return `${(node.requests[0] ?? node.operation)?.id} ${place && placeKey(place)}`;
+}
+
+/** Power and the indicator are how an operator finds out which server a node is. Tidying follows work that was checked. */
+function needsPorts({ requests: [request], operation }: NodeData): boolean {
+  if (!request) return operation !== null && !READING.includes(operation.kind);
+  return !request.tidying && request.tasks.some((task) => task.do !== 'power' && task.do !== 'set_indicator');
+}
+
+/** A step at work checks the recorded identity at every look, and waits for its own server where `identify` would fail. */
+export function isIdentified(node: NodeData): boolean {
+  const { operation, requests, server } = node;
+  const isInStep = requests.length === 0 && operation !== null && isInBmcStep(operation);
+  return node.checked === checkOf(node) || (isInStep && serverKey(server) !== undefined);
 }
 
 /** Makes sure that the BMC belongs to this node's server, and that no other node has it. It writes nothing to the BMC. */
@@ -36,13 +42,14 @@ export async function identify(work: Work, bmc: Bmc): Promise<HookOutcome<WorkEv
   const { system: path, identity } = await bmc.readState();
   // Listing the NICs takes a slow BMC many seconds, which a power request is spared if there is other proof.
   const isProven = serverKey(identity) !== undefined && serverKey(identity) === serverKey(data.server);
-  const macs = operation || !isProven ? await readMacs(bmc) : [];
+  const macs = operation || needsPorts(data) || !isProven ? await readMacs(bmc) : [];
   const server = { ...identity, ...(macs.length > 0 && { macs: macs.slice(0, MOST_MACS) }) };
   const place = { endpoint: bmcPlaceOf(data)?.endpoint ?? '', system: systemName(path) };
 
   assertOwnServer(data, server);
   await assertOnlyNode(work, place, server);
-  if (operation && !READING.includes(operation.kind)) await assertPortsMatch(work, macs);
+  const mismatch = needsPorts(data) && (await portMismatch(work.services, work.hook.id, macs));
+  if (mismatch) throw new TaskError(mismatch);
   await leaveDebtOfReplaced(work, server);
   const report: Identified = {
     server,
@@ -51,14 +58,6 @@ export async function identify(work: Work, bmc: Bmc): Promise<HookOutcome<WorkEv
     debts: operation ? await newDebts(work, place, server) : [],
   };
   return done('identified', report);
-}
-
-/** An account may be allowed to power a server, and not to list its NICs. */
-function readMacs(bmc: Bmc): Promise<string[]> {
-  return bmc.readMacs().catch((error: unknown) => {
-    if (!(error instanceof BmcError) || error.transient || error.kind === 'system') throw error;
-    return [];
-  });
 }
 
 async function assertOnlyNode(
@@ -76,15 +75,6 @@ async function assertOnlyNode(
     ({ id, state, data }) => id !== hook.id && counts(state) && !hasStrayed(data),
   );
   if (twin) throw new TaskError(duplicateText(twin));
-}
-
-async function assertPortsMatch({ services, hook }: Work, macs: readonly string[]): Promise<void> {
-  if (macs.length === 0) return;
-  const ports = (await portsOf(services).listByNode(hook.id)).map(({ address }) => address);
-  if (ports.length === 0 || ports.some((address) => macs.includes(address))) return;
-  throw new TaskError(
-    `None of the node's ports (${ports.slice(0, 4).join(', ')}) is among the MACs of the BMC's server (${macs.slice(0, 4).join(', ')}). Check redfish_address. If it is right, add a port with one of those MACs`,
-  );
 }
 
 /** The disks may have stayed with the server that the node is leaving. */

@@ -12,6 +12,7 @@ import {
 import { usesRedfish } from '../../drivers/catalogue.js';
 import { askBmc } from '../../management.js';
 import type { Bmc, EventSubscription } from '../../redfish/index.js';
+import { portMismatch, readMacs } from '../../servers/ports.js';
 import { answer, invalid, notFound, unsupported } from '../answers.js';
 import { text } from '../values.js';
 import { nodeInPath } from './lookup.js';
@@ -94,14 +95,21 @@ export function addVendorRoutes(app: Hono<ApiEnv>, services: Services): void {
     return answer(c, 200, Object.fromEntries(described));
   });
 
-  app.on(['GET', 'POST', 'PUT', 'DELETE'], path, async (c) => {
-    const { data } = await nodeInPath(c, services);
+  // Ironic's own client puts the method in the path.
+  app.on(['GET', 'POST', 'PUT', 'DELETE'], [path, `${path}/:method`], async (c) => {
+    const { id, data } = await nodeInPath(c, services);
     if (!usesRedfish(data, 'vendor')) throw unsupported(data.driver, 'vendor');
-    const name = c.req.query('method') ?? '';
+    const name = c.req.param('method') ?? c.req.query('method') ?? '';
     const method = METHODS.get(name);
     if (!method)
       throw invalid(`There is no method ${quote(name)}. The methods are ${[...METHODS.keys()].join(', ')}.`);
     if (method.verb !== c.req.method) throw invalid(`The method ${name} needs ${method.verb}.`);
-    return answer(c, 200, (await askBmc(services, data, method.prepare(c))) ?? null);
+    const call = method.prepare(c);
+    const result = await askBmc(services, data, async (bmc) => {
+      const mismatch = method.verb !== 'GET' && (await portMismatch(services, id, await readMacs(bmc)));
+      if (mismatch) throw invalid(`${mismatch}.`);
+      return call(bmc);
+    });
+    return answer(c, 200, result ?? null);
   });
 }

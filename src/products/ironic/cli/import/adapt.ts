@@ -84,7 +84,7 @@ function adaptDriver(fields: Json, changes: string[]): string | undefined {
   const given = fields.driver ?? (info.ipmi_address == null ? undefined : 'ipmi');
   if (typeof given === 'string' && OTHER_DRIVER.test(given)) {
     if (info.redfish_address == null)
-      return `${given.includes('ipmi') ? 'It has only IPMI' : `Its driver is ${given}`}, and Statehouse cannot drive it: it speaks only Redfish. If its BMC does too, give it a driver_info.redfish_address.`;
+      return `${given.includes('ipmi') ? 'It has only IPMI' : `Its driver is ${given}, with no Redfish address`}, and Statehouse cannot drive it: it speaks only Redfish. If its BMC does too, give it a driver_info.redfish_address, or in instackenv.json the pm_type redfish.`;
     fields.driver = DRIVERS.has(given) ? given : 'redfish';
     if (fields.driver !== given) changes.push(`driver ${given} becomes redfish`);
   }

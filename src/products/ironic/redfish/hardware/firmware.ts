@@ -95,7 +95,7 @@ export async function updateFirmware(
         image,
         versions,
         await readVersions(bmc),
-        isCompleted && (wasFlashed || namesVersion(url, versions[component])),
+        isCompleted && (wasFlashed || namesVersion(url, versions, component)),
         isCompleted,
       ),
   };
@@ -111,10 +111,13 @@ async function sendUpdate(bmc: Connection, image: FirmwareImage): Promise<Reply>
   return bmc.post(target, { ...body, TransferProtocol: protocolOf(image.url) });
 }
 
-/** Whether the file's name holds this version, and not a longer one that begins or ends with it. */
-function namesVersion(url: string, version = ''): boolean {
+const isSameKind = (one: string, other: string): boolean => one.slice(0, 4) === other.slice(0, 4);
+
+/** Whether the file's name holds the component's whole version, and that of no other kind of component, which it might be for. */
+function namesVersion(url: string, versions: Versions, component: string): boolean {
   const numbers: string[] = lastSegment(url.replace(/[?#].*/s, '')).match(/\d+(\.\d+)+/g) ?? [];
-  return numbers.includes(version);
+  const named = Object.keys(versions).filter((name) => numbers.includes(versions[name] ?? ''));
+  return named.includes(component) && named.every((name) => isSameKind(name, component));
 }
 
 function judge(
@@ -136,7 +139,7 @@ function judge(
     };
   const other = Object.keys(before).find((name) => (after[name] ?? before[name]) !== before[name]);
   // The adapters of one model share an image, and change one after another.
-  if (other && isCompleted && other.slice(0, 4) !== component.slice(0, 4))
+  if (other && isCompleted && !isSameKind(other, component))
     return {
       isDone: false,
       isWrong: true,

@@ -38,6 +38,8 @@ export interface Forecast {
   /** Why the BMC cannot reach it. */
   readonly refusal?: string;
   readonly deletedVolumes?: readonly string[];
+  /** The drives of new volumes. */
+  readonly takenDrives?: readonly string[];
 }
 
 /** Only reads. With `mayBeOff`, RAID is passed over if the server is off and lists no controller, as some do. */
@@ -58,9 +60,12 @@ export async function foresee(
     if (goal.of !== 'raid') return {};
     controllers ??= await readControllers(bmc);
     if (controllers.length === 0 && mayBeOff && (await readSystem(bmc)).body.PowerState !== 'On') return {};
-    const { toDelete, after } = planRaid(controllers, goal);
+    const { toDelete, toCreate, after } = planRaid(controllers, goal);
     controllers = after;
-    return { deletedVolumes: toDelete.map(({ id }) => id) };
+    return {
+      deletedVolumes: toDelete.map(({ id }) => id),
+      takenDrives: [...new Set(toCreate.flatMap(({ drives }) => drives.map(({ id }) => id)))],
+    };
   }
   const forecasts: Forecast[] = [];
   for (const [index, goal] of goals.entries())

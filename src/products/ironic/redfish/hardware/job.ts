@@ -176,6 +176,8 @@ class JobRun {
   async #follow(intent: Intent): Promise<StepResult> {
     const { bmc, change } = this;
     const { isCompleted, isRestarted } = this.#job;
+    // Another server's BMC may have a task at the same path.
+    await readSystem(bmc);
     const path = isCompleted ? undefined : (this.#job.task ?? (await this.#newTask(intent)));
     const view = path === undefined ? undefined : await lookAtTask(bmc, path, change.what);
     this.#job = { ...this.#job, task: path, isCompleted: isCompleted || view?.is === 'completed' };
