@@ -52,5 +52,8 @@ hooks:
   refund:
     when: has(data.paymentId)
     url: http://127.0.0.1:${SHOP_PORT:-7072}/charges/{{ data.paymentId }}/refund
+    save: { refunded: true }
     onSuccess: refunded
     onStatus: { 202: refunded }
+invariants:
+  refunded if cancelled: "!('cancelled' in active && has(data.paymentId)) || has(data.refunded)"

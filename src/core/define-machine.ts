@@ -76,6 +76,7 @@ export function buildMachine(definition: MachineDefinition): Machine {
       unique,
       present,
       retention,
+      invariants: definition.invariants,
       managedBy,
       deleteCommand,
       unlisted,

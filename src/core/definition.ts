@@ -283,6 +283,11 @@ export interface MachineBehaviour<Data, State extends string, Event extends stri
   readonly onUndelivered?: (step: Step<Data, Undelivered, State, Event>) => void;
 }
 
+export type InvariantView<Data = unknown> = Pick<
+  StepView<Data>,
+  'id' | 'state' | 'active' | 'isIn' | 'data' | 'now'
+>;
+
 /** How the service treats a machine's instances. */
 export interface MachineOptions<Data = unknown> {
   /** Top-level text fields of the starting data, sealed before they are queued. */
@@ -295,6 +300,8 @@ export interface MachineOptions<Data = unknown> {
   readonly present?: (data: Readonly<Data>) => unknown;
   /** Instances are deleted this long after they have ended. The newest version's setting counts for all. */
   readonly retention?: Duration;
+  /** By name, what must be true after every step. `verify` checks them, and the service does not. */
+  readonly invariants?: Readonly<Record<string, (instance: InvariantView<Data>) => boolean>>;
   /** The route that creates and deletes instances, when the machine API may not. */
   readonly managedBy?: string;
   /** A command that deletes an instance and all that belongs to it. The machine API sends it in place of deleting. */

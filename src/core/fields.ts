@@ -261,6 +261,10 @@ export const machineFields = object({
   unique: optional(syncCallback),
   present: optional(syncCallback),
   retention: optional(duration, 'Instances are deleted this long after they have ended.'),
+  invariants: optional(
+    byName(expression, 'invariant'),
+    'By name, what "statehouse verify" checks after every step.',
+  ),
   managedBy: optional(onlyInCode(text())),
   deleteCommand: optional(onlyInCode(name)),
   unlisted: optional(onlyInCode(flag)),

@@ -58,6 +58,14 @@ function compile(name: string, version: number, stored: StoredDefinition): Compi
     initial,
     data,
     retention,
+    invariants:
+      document.invariants &&
+      Object.fromEntries(
+        Object.entries(document.invariants).map(([title, source]) => [
+          title,
+          expressions.invariant(source, ['invariants', title]),
+        ]),
+      ),
     secrets: secrets.length > 0 ? secrets : undefined,
     onCreate: (step) => compiling.rules.refuseNearMisses(step, Object.keys(step.data ?? {})),
     states: compileStates(compiling, document.states, []),

@@ -35,7 +35,8 @@ export class MemoryDriver {
   readonly entities = new Map<string, EntityState>();
   /** Messages that have been sent and not delivered, oldest first. */
   readonly inFlight: Request[] = [];
-  readonly #claims = new Map<string, Address>();
+  /** Who holds each unique value. */
+  readonly claims = new Map<string, Address>();
   readonly #verdicts = new Map<string, unknown>();
 
   constructor(
@@ -59,6 +60,15 @@ export class MemoryDriver {
     this.onCommit({ state, changes, reports });
   }
 
+  /** Goes on from these entities, with no message on its way and no verdict. */
+  reset(now: number, entities: ReadonlyMap<string, EntityState>, claims: ReadonlyMap<string, Address>): void {
+    this.now = now;
+    this.inFlight.length = 0;
+    for (const map of [this.entities, this.claims, this.#verdicts]) map.clear();
+    for (const [key, entity] of entities) this.entities.set(key, entity);
+    for (const [key, owner] of claims) this.claims.set(key, owner);
+  }
+
   /** Counts a message as handled, though nobody receives it. */
   discard({ address, id }: Request): void {
     this.#verdicts.set(verdictKey(address, id), acceptanceVerdict(undefined, undefined));
@@ -72,7 +82,7 @@ export class MemoryDriver {
 
   private flush(committed: EntityState): EntityState {
     for (const claim of claimsToRelease(committed, committed))
-      if (this.ownsClaim(claim, committed.address)) this.#claims.delete(claim);
+      if (this.ownsClaim(claim, committed.address)) this.claims.delete(claim);
     let state = withReleased(committed, committed);
 
     const publication = publicationOf(committed);
@@ -103,14 +113,14 @@ export class MemoryDriver {
       case 'admission':
         return true;
       case 'claim':
-        if (!this.#claims.has(lookup.key)) this.#claims.set(lookup.key, lookup.owner);
-        return this.ownsClaim(lookup.key, lookup.owner) ? undefined : this.#claims.get(lookup.key);
+        if (!this.claims.has(lookup.key)) this.claims.set(lookup.key, lookup.owner);
+        return this.ownsClaim(lookup.key, lookup.owner) ? undefined : this.claims.get(lookup.key);
     }
   }
 
   /** A claim's key names its machine, so the id is enough. */
   private ownsClaim(key: string, { id }: Address): boolean {
-    return this.#claims.get(key)?.id === id;
+    return this.claims.get(key)?.id === id;
   }
 }
 

@@ -1,7 +1,13 @@
 import type { Fault } from '../../base/faults.js';
 import { quote } from '../../base/text.js';
 import { parseTime, TIME_HINT } from '../../base/time.js';
-import { activeStates, type HookContext, type Machine, type StepView } from '../../core/index.js';
+import {
+  activeStates,
+  type HookContext,
+  type InvariantView,
+  type Machine,
+  type StepView,
+} from '../../core/index.js';
 import { mapLeaves } from '../../core/template.js';
 import type { Variable } from './environment.js';
 import { Expression, type Scope } from './expression.js';
@@ -37,6 +43,11 @@ export class ExpressionCompiler {
     const evaluate = this.inStep(source, path, payloadFields, 'bool');
     const reason = (event: string): string => `${quote(event)} is refused, since ${source} is not true.`;
     return withSource(source, (step) => evaluate(step) === true || reason(step.event.name));
+  }
+
+  invariant(source: string, path: Path): Compiled<[InvariantView], boolean> {
+    const expression = this.check(source, path, IN_CHILDREN, { types: ['bool'] });
+    return withSource(source, (view) => truthOf(expression, expression.evaluate(this.scopeOf(view), view)));
   }
 
   /** For a `set`. */
@@ -135,7 +146,7 @@ export class ExpressionCompiler {
     });
   }
 
-  private scopeOf(step: StepView): Scope {
+  private scopeOf(step: InvariantView & { readonly payload?: unknown }): Scope {
     const { id, data, payload, now } = step;
     const machine = this.machine();
     return {

@@ -86,7 +86,8 @@ function startAfresh(step: SubscriptionStep): void {
 
 /** Replacing a round that has begun would repeat what it has delivered. */
 function hurry(step: SubscriptionStep): void {
-  if (step.hook !== null && step.data.roundAt <= step.now) step.update({ failures: 0, nudged: true });
+  if (step.hook !== null && step.data.roundAt <= step.now)
+    step.update({ failures: 0, lastError: null, nudged: true });
   else startAfresh(step);
 }
 

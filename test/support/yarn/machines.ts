@@ -1,7 +1,22 @@
 import { yarnMachines } from '../../../src/products/yarn/machines/index.js';
 import { readYarnSettings } from '../../../src/products/yarn/settings.js';
 
-export const machines = new Map(yarnMachines(readYarnSettings({})).map((machine) => [machine.name, machine]));
+export const freshMachines = () =>
+  new Map(yarnMachines(readYarnSettings({})).map((machine) => [machine.name, machine]));
+export const machines = freshMachines();
+
+/** An application's starting data. */
+export const APP = {
+  name: 'app',
+  type: 'T',
+  user: 'u',
+  queue: 'q',
+  tags: [],
+  spec: { kind: 'command', command: 'true' },
+  needs: { memoryMb: 512, vcores: 1, resources: 1 },
+  sealed: '',
+  maxAttempts: 2,
+};
 
 export const JOB = {
   kind: 'job',
