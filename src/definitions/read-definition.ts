@@ -7,9 +7,11 @@ import { templateFaults, urlValuesIn } from '../net/url-template.js';
 import { type Endpoint, endpointFaults, unmaskEndpoint } from '../net/webhook-endpoint.js';
 import { compileDefinition } from './compile.js';
 import { checkFile, type HookFields, type MachineFile } from './fields.js';
+import { FORMAT_NAMES, otherFormatOf } from './other-formats.js';
 import { type Locate, placed } from './places.js';
 import { unhandledAnswers, unpickedTargets } from './sent-events.js';
 import { readSource } from './source.js';
+import { todoFaults } from './todos.js';
 import { planFaults } from './webhooks/request.js';
 import { fillIn, type Variables } from './webhooks/variables.js';
 
@@ -37,13 +39,27 @@ export interface Reading {
 /** Reads a machine in JSON or YAML. Throws a `DefinitionError` whose faults each have a line and column. */
 export function readDefinition(text: string, options: ReadOptions): Reading {
   const { value, locate, ...source } = readSource(text);
+  const unfinished = conversionFaults(text, value);
+  if (unfinished.length > 0) throw refusal(options.name(undefined), unfinished, locate);
+
   const faults: Fault[] = [...source.faults];
   const checked = value === undefined ? undefined : checkFile(value, faults);
   const name = options.name(checked?.name);
   const file = checked && { ...checked, hooks: resolveHooks(checked, options, faults) };
   const machine = file && compile(name, file, faults);
   if (file && machine && faults.length === 0) return { file, machine, locate };
+  throw refusal(name, faults, locate);
+}
 
+/** These are reported alone, since the file's other faults mostly follow from them. */
+function conversionFaults(text: string, value: unknown): Fault[] {
+  const format = otherFormatOf(text, value);
+  if (!format) return todoFaults(value);
+  const message = `This is ${FORMAT_NAMES[format]}. Make a machine file of it with: statehouse convert FILE`;
+  return [{ path: [], message }];
+}
+
+function refusal(name: string, faults: readonly Fault[], locate: Locate): DefinitionError {
   const listed = placed(faults, locate).slice(0, MAX_FAULTS);
   if (faults.length > MAX_FAULTS)
     listed.push({
@@ -51,7 +67,7 @@ export function readDefinition(text: string, options: ReadOptions): Reading {
       message: `${faults.length - MAX_FAULTS} more faults are left out`,
       ...locate([]),
     });
-  throw new DefinitionError(name, listed);
+  return new DefinitionError(name, listed);
 }
 
 function resolveHooks(file: MachineFile, options: ReadOptions, faults: Fault[]): Record<string, HookFields> {

@@ -63,6 +63,7 @@ const RULES: Record<string, Rule> = {
   store: either(layers(), typesIn(/^src\/core\//)),
   runtime: layers('core', 'store'),
   definitions: layers('core', 'store', 'net'),
+  convert: layers('core', 'definitions'),
   kit: layers(...UP_TO_KIT),
   features: layers(...UP_TO_KIT, 'features'),
   products: ({ to }) => exported.includes(to) && layerOf(to) !== 'functions',

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { convertChart } from '../../../src/convert/index.js';
 import { readDefinition } from '../../../src/definitions/read-definition.js';
 import { leftOpen } from '../../../src/definitions/webhooks/variables.js';
 import { testMachine } from '../../../src/testing/index.js';
-import { machineFileOf } from './scxml.js';
 
 const FOLDER = '../shared/statecharts';
 const charts = readdirSync(FOLDER, { recursive: true, encoding: 'utf8' }).filter((file) =>
@@ -18,7 +18,8 @@ test('all the charts are there', () => {
 test.each(charts)('%s gives the expected states', async (chart) => {
   const read = (file: string) => readFileSync(join(FOLDER, file), 'utf8');
   const { initialConfiguration, events } = JSON.parse(read(chart.replace(/scxml$/, 'json')));
-  const text = JSON.stringify(machineFileOf(read(chart)));
+  const { yaml: text, gaps } = convertChart(read(chart));
+  expect(gaps).toEqual([]);
   const machines = testMachine(readDefinition(text, { name: () => 'chart', variables: leftOpen }).machine);
   const instance = await machines.create();
   expect(instance.active.toSorted()).toEqual(initialConfiguration.toSorted());
