@@ -82,6 +82,7 @@ export class Chart {
   readonly data = new Map<string, unknown>();
   name?: string;
   description?: string;
+  #actions = 0;
 
   addState(name: string, place: Place, parent: State): State {
     if (this.states.length >= MAX_STATES) throw tooManyStates(place);
@@ -96,6 +97,10 @@ export class Chart {
     if (this.rows.length >= MAX_ROWS)
       throw new ChartError(`The chart has over ${MAX_ROWS} transitions`, place);
     const row = { from, place, to: [], raise: [], gaps: [], ...fields };
+    // Each event of one transition repeats its actions.
+    this.#actions += row.gaps.length + row.raise.length;
+    if (this.#actions > MAX_ROWS)
+      throw new ChartError(`The transitions have over ${MAX_ROWS} actions`, place);
     this.rows.push(row);
     return row;
   }
@@ -113,6 +118,11 @@ function blankState(name: string, place: Place, parent?: State): State {
 
 export function addGap(part: Part, message: string, { line, column }: Place = part.place): void {
   part.gaps.push({ line, column, message });
+}
+
+/** A key that we do not know may be a guard. Without one, the rows after this would be left out. */
+export function suspectGuard(row: Row): void {
+  if (row.gaps.length > 0) row.guard = TODO;
 }
 
 /** The state, and then each around it up to the root. */

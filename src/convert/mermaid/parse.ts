@@ -44,8 +44,8 @@ export interface Diagram {
 
 // Runs of white space are one space by the time that these are used.
 const ID = String.raw`((?:[^ :{}";-]|-(?!-))+)(?: ?:::[\w-]+)?`;
-const ARROW = new RegExp(`^${ID} ?--> ?${ID} ?(?::(.*)|;)?$`);
-const MENTION = new RegExp(`^${ID} ?(?::(.*)|;)?$`);
+const ARROW = new RegExp(`^${ID} ?--> ?${ID} ?(?::(?!:)(.*)|;)?$`);
+const MENTION = new RegExp(`^${ID} ?(?::(?!:)(.*)|;)?$`);
 const DECLARATION = new RegExp(
   String.raw`^state (?:"([^"]*)" ?as )?${ID} ?(?:(?:<<|\[\[)(fork|join|choice)(?:>>|\]\])|:(.*)|(\{)(.*)|;)?$`,
   'i',
@@ -113,6 +113,8 @@ class Parser {
       DECLARATION.exec(statement.replace(/(?<=\S)<</, ' <<')) ?? [];
     if (id !== undefined && /^( ?\})?$/.test(rest)) {
       const box = this.mention(id, place);
+      // An arrow may name a state early, so its declaration gives its order.
+      if (title !== undefined && this.#boxes.delete(box.id)) this.#boxes.set(box.id, box);
       box.title = title ?? box.title;
       box.kind = kind?.toLowerCase() ?? box.kind;
       if (remark) box.descriptions.push({ text: remark, place });

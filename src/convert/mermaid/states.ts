@@ -72,7 +72,11 @@ export function addStates(chart: Chart, { top, boxes, arrows }: Diagram, isOurs:
     if (state.initial || state.parallel || state.states.length === 0) continue;
     state.initial = state.states[0];
     if (state.states.length > 1)
-      addGap(state, 'No arrow from [*] says where to start, so the first state is used. Check "initial"');
+      addGap(
+        state,
+        'No arrow from [*] says where to start, so the first state is used. Check "initial"',
+        state.initial?.place,
+      );
   }
   return states;
 }

@@ -1,7 +1,17 @@
 import type { Element } from '@xmldom/xmldom';
 import { groupBy } from '../../base/group-by.js';
 import { quote } from '../../base/text.js';
-import { addGap, Chart, ChartError, canFinish, type Part, type Row, type State, TODO } from '../chart.js';
+import {
+  addGap,
+  Chart,
+  ChartError,
+  canFinish,
+  type Part,
+  type Row,
+  type State,
+  suspectGuard,
+  TODO,
+} from '../chart.js';
 import { addElementGap, readContent, readData } from './content.js';
 import { attribute, elementsIn, ownAttributes, parseXml, placeOf, words } from './xml.js';
 
@@ -115,14 +125,15 @@ class Reader {
     const place = placeOf(element);
     const row: Row = { from, place, to: [], raise: [], gaps: [] };
     checkAttributes(row, element);
+    suspectGuard(row);
     const targets = words(element, 'target').map((id) => this.find(id, row, element));
     row.to = targets.every((target) => target !== undefined) ? targets : TODO;
     const isInternal = attribute(element, 'type') === 'internal' && !from.parallel && !targets.includes(from);
     row.restarts = isInternal ? 'inside' : 'itself';
-    row.guard = this.guardOf(row, element);
+    row.guard = this.guardOf(row, element) ?? row.guard;
     readContent(element, row, row.raise);
 
-    const descriptors = words(element, 'event');
+    const descriptors = [...new Set(words(element, 'event'))];
     for (const descriptor of descriptors) {
       if (descriptor.endsWith('*'))
         addGap(

@@ -2,12 +2,16 @@ import { DOMParser, type Element, type Node } from '@xmldom/xmldom';
 import type { Place } from '../../definitions/places.js';
 import { ChartError } from '../chart.js';
 
-/** More than the largest machine needs. The parser slows down on deep nesting, and this bounds that too. */
+/** More than the largest machine needs. */
 const MAX_TAGS = 60_000;
+/** Nested ones take the parser quadratic time. */
+const MAX_NAMESPACES = 2000;
 
 /** The root element. The parser loads nothing from outside, and expands only XML's own five entities. */
 export function parseXml(text: string): Element {
   if (text.split('<').length > MAX_TAGS) throw new ChartError(`The chart has over ${MAX_TAGS} tags`);
+  if (text.split('xmlns').length > MAX_NAMESPACES)
+    throw new ChartError(`The chart declares over ${MAX_NAMESPACES} namespaces`);
   let first: ChartError | undefined;
   const parser = new DOMParser({
     // Even a warning, such as for an attribute with no quotes, means that the parser has guessed.

@@ -11,6 +11,7 @@ import {
   type Raise,
   type Row,
   type State,
+  suspectGuard,
   TODO,
 } from '../chart.js';
 import { type Json, listIn, parseJson } from './json.js';
@@ -167,6 +168,7 @@ class Reader {
       'A transition',
       row,
     );
+    suspectGuard(row);
     const names = [fields.target || []].flat();
     const targets = names.map((name) => this.target(row, name));
     row.to = targets.every((target) => target !== undefined) ? targets : TODO;
@@ -186,7 +188,11 @@ class Reader {
     const active = fields?.get('in');
     if (typeof active?.value === 'string' && active.value.startsWith('#'))
       row.guard = this.resolve(this.#top, active.value);
-    for (const guard of [fields?.get('guard'), fields?.get('cond'), row.guard ? undefined : active]) {
+    for (const guard of [
+      fields?.get('guard'),
+      fields?.get('cond'),
+      typeof row.guard === 'object' ? undefined : active,
+    ]) {
       if (!guard) continue;
       const also =
         typeof row.guard === 'object' ? `, and test that ${quote(row.guard.name)} is in "active"` : '';
