@@ -37,6 +37,7 @@ export function convertChart(text: string, number?: number): Conversion {
 }
 
 function readChart(text: string): Chart {
+  if (text.trim() === '') throw new ChartError('The file is empty');
   const { value } = readSource(text);
   const format = otherFormatOf(text, value);
   if (format === 'mermaid') return readMermaid(text);

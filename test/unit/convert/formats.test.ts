@@ -139,7 +139,7 @@ test.each([
 });
 
 test.each([
-  ['', 'This is not XState'],
+  ['', 'is empty'],
   ['flowchart TD\na --> b', 'This is not XState'],
   ['export default createMachine({ states: {} });', 'This is code'],
   ['initial: a\nstates: { a: {} }\ntransitions: []', 'statehouse check'],
