@@ -37,7 +37,10 @@ export function convertChart(text: string, number?: number): Conversion {
 }
 
 function readChart(text: string): Chart {
-  if (text.trim() === '') throw new ChartError('The file is empty');
+  if (text.trim() === '')
+    throw new ChartError(
+      'The file is empty. A shell empties the file that ">" names, so write the result to another',
+    );
   const { value } = readSource(text);
   const format = otherFormatOf(text, value);
   if (format === 'mermaid') return readMermaid(text);

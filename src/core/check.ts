@@ -24,6 +24,7 @@ export interface Warning extends Fault {
     | 'timeout-once'
     | 'replaced-hook'
     | 'never-rests'
+    | 'never-deferred'
     | 'restarts';
 }
 
@@ -74,6 +75,9 @@ export function checkMachine(machine: Machine): Warning[] {
         'never-rests',
         `a row with no event and no guard leaves ${name} at once, so its other rows, hook, timers and children are not used`,
       );
+    for (const event of state.defer)
+      if (withAlternatives(state.rows.get(event)).some(({ guard }) => !guard))
+        warn('never-deferred', `${quote(event)} never waits, since a row of ${name} takes it first`, 'defer');
     for (const { event } of restartingRows(machine, state))
       warn(
         'restarts',

@@ -46,7 +46,7 @@ function compile(name: string, version: number, stored: StoredDefinition): Compi
   const { document } = stored;
   const { description, initial, data, retention, transitions, hooks = {} } = document;
   const [labels, secrets] = [listOf(document.labels), listOf(document.secrets)];
-  const expressions = new ExpressionCompiler(secrets, () => machine);
+  const expressions = new ExpressionCompiler(secrets, namesIn(document.states), () => machine);
   const compiling = { expressions, rules: new FieldRules(document, expressions.dataFields) };
   const sealed = new Map(stored.endpoints?.map((endpoint) => [endpoint.hook, endpoint.sealed]));
   const declared = new Map(Object.entries(document.events ?? {}));
@@ -87,6 +87,10 @@ function compile(name: string, version: number, stored: StoredDefinition): Compi
     merge: compiling.rules.merge,
   });
   return { ...compiling, machine };
+}
+
+function namesIn(states: Readonly<Record<string, FileState>> = {}): string[] {
+  return Object.entries(states).flatMap(([name, state]) => [name, ...namesIn(state.states)]);
 }
 
 function build(definition: MachineDefinition, faults: readonly Fault[]): Machine {

@@ -3,19 +3,19 @@ import type { Machine } from '../../src/core/index.js';
 import { subscriptionMachine } from '../../src/features/subscriptions/machine.js';
 import { slotsMachine } from '../../src/products/ironic/fleet/slots.js';
 import { readProvisioningSettings } from '../../src/products/ironic/settings.js';
+import { SCHEDULER } from '../../src/products/yarn/ids.js';
 import { type Examples, verify } from '../../src/testing/index.js';
 import { describeVerification } from '../../src/testing/verify/report.js';
 import { machineWith } from '../support/provisioning/machine.js';
 import { APP, JOB, machines } from '../support/yarn/machines.js';
 
-// Our own machines count and keep queues, so each search ends at its budget. `VERIFY_SITUATIONS` raises that.
+// Most of our own machines count without end, so their searches end at this budget. `VERIFY_SITUATIONS` raises that.
 
 const situations = Number(process.env.VERIFY_SITUATIONS ?? 10_000);
 
 function expectSound(given: Machine[], examples: Examples, leastDepth: number) {
   const result = verify(given, { examples, situations, seconds: 3600 });
   const report = describeVerification(result).join('\n');
-  console.log(report);
   expect([result.findings.length, result.untried], report).toEqual([0, []]);
   expect(result.depth, report).toBeGreaterThanOrEqual(leastDepth);
 }
@@ -118,7 +118,7 @@ test.each([APP.spec, { ...JOB, reduces: 0, taskAttempts: 1 }])(
   (spec) => {
     const examples = {
       ...Object.fromEntries([...machines.keys()].map((name) => [name, { start: [] }])),
-      'yarn-scheduler': { id: 'default', start: [{ cluster: 1 }] },
+      [SCHEDULER.machine]: { id: 'default', start: [{ cluster: 1 }] },
       'yarn-rm-node': {
         id: 'w:1',
         start: [{ name: 'w', memoryMb: 4096, vcores: 2 }],

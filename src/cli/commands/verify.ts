@@ -13,6 +13,7 @@ interface Flags extends JsonFlag, EncodingFlag {
   readonly situations?: number;
   readonly seconds?: number;
   readonly save?: string;
+  readonly samples?: boolean;
 }
 
 export function register(program: Command): void {
@@ -24,6 +25,7 @@ export function register(program: Command): void {
     )
     .argument('<files...>', 'JSON, YAML, TypeScript or JavaScript; a module is run to get its machines')
     .option('--examples <file>', 'YAML or JSON with sample data, by machine')
+    .option('--samples', 'list the data that was tried')
     .option('--situations <count>', 'stop after this many (default: 200000)', Number)
     .option('--seconds <count>', 'stop after this long (default: 60)', Number)
     .option('--save <file>', 'write the findings as tests for "node --test", to a new .mjs file');
@@ -53,7 +55,9 @@ async function run(files: string[], flags: Flags): Promise<void> {
   try {
     const result = verify(machines, { examples, situations, seconds, onProgress });
     status.finish();
-    print(flags, result, () => describeVerification(result).map(printable).join('\n'));
+    print(flags, result, () =>
+      [...(flags.samples ? result.samples : []), ...describeVerification(result)].map(printable).join('\n'),
+    );
     if (result.findings.length > 0) process.exitCode = EXIT.invalid;
     else if (!result.isComplete) process.exitCode = EXIT.partial;
     if (save !== undefined && result.findings.length > 0)

@@ -8,6 +8,7 @@ import {
   type Machine,
   type StepView,
 } from '../../core/index.js';
+import { suggestion } from '../../core/suggest.js';
 import { mapLeaves } from '../../core/template.js';
 import type { Variable } from './environment.js';
 import { Expression, type Scope } from './expression.js';
@@ -34,6 +35,7 @@ export class ExpressionCompiler {
 
   constructor(
     private readonly secrets: readonly string[],
+    private readonly states: readonly string[],
     /** The machine, once it is built. */
     private readonly machine: () => Machine,
   ) {}
@@ -182,6 +184,7 @@ export class ExpressionCompiler {
         throw new ExpressionFault(
           `${quote(source)} has to give ${plainType(String(types[0]))}, and gives ${plainType(type)}`,
         );
+      this.checkStates(source);
       if (!opensSecrets) this.checkSecrets(expression, types === undefined);
       for (const field of expression.fieldsRead('data'))
         if (!this.dataFields.has(field)) this.dataFields.set(field, path);
@@ -191,6 +194,13 @@ export class ExpressionCompiler {
       this.faults.push({ path, message: error.message, offset: error.offset });
       return new Expression('null', []);
     }
+  }
+
+  /** A misspelt state is never active, which would switch off a guard or an invariant without a word. */
+  private checkStates(source: string): void {
+    for (const { 2: name = '', index } of source.matchAll(/(?<!\+\s*)(['"])([^'"\\]*)\1\s+in\s+active\b/g))
+      if (!this.states.includes(name))
+        throw new ExpressionFault(`${quote(name)} is not a state${suggestion(name, this.states)}`, index);
   }
 
   /** A step sees a secret encrypted, so any comparison with it would be false. */

@@ -51,7 +51,7 @@ export function answersOf(samples: Samples, instance: Instance, run: HookRun, se
   const planned = plan ? plannedAnswers(samples, plan, holds) : [];
   if (plan && !sendsEnvelope(plan)) return { successes: planned };
 
-  const seen = plan ? [] : eventsAnsweredIn(code).filter((event) => machine.events.has(event));
+  const seen = plan ? [] : eventsAnsweredIn(code);
   const others = new Set([
     ...seen,
     ...likelyEvents(machine, instance, run, plan?.onSuccess !== undefined || seen.length > 0),

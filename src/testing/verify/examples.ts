@@ -4,6 +4,8 @@ import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
 import type { Machine, Snapshot } from '../../core/index.js';
 import { suggestion } from '../../core/suggest.js';
+import { sendsEnvelope } from '../../definitions/webhooks/request.js';
+import { planOf } from '../../definitions/webhooks/webhook.js';
 
 /** In code, a list may depend on the instance. */
 // biome-ignore lint/suspicious/noExplicitAny: the caller knows its own machine's data
@@ -51,7 +53,7 @@ const examplesSchema = z.record(
 );
 
 export const cannotVerify = (why: string): Problem =>
-  new Problem(400, 'invalid', `${why.replace(/\.$/, '')}.`);
+  new Problem(400, 'invalid', why.replace(/(?<![.?])$/, '.'));
 
 export function itemsOf<Item>(items: Listed<Item>, instance: Snapshot): readonly Item[] {
   return typeof items === 'function' ? items(instance) : items;
@@ -59,6 +61,8 @@ export function itemsOf<Item>(items: Listed<Item>, instance: Snapshot): readonly
 
 /** A misspelt name would leave its examples untried without a word, so it is refused. */
 export function checkExamples(given: unknown, machines: ReadonlyMap<string, Machine>): Examples {
+  if (Array.isArray(Object(given).transitions))
+    throw cannotVerify('What was given as the examples is a machine');
   const { error } = examplesSchema.safeParse(given);
   if (error) throw cannotVerify(`The examples are not valid: ${faultsOf(error).map(formatFault).join('; ')}`);
   const examples = given as Examples;
@@ -67,8 +71,19 @@ export function checkExamples(given: unknown, machines: ReadonlyMap<string, Mach
     const machine = machines.get(name) as Machine;
     requireKnown([...Object.keys(events), ...late], machine.events, `an event of ${name}`);
     requireKnown(Object.keys(answers), machine.hooks, `a hook of ${name}`);
+    for (const [hook, listed] of Object.entries(answers)) checkAnswers(machine, hook, listed);
   }
   return examples;
+}
+
+/** Of another API's answer only what the hook saves is kept, so any other field is a slip. */
+function checkAnswers(machine: Machine, hook: string, answers: Listed<ExampleAnswer>): void {
+  if (typeof answers === 'function') return;
+  if (answers.length === 0) throw cannotVerify(`The examples give the hook ${quote(hook)} no answer`);
+  const plan = planOf(machine.hooks.get(hook)?.run);
+  if (!plan || sendsEnvelope(plan)) return;
+  const fields = answers.flatMap(({ data }) => Object.keys(Object(data)));
+  requireKnown(fields, new Map(Object.entries(plan.save ?? {})), `a field that ${quote(hook)} saves`);
 }
 
 function requireKnown(names: readonly string[], known: ReadonlyMap<string, unknown>, what: string): void {

@@ -14,6 +14,7 @@ export interface Fault {
   /** The active leaves, joined by commas. */
   readonly state: string;
   readonly message: string;
+  readonly invariant?: string;
 }
 
 /** A problem keeps only the words of the refusal behind it. */
@@ -51,11 +52,18 @@ export function faultIn(
 
 function brokenInvariant(machine: Machine, instance: Instance, now: number): Fault | undefined {
   const { id, state, data } = instance;
-  const isIn = (name: string): boolean => activeStates(machine, instance).includes(name);
+  function isIn(name: string): boolean {
+    if (!machine.states.has(name)) throw new Error(`${quote(name)} is not a state`);
+    return activeStates(machine, instance).includes(name);
+  }
   const view: InvariantView = { id, state, data: data as object, now, active: leavesOf(instance), isIn };
   for (const [name, holds] of Object.entries(machine.options.invariants ?? {})) {
     try {
-      if (!holds(view)) return faultAt(instance, 'invariant', `The invariant ${quote(name)} does not hold.`);
+      if (!holds(view))
+        return {
+          ...faultAt(instance, 'invariant', `The invariant ${quote(name)} does not hold.`),
+          invariant: name,
+        };
     } catch (error) {
       return faultAt(instance, 'threw', `The invariant ${quote(name)} threw: ${messageOf(error)}`);
     }

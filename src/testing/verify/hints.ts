@@ -9,6 +9,9 @@ export const START = Date.UTC(2030, 0, 1);
 export const SOME_TIME = new Date(START + 30 * 86_400_000).toISOString();
 export const SOME_TEXT = 'sample';
 
+/** More than any amount that a machine is likely to hold. */
+export const LARGE = 1_000_000;
+
 const LITERAL = String.raw`-?\d+(?:\.\d+)?|true|false|'[^'\\]*'|"[^"\\]*"`;
 const OPERATOR = '[<>]=?|[=!]==?';
 
@@ -71,6 +74,7 @@ function hintFor(text: string, field: string): Hint {
   const constants = [
     ...all(String.raw`${field}\s*(?:${OPERATOR})\s*(${LITERAL})`),
     ...all(String.raw`(${LITERAL})\s*(?:${OPERATOR})\s*(?:\w+\.)?${field}`),
+    ...all(String.raw`${field}\.(?:startsWith|endsWith|contains|includes)\((${LITERAL})`),
     ...all(String.raw`${field}\s+in\s+\[([^\]]*)\]`),
   ].flatMap(([, found = '']) => found.match(new RegExp(LITERAL, 'g')) ?? []);
   const edges = [...new Set(constants.flatMap(around))];
@@ -80,7 +84,7 @@ function hintFor(text: string, field: string): Hint {
       String.raw`size\(${field}\)|in ${field}|${field}\.(size|length|all|exists|filter|map)\b`,
       [[SOME_TEXT, 'other'], []],
     ],
-    [String.raw`${field}\s*([-*/%<>]|\+\s*\d)|[-*/%<>]=?\s*${field}`, [1, 2]],
+    [String.raw`${field}\s*([-*/%<>]|\+\s*\d)|[-*/%<>]=?\s*${field}`, [1, LARGE]],
     [
       String.raw`!${field}(?!\.)|(&&|\|\|)\s*${field}\s*($|[)&|])|(^|\()${field}\s*(&&|\|\||\?[^.?])`,
       [true, false],
@@ -94,7 +98,7 @@ function around(literal: string): unknown[] {
   if (/^['"]/.test(literal)) return [literal.slice(1, -1), SOME_TEXT];
   if (/^[tf]/.test(literal)) return [true, false];
   const number = Number(literal);
-  return [number, number + 1, number - 1];
+  return [number, number + 1, number - 1, LARGE];
 }
 
 /** The events that a hook's own code is seen to answer with. */

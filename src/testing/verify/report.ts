@@ -34,16 +34,25 @@ export function describeVerification(result: Verification): string[] {
     ...result.untried.map(
       (event) => `Not tried, for want of valid data: ${event}. The examples can give some.`,
     ),
+    ...(result.unreached.length > 0 && result.findings.length === 0 && !result.cutOff
+      ? [`Never reached with these samples, and so not verified: ${result.unreached.join(', ')}.`]
+      : []),
     verdictOf(result),
   ];
 }
 
 function verdictOf({ findings, situations, depth, cutOff, isComplete }: Verification): string {
-  const found = `${findings.length || 'No'} ${findings.length > 1 ? 'faults' : 'fault'} in ${situations.toLocaleString('en')} situations.`;
+  const found = `${findings.length || 'No'} ${findings.length > 1 ? 'faults' : 'fault'} in ${situations.toLocaleString('en')} ${situations === 1 ? 'situation' : 'situations'}.`;
   if (cutOff)
     return `${found} The search was cut off at ${LIMITS[cutOff]}, so this is no proof. It tried every sequence of up to ${depth} steps.`;
   if (!isComplete) return `${found} Some events were not tried, so this is no proof.`;
   return `${found} The search was complete for its sample data${findings.length > 0 ? ', up to each fault' : ''}.`;
+}
+
+/** Without its invariant, a test would pass whatever the machine does. */
+function invariantCheck({ invariant }: Finding): string {
+  if (invariant === undefined) return '';
+  return `  assert.ok(machines.some(({ options }) => options.invariants?.[${JSON.stringify(invariant)}]), 'The invariant is gone');\n`;
 }
 
 /** A file for `node --test`. `files` are URLs, relative to it. */
@@ -61,7 +70,7 @@ test(${json(`no longer: ${titleOf(finding)}`)}, () => {
     finding.steps.map(({ action }) => action),
     '  ',
   )};
-  const { findings } = verify(machines, { examples, after, situations: 10_000 });
+${invariantCheck(finding)}  const { findings } = verify(machines, { examples, after, situations: 10_000 });
   assert.deepEqual(findings.filter(({ kind }) => kind === ${json(finding.kind)}), []);
 });
 `,

@@ -49,7 +49,7 @@ export class Samples {
   /** What a webhook's `save` may store. A constant stays as it is. */
   saved(save: object): object[] {
     const values = Object.entries(save).map(
-      ([name, value]) => [name, typeof value === 'function' ? this.#valuesOfData(name) : [value]] as const,
+      ([name, value]) => [name, constantIn(value) ?? this.#valuesOfData(name)] as const,
     );
     return combinations(new Map(values));
   }
@@ -90,6 +90,14 @@ export class Samples {
     if (!schema && choices.size === 0) return [undefined];
     return combinations(choices).filter((data) => schema?.safeParse(data).success !== false);
   }
+}
+
+/** Its one value, if it does not depend on the answer. */
+function constantIn(template: unknown): unknown[] | undefined {
+  if (typeof template !== 'function') return [template];
+  return /^(true|false|null|-?[\d.]+|'[^']*'|"[^"]*")$/.test(sourceOf(template) ?? '')
+    ? [template({}, {})]
+    : undefined;
 }
 
 /** A guard that is nothing but a field shows that field to be true or false. */

@@ -26,6 +26,8 @@ export interface Limits {
 
 export interface SearchResult {
   readonly findings: readonly Finding[];
+  /** The first of the different actions that carried data. */
+  readonly samples: readonly string[];
   readonly situations: number;
   /** Every sequence of up to this many steps was tried. */
   readonly depth: number;
@@ -42,12 +44,14 @@ interface Visit extends Vertex {
 }
 
 const MOST_FINDINGS = 100;
+const MOST_SAMPLES = 200;
 const MOST_HEAP_BYTES = 2 ** 30;
 
 /** Breadth first, so that each fault is met by its shortest sequence. */
 export class Search {
   readonly #graph: Visit[] = [];
   readonly #known = new Map<string, number>();
+  readonly #samples = new Set<string>();
   readonly #findings = new Map<string, Finding>();
 
   constructor(private readonly world: World) {}
@@ -88,7 +92,7 @@ export class Search {
     }
     this.#findStuck();
     const findings = [...this.#findings.values()].sort((a, b) => a.steps.length - b.steps.length);
-    return { findings, situations: graph.length - 1, depth, cutOff };
+    return { findings, samples: [...this.#samples], situations: graph.length - 1, depth, cutOff };
   }
 
   #expand(visit: Visit, wanted: string | undefined): void {
@@ -102,6 +106,7 @@ export class Search {
   #make(visit: Visit, move: Move, isPrescribed: boolean): void {
     const { situation, fault, instance }: Outcome = move.make();
     const step = { action: move.text, state: instance && leavesOf(instance).join(', ') };
+    if (this.#samples.size < MOST_SAMPLES && move.text.includes(' with {')) this.#samples.add(move.text);
     if (fault) {
       visit.isOpen = true;
       this.#record(fault, visit, step);

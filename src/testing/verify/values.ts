@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Hint, SOME_TEXT, SOME_TIME } from './hints.js';
+import { type Hint, LARGE, SOME_TEXT, SOME_TIME } from './hints.js';
 
 // Makes up a few values that fit a schema.
 
@@ -83,7 +83,7 @@ function valuesOf(schema: JsonSchema, hint: Hint | undefined, depth: number): re
     case 'integer': {
       const least =
         typeof schema.exclusiveMinimum === 'number' ? schema.exclusiveMinimum + 1 : schema.minimum;
-      return [Math.min(Math.max(least ?? 1, 1), schema.maximum ?? Infinity)];
+      return [1, LARGE].map((number) => Math.min(Math.max(least ?? 1, number), schema.maximum ?? Infinity));
     }
     case 'string':
       return [

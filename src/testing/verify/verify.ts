@@ -19,6 +19,8 @@ export interface Verification extends SearchResult {
   readonly isComplete: boolean;
   /** Events for which it had no valid data. */
   readonly untried: readonly string[];
+  /** States that the search never entered, as `machine/state`. */
+  readonly unreached: readonly string[];
   readonly assumptions: readonly string[];
 }
 
@@ -49,6 +51,7 @@ export function verify(given: Machine | readonly Machine[], options: VerifyOptio
     ...result,
     isComplete: !result.cutOff && untried.length === 0,
     untried,
+    unreached: world.unreached,
     assumptions: [...world.assumptions],
   };
 }

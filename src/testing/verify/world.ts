@@ -28,6 +28,8 @@ export class World {
   readonly assumptions = new Set<string>();
   /** Events that it could not try, for want of data. */
   readonly untried = new Set<string>();
+  /** As `machine/state`. */
+  readonly #reached = new Set<string>();
   readonly #samples: ReadonlyMap<string, Samples>;
   readonly #driver: MemoryDriver;
   #commit: Commit | undefined;
@@ -51,6 +53,15 @@ export class World {
 
   get secrets(): Secrets {
     return this.#driver.secrets;
+  }
+
+  /** The leaves that no step so far has entered, as `machine/state`. */
+  get unreached(): string[] {
+    return [...this.machines.values()]
+      .flatMap(({ name, states }) =>
+        [...states.values()].flatMap((node) => (node.substates.length === 0 ? `${name}/${node.name}` : [])),
+      )
+      .filter((state) => !this.#reached.has(state));
   }
 
   samplesOf(machine: string): Samples {
@@ -84,6 +95,8 @@ export class World {
       };
     }
     const commit = this.#commit as Commit;
+    for (const { to, entered = [] } of commit.changes)
+      for (const state of [to, ...entered]) this.#reached.add(`${machine.name}/${state}`);
     const committed = driver.entities.get(key) as EntityState;
     const own = this.#openCalls(from, earlier, committed);
     // A call that cannot answer holds nothing up. The search keeps messages in order itself.

@@ -17,13 +17,16 @@ const EXPECTED: Record<string, string[]> = {
   'unknown conductor group': ['status: 201, not 400'],
   'error with Accept xml': ['status: 404, not 406'],
   'drivers?detail=true': [
-    'drivers.1.default_bios_interface: "no-bios", not "redfish"',
     'drivers.1.default_boot_interface: "redfish-virtual-media", not "pxe"',
+    'drivers.1.default_vendor_interface: "redfish", not "no-vendor"',
   ],
 };
 
 /** Differences in many exchanges, which the manual lists too. */
 const EXPECTED_ANYWHERE = [
+  // The recorded Ironic spoke up to 1.82, and had no idrac driver enabled.
+  /version: "1\.110", not "1\.82"$/,
+  /^(conductors\.0\.)?drivers\.2: ("idrac"|present), not absent$/,
   /^reservation: null,/,
   /^instance_info\.(image_type|(hashed_)?rescue_password): absent,/,
   /^(history\.0\.)?user: "local", not null/,
@@ -171,12 +174,11 @@ test('so do those with a Redfish server', async () => {
     ['http://127.0.0.1:8000', String(driverInfo.redfish_address)],
     ['http://127.0.0.1:8080', 'http://images.example'],
   ]);
-  const noBios = ['bios_interface: "no-bios", not "redfish"'];
+  const hasVendor = ['vendor_interface: "redfish", not "no-vendor"'];
   expect(await replayAll(exchanges)).toEqual({
-    'redfish: create': noBios,
-    'redfish: get after inspect': noBios,
-    'redfish: set boot_iso': noBios,
-    'redfish: validate': ['bios.result: false, not true', 'bios.reason: "string", not absent'],
+    'redfish: create': hasVendor,
+    'redfish: get after inspect': hasVendor,
+    'redfish: set boot_iso': hasVendor,
     // The recorded BMC made every override permanent, and ours keeps what it was told.
     'redfish: get boot device': ['persistent: false, not true'],
   });

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { defineMachine, done } from '../../../src/core/index.js';
+import { checkMachine, defineMachine, done } from '../../../src/core/index.js';
 import { readDefinition } from '../../../src/definitions/read-definition.js';
 import { leftOpen } from '../../../src/definitions/webhooks/variables.js';
 import { verify } from '../../../src/testing/index.js';
@@ -212,4 +212,49 @@ test('in random flat machines, it finds a stuck state exactly where the graph ha
     verdicts.add(stuck.length > 0);
   }
   expect(verdicts.size).toBe(2);
+});
+
+test('an amount beyond what is held, a constant that is saved, and a state that no sample reaches', () => {
+  const machine = read(`
+initial: paid
+data: { total: 100, refunded: 0 }
+states: { paid: { stable: true }, telling: { hook: tell }, told: { stable: true }, odd: { stable: true } }
+events: { ok: { internal: true } }
+transitions:
+  - { from: paid, event: refund, to: telling, guard: payload.amount > 0, set: { refunded: payload.amount } }
+  - { from: telling, event: ok, to: told }
+  - { from: told, event: go, to: odd, guard: "id.startsWith('z')" }
+hooks: { tell: { url: "https://a.example", method: POST, save: { isTold: true }, onSuccess: ok } }
+invariants:
+  told: "!('told' in active) || data.isTold"
+  within the total: data.refunded <= data.total`);
+  const { findings, unreached } = verify(machine);
+  expect([findings.map(({ invariant }) => invariant), unreached]).toEqual([['within the total'], ['m/odd']]);
+  expect(() =>
+    verify(machine, { examples: { m: { answers: { tell: [{ data: { istold: 1 } }] } } } }),
+  ).toThrow('did you mean "isTold"?');
+});
+
+test('a misspelt state or event does not pass for sound', () => {
+  expect(() => read(ORDER.replace("'cancelled' in", "'canceled' in"))).toThrow(
+    '"canceled" is not a state; did you mean "cancelled"?',
+  );
+  const table = {
+    name: 'm',
+    initial: 'a',
+    states: { a: { hook: 'work' }, b: { terminal: true } },
+    transitions: [{ from: 'a', event: 'ok', to: 'b' }],
+  };
+  const kinds = (more: object) =>
+    verify(defineMachine({ ...table, ...more } as never)).findings.map(({ kind }) => kind);
+  expect(kinds({ hooks: { work: () => done('okay') } })).toEqual(['unhandled']);
+  expect(
+    kinds({ hooks: { work: () => done('ok') }, invariants: { x: ({ isIn }: any) => !isIn('c') } }),
+  ).toEqual(['threw']);
+});
+
+test('check warns of an event that a row takes before it can be deferred', () => {
+  const faulty = ORDER.replace('transitions:\n', '$&  - { from: charging, event: cancel, to: cancelled }\n');
+  const codes = (text: string) => checkMachine(read(text)).map(({ code }) => code);
+  expect([codes(ORDER), codes(faulty)]).toEqual([[], ['never-deferred']]);
 });

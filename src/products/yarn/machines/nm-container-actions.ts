@@ -7,7 +7,9 @@ import {
   containerRequestSchema,
   internalEvents,
   isIn,
+  newsSchema,
   storedFormat,
+  takeNews,
   tellParent,
   type WithDiagnostics,
   withDiagnostics,
@@ -83,6 +85,7 @@ export const containerEvents = internalEvents(
     'PURGE',
   ],
   {
+    NEWS: newsSchema,
     INIT_CONTAINER: init,
     RESOURCE_LOCALIZED: resourceNews,
     RESOURCE_FAILED: resourceNews,
@@ -106,7 +109,7 @@ type OnResource = On<z.output<typeof resourceNews>>;
 /** The shell's codes for SIGKILL and SIGTERM. */
 const KILLED_CODES = [137, 143];
 
-export function tellNode(step: On, event: 'ADMIT' | 'FORGET' | 'CLEANUP_CONTAINER'): void {
+export function tellNode(step: On, event: 'ADMIT' | 'FORGET'): void {
   const { app, node, needs } = step.data;
   step.send(at('node', node), event, { app, container: step.id, resources: needs.resources });
 }
@@ -186,7 +189,11 @@ export function killUnlaunched(step: On<Outcome>): void {
 
 export function stopProcess(step: On): void {
   if (step.data.abandoned) step.raise('CONTAINER_KILLED_ON_REQUEST');
-  else tellNode(step, 'CLEANUP_CONTAINER');
+  else
+    step.send(at('node', step.data.node), 'NEWS', {
+      event: 'CLEANUP_CONTAINER',
+      data: { container: step.id },
+    });
 }
 
 export function kill(step: On<Outcome>): void {
@@ -217,6 +224,7 @@ function explain({
 }
 
 export const commands = {
+  NEWS: takeNews({ CONTAINER_LAUNCHED: ['DONE'] }),
   RESOURCE_NEWS(step: On<z.output<typeof resourceAnswer>>): void {
     const { payload } = step;
     step.quiet();

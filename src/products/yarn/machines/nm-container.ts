@@ -68,7 +68,7 @@ export function nmContainer({ stopWait }: YarnSettings): Machine {
         from: ['SCHEDULED', 'RELAUNCHING'],
         event: 'CONTAINER_LAUNCHED',
         to: 'RUNNING',
-        action: (step) => tellParent(step, 'LAUNCHED'),
+        action: (step) => tellParent(step, 'NEWS', { event: 'LAUNCHED' }),
       },
 
       // Exits

@@ -7,6 +7,7 @@ import {
   including,
   internalEvents,
   isIn,
+  newsSchema,
   purge,
   range,
   storedFormat,
@@ -72,6 +73,7 @@ export const appEvents = internalEvents(
     'PURGE',
   ],
   {
+    NEWS: newsSchema,
     RECOVER: recovery,
     KILL: withDiagnostics,
     APP_REJECTED: withDiagnostics,
@@ -163,7 +165,8 @@ export function finish(step: On): void {
   step.update({ finishedAt: step.now });
   step.send(SCHEDULER, 'REMOVE_APPLICATION', { app: step.id });
   for (const node of nodes) {
-    if (!lostNodes.includes(node)) step.send(at('node', node), 'CLEANUP_APP', { app: step.id });
+    if (!lostNodes.includes(node))
+      step.send(at('node', node), 'NEWS', { event: 'CLEANUP_APP', data: { app: step.id } });
   }
 }
 
@@ -173,7 +176,7 @@ export function runningOnNode(step: On<WithNode>): void {
   const { node } = step.payload;
   step.note(node);
   step.update({ nodes: including(step.data.nodes, node) });
-  if (isFinal(step)) step.send(at('node', node), 'CLEANUP_APP', { app: step.id });
+  if (isFinal(step)) step.send(at('node', node), 'NEWS', { event: 'CLEANUP_APP', data: { app: step.id } });
 }
 
 export function nodeLost(step: On<WithNode>): void {

@@ -117,7 +117,7 @@ export function launchJob(step: On): void {
   launched(step);
 }
 
-export const launched = (step: On): void => tellParent(step, 'ATTEMPT_LAUNCHED');
+export const launched = (step: On): void => tellParent(step, 'NEWS', { event: 'ATTEMPT_LAUNCHED' });
 
 export function registered(step: On): void {
   if (step.state === 'ALLOCATED') launched(step);

@@ -2,7 +2,7 @@ import { defineMachine, type Machine } from '../../../index.js';
 import { MACHINES } from '../ids.js';
 import type { YarnSettings } from '../settings.js';
 import * as app from './rm-app-actions.js';
-import { APPS_ROUTE, ignore, stay } from './shared.js';
+import { APPS_ROUTE, ignore, stay, takeNews } from './shared.js';
 
 export function rmApp({ retention }: YarnSettings): Machine {
   const ended = { stable: true, enter: app.finish, timeout: { after: retention, event: 'PURGE' } } as const;
@@ -113,6 +113,6 @@ export function rmApp({ retention }: YarnSettings): Machine {
         app.runningOnNode,
       ),
     ],
-    commands: { PURGE: app.purgeApp },
+    commands: { PURGE: app.purgeApp, NEWS: takeNews({ ATTEMPT_LAUNCHED: ['KILLING'] }) },
   });
 }

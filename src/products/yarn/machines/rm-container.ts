@@ -8,9 +8,11 @@ import {
   ignore,
   internalEvents,
   isIn,
+  newsSchema,
   ofContainer,
   purge,
   storedFormat,
+  takeNews,
   type WithNode,
   withNode,
 } from './shared.js';
@@ -43,6 +45,7 @@ const events = internalEvents(
     'PURGE',
   ],
   {
+    NEWS: newsSchema,
     START: withNode,
     RECOVER: recovery,
     FINISHED: outcomeSchema,
@@ -161,6 +164,7 @@ export function rmContainer({ allocationExpiry }: YarnSettings): Machine {
       ignore('KILLED', ['RELEASED', 'KILL', 'EXPIRE', 'FINISHED', 'ACQUIRED']),
     ],
     commands: {
+      NEWS: takeNews({ LAUNCHED: ['EXPIRED', 'RELEASED', 'KILLED', 'COMPLETED'] }),
       PLACED(step) {
         step.quiet();
         if (isIn(step, 'NEW', 'RESERVED')) step.raise('START', step.payload);

@@ -11,7 +11,7 @@ import {
 } from '../protocol.js';
 import type { YarnSettings } from '../settings.js';
 import { count, EXIT, sizeSchema } from '../work.js';
-import { internalEvents, isIn, storedFormat, without } from './shared.js';
+import { internalEvents, isIn, newsSchema, storedFormat, takeNews, without } from './shared.js';
 
 export const LIVE_STATES = ['RUNNING', 'UNHEALTHY', 'DECOMMISSIONING'] as const;
 export const ENDED_STATES = ['DECOMMISSIONED', 'LOST', 'REBOOTED', 'SHUTDOWN'] as const;
@@ -60,6 +60,7 @@ export const nodeEvents = internalEvents(
     'PURGE',
   ],
   {
+    NEWS: newsSchema,
     STATUS_UPDATE: heartbeatSchema,
     GRACEFUL_DECOMMISSION: withWait,
     CLEANUP_APP: withApp,
@@ -128,7 +129,6 @@ export function started(step: On): 'RUNNING' | 'UNHEALTHY' {
 }
 
 const EVENT_FOR_REPORT = {
-  launched: 'CONTAINER_LAUNCHED',
   progress: 'PROGRESS',
   exited: 'EXITED',
   downloaded: 'DOWNLOADED',
@@ -139,8 +139,11 @@ function passOn(step: On, report: Report): void {
   if (report.kind === 'cleaned') cleaned(step, report.app);
   else if ('resource' in report)
     step.send(at('resource', report.resource), EVENT_FOR_REPORT[report.kind], report);
-  else if (step.data.containers.includes(report.container))
-    step.send(at('nmContainer', report.container), EVENT_FOR_REPORT[report.kind], report);
+  else if (step.data.containers.includes(report.container)) {
+    const container = at('nmContainer', report.container);
+    if (report.kind === 'launched') step.send(container, 'NEWS', { event: 'CONTAINER_LAUNCHED' });
+    else step.send(container, EVENT_FOR_REPORT[report.kind], report);
+  }
 }
 
 function hear(step: On<Heartbeat>): void {
@@ -201,6 +204,7 @@ export function cleanUpContainer(step: On<z.output<typeof withContainer>>): void
 
 /** These come once or more for each container, so they leave no history in a node that lives for years. */
 export const commands = {
+  NEWS: takeNews({ CLEANUP_CONTAINER: ENDED_STATES, CLEANUP_APP: ENDED_STATES }),
   ADMIT(step: On<Admission>): void {
     const { app, container, resources } = step.payload;
     const nmApp = at('nmApp', nmAppId(app, step.id));

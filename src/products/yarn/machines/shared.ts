@@ -76,6 +76,24 @@ export function tellParent(step: Pick<Step, 'send' | 'parent'>, event: string, d
   if (step.parent) step.send(step.parent, event, data);
 }
 
+export const newsSchema = z.object({ event: z.string(), data: z.unknown().optional() });
+
+/**
+ * The command `NEWS`. It raises the event that it carries, except in the states given for that event. There the
+ * event has crossed a kill or an end, and Hadoop's table has no row for it.
+ */
+export function takeNews(tooLate: Readonly<Record<string, readonly string[]>>): (
+  step: Pick<Step<unknown, z.output<typeof newsSchema>>, 'state' | 'payload' | 'quiet'> & {
+    raise(event: never, data?: unknown): void;
+  },
+) => void {
+  return (step) => {
+    const { event, data } = step.payload;
+    step.quiet();
+    if (!tooLate[event]?.includes(step.state)) step.raise(event as never, data);
+  };
+}
+
 /** Deletes an instance, and has its children do the same. */
 export function purge(step: Pick<Step, 'send' | 'deleteInstance'>, children: readonly Address[] = []): void {
   for (const child of children) step.send(child, 'PURGE');
