@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { startEmulator } from '../../../src/products/ironic/redfish/emulator/index.js';
 import { add, bodyOf, expectRefusal } from '../../support/ironic-api/api.js';
 import { IMAGE, type Server, type ServerOptions, stepsOf, useSite } from '../../support/provisioning/site.js';
 
@@ -201,12 +202,24 @@ test.concurrent("a server that has none of the node's ports gets no write", asyn
   expect(node.writes()).toEqual([]);
 });
 
-test.concurrent('an update outlasts a wrong address, and its node cannot be deleted meanwhile', async () => {
-  const [node, other] = [await deployed(), await server()];
+test.concurrent('an update outlasts a wrong address, and its node cannot be deleted meanwhile', async ({
+  onTestFinished,
+}) => {
+  const [node, elsewhere] = await Promise.all([deployed(), startEmulator()]);
+  onTestFinished(() => elsewhere.close());
+  // One of these has the same paths as the node's own.
+  for (const _ of Array(100)) elsewhere.add();
   const { redfish_address: address } = (await node.show()).driver_info;
   const stuck = node.bmc.hold('update', 'after');
   await Promise.all([node.verb('service', { service_steps: [update('bios-2.0.bin')] }), stuck.reached]);
-  await node.set('/driver_info/redfish_address', (await other.show()).driver_info.redfish_address);
+  await node.set(
+    '/driver_info/redfish_address',
+    Object.assign(new URL(address), {
+      port: new URL(String(elsewhere.add().driverInfo.redfish_address)).port,
+    }).href,
+  );
+  // This ends the call that has the right address.
+  const comeBack = node.bmc.fail(() => true, { status: 503 });
   stuck.release();
   await node.until(({ driver_internal_info }) =>
     expect(driver_internal_info.step_progress).toContain('another server'),
@@ -214,6 +227,7 @@ test.concurrent('an update outlasts a wrong address, and its node cannot be dele
   bodyOf(await site.api.put(`nodes/${node.uuid}/maintenance`, {}), 202);
   expectRefusal(await site.api.delete(`nodes/${node.uuid}`), 409, /must not be interrupted/);
   bodyOf(await site.api.delete(`nodes/${node.uuid}/maintenance`), 202);
+  comeBack();
   await node.set('/driver_info/redfish_address', address);
   await node.reach('active');
   expect([changesOf(node).slice(1), node.bmc.ruinedFlashes]).toEqual([['update'], 0]);
