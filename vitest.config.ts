@@ -24,12 +24,12 @@ const HEAVY = [
   'test/e2e/core/{formats,kept-work,own-orchestrations,superseded-calls}.test.ts',
   'test/e2e/machines/operating.test.ts',
   'test/e2e/yarn/cluster.test.ts',
-  'test/e2e/provisioning/boot-media.test.ts',
-  'test/embedded/provisioning/{agent,cancel,erasing,hardware}.test.ts',
+  'test/e2e/provisioning/{boot-media,metal3}.test.ts',
+  'test/embedded/provisioning/{agent,bmc-steps,cancel,erasing,hardware}.test.ts',
   'test/embedded/machines/{changes,deploy-changes,other-apis}.test.ts',
   'test/embedded/security/roles.test.ts',
   'test/embedded/yarn/{api,late-events}.test.ts',
-  'test/unit/redfish/{quirks,steps}.test.ts',
+  'test/unit/redfish/{hardware,quirks,steps}.test.ts',
 ];
 
 export default defineConfig({

@@ -11,9 +11,9 @@ import { APP, JOB, machines } from '../support/yarn/machines.js';
 
 // Most of our own machines count without end, so their searches end at this budget. `VERIFY_SITUATIONS` raises that.
 
-const situations = Number(process.env.VERIFY_SITUATIONS ?? 10_000);
+const BUDGET = Number(process.env.VERIFY_SITUATIONS ?? 10_000);
 
-function expectSound(given: Machine[], examples: Examples, leastDepth: number) {
+function expectSound(given: Machine[], examples: Examples, leastDepth: number, situations = BUDGET) {
   const result = verify(given, { examples, situations, seconds: 3600 });
   const report = describeVerification(result).join('\n');
   expect([result.findings.length, result.untried], report).toEqual([0, []]);
@@ -130,6 +130,7 @@ test.each([APP.spec, { ...JOB, reduces: 0, taskAttempts: 1 }])(
         events: { KILL: ({ state }: any) => (/^(SUBMITTED|ACCEPTED|RUNNING)$/.test(state) ? [{}] : []) },
       },
     };
-    expectSound([...machines.values()], examples, 10);
+    // Its races lie up to 20 steps deep.
+    expectSound([...machines.values()], examples, 18, BUDGET * 2.5);
   },
 );

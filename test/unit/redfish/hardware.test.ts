@@ -239,8 +239,8 @@ describe('RAID', () => {
     const stripe = raid([{ raid_level: '0', size_gb: 900 }]);
     expect(await made.refusals(stripe)).toEqual([expect.stringContaining('does not fit')]);
     expect(await made.call((bmc) => bmc.foresee([raid([], true), stripe]))).toEqual([
-      { deletedVolumes: ['Disk.Virtual.0'] },
-      { deletedVolumes: [] },
+      { deletedVolumes: ['Disk.Virtual.0'], takenDrives: [] },
+      { deletedVolumes: [], takenDrives: ['Disk1'] },
     ]);
   });
 
