@@ -55,5 +55,4 @@ hooks:
     save: { refunded: true }
     onSuccess: refunded
     onStatus: { 202: refunded }
-invariants:
-  refunded if cancelled: "!('cancelled' in active && has(data.paymentId)) || has(data.refunded)"
+invariants: { refunded if cancelled: "!('cancelled' in active && has(data.paymentId)) || has(data.refunded)" }
