@@ -18,6 +18,9 @@ import type { Report } from '../runtime/entity/turn.js';
 import type { Request } from '../runtime/operations.js';
 import { acceptanceVerdict, readVerdict, type Verdict } from '../runtime/verdict.js';
 
+/** Where the clock starts, unless a test says otherwise. */
+export const START = Date.UTC(2030, 0, 1);
+
 /** What one operation did to an entity. */
 export interface Commit {
   readonly state: EntityState;
@@ -60,12 +63,12 @@ export class MemoryDriver {
     this.onCommit({ state, changes, reports });
   }
 
-  /** Goes on from these entities, with no message on its way and no verdict. */
-  reset(now: number, entities: ReadonlyMap<string, EntityState>, claims: ReadonlyMap<string, Address>): void {
+  /** Goes on from this entity alone, with no message on its way and no verdict. */
+  reset(now: number, entity: EntityState | undefined, claims: ReadonlyMap<string, Address>): void {
     this.now = now;
     this.inFlight.length = 0;
     for (const map of [this.entities, this.claims, this.#verdicts]) map.clear();
-    for (const [key, entity] of entities) this.entities.set(key, entity);
+    if (entity) this.entities.set(formatAddress(entity.address), entity);
     for (const [key, owner] of claims) this.claims.set(key, owner);
   }
 

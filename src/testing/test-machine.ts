@@ -1,13 +1,11 @@
-import type { Duration } from '../base/duration.js';
-import { toMilliseconds } from '../base/duration.js';
+import { type Duration, toMilliseconds } from '../base/duration.js';
 import { quote } from '../base/text.js';
 import type { NewInstance } from '../client/types.js';
 import type { DataOf, EventOf, HookFunction, Machine } from '../core/index.js';
 import { formatAddress } from '../runtime/address.js';
+import { START } from './memory-driver.js';
 import { TestInstance } from './test-instance.js';
 import { type HookCall, type SentMessage, TestService } from './test-service.js';
-
-const DEFAULT_START = Date.UTC(2030, 0, 1);
 
 /** By hook name. `'real'` runs the machine's own code. A hook with no entry waits for `answerHook`. */
 export type FakeHooks<M extends Machine = Machine> = Readonly<
@@ -25,7 +23,7 @@ export function testMachine<M extends Machine>(
   machine: M,
   options: NoInfer<TestOptions<M>> = {},
 ): MachineTest<M> {
-  return new MachineTest(machine, options.hooks ?? {}, new TestService(Number(options.now ?? DEFAULT_START)));
+  return new MachineTest(machine, options.hooks ?? {}, new TestService(Number(options.now ?? START)));
 }
 
 export class MachineTest<M extends Machine = Machine> {

@@ -2,7 +2,13 @@ import { MAX_HOOK_TIMEOUT_MS } from '../../core/limits.js';
 import type { Services } from '../../kit/services.js';
 import { haveProbesArrived, PROBE_MACHINE, sendProbes } from '../../runtime/durable/probes.js';
 import { readEntity, type StoredEntity } from '../../runtime/durable/stored-entity.js';
-import { awaitedCalls, currentCalls, findCall, startedCalls } from '../../runtime/entity/calls.js';
+import {
+  awaitedCalls,
+  currentCalls,
+  findCall,
+  REPORT_MARGIN_MS,
+  startedCalls,
+} from '../../runtime/entity/calls.js';
 import type { Hold } from '../../runtime/holds.js';
 import { answeredCalls } from './restored-entity.js';
 
@@ -10,7 +16,6 @@ import { answeredCalls } from './restored-entity.js';
 
 /** Well within the time for which a hold is renewed. */
 const PATIENCE_MS = 3000;
-const REPORT_MARGIN_MS = 15_000;
 
 /** Waits a little for the queues to empty. Gives what it is still waiting for, if anything. */
 export async function queuesAtWork(

@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import { Problem } from '../../base/problem.js';
 import { quote } from '../../base/text.js';
 import { DEFINITIONS } from '../../definitions/stored-versions.js';
@@ -54,11 +55,7 @@ export async function requireAbleToRun(
   if (manifest.entityFormat > entityFormat())
     throw new Problem(409, 'unreadable', 'A newer release wrote this export. Upgrade the service first.');
 
-  const keys = readStored(
-    keyRecordSchema,
-    (await store.getRecord(...KEY_RECORD))?.value,
-    'The list of encryption keys',
-  );
+  const { keys } = await readKeys(store);
   const missingKeys = manifest.keyIds.filter(
     (id) => !secrets.keyIds.includes(id) && !keys.retired.includes(id),
   );
@@ -82,18 +79,27 @@ export async function requireAbleToRun(
     );
 }
 
+async function readKeys(
+  store: Services['store'],
+): Promise<{ keys: z.output<typeof keyRecordSchema>; etag: string }> {
+  const record = await store.getRecord(...KEY_RECORD);
+  return {
+    keys: readStored(keyRecordSchema, record?.value, 'The list of encryption keys'),
+    etag: record?.etag ?? '',
+  };
+}
+
 /** So that the service refuses a later start without one of these keys. */
 export async function noteKeys(
   { store, secrets }: Services,
   { keyIds, retiredKeyIds }: Manifest,
 ): Promise<void> {
   for (;;) {
-    const record = await store.getRecord(...KEY_RECORD);
-    const keys = readStored(keyRecordSchema, record?.value, 'The list of encryption keys');
+    const { keys, etag } = await readKeys(store);
     const isHeld = (id: string): boolean => secrets.keyIds.includes(id);
     const inUse = [...new Set([...keys.inUse, ...keyIds.filter(isHeld)])];
     const retired = [...new Set([...keys.retired, ...retiredKeyIds.filter((id) => !isHeld(id))])];
     secrets.recogniseRetired(retired);
-    if (await store.replaceRecord(...KEY_RECORD, { ...keys, inUse, retired }, record?.etag ?? '')) return;
+    if (await store.replaceRecord(...KEY_RECORD, { ...keys, inUse, retired }, etag)) return;
   }
 }

@@ -30,8 +30,9 @@ export const subscriptionRoutes: readonly Route[] = [
     answers: { 200: listOf(subscriptionViewSchema) },
     async handle({ services }) {
       const items: SubscriptionView[] = [];
+      const isCopy = await isRestoredCopy(services);
       for await (const subscription of subscriptionsOf(services).scan())
-        items.push(await viewOf(services, subscription));
+        items.push(viewOf(subscription, isCopy));
       return { status: 200, body: { items } };
     },
   }),
@@ -45,7 +46,7 @@ export const subscriptionRoutes: readonly Route[] = [
     answers: { 200: subscriptionViewSchema },
     handle: async ({ c, services }) => ({
       status: 200,
-      body: await viewOf(services, await subscriptionIn(c, services)),
+      body: viewOf(await subscriptionIn(c, services), await isRestoredCopy(services)),
     }),
   }),
 
@@ -68,7 +69,7 @@ export const subscriptionRoutes: readonly Route[] = [
         const { instance } = earlier
           ? await subscriptions.send(id, { name: 'configure', data }, callerOf(c))
           : await subscriptions.create({ id, data }, callerOf(c));
-        return { status: earlier ? 200 : 201, body: await viewOf(services, instance) };
+        return { status: earlier ? 200 : 201, body: viewOf(instance, await isRestoredCopy(services)) };
       };
       return put().catch((error: unknown) => {
         // Another request created it first, so this one changes it.
@@ -88,7 +89,7 @@ export const subscriptionRoutes: readonly Route[] = [
     async handle({ c, services }) {
       const { id } = await subscriptionIn(c, services);
       const { instance } = await subscriptionsOf(services).delete(id, callerOf(c));
-      return { status: 200, body: await viewOf(services, instance) };
+      return { status: 200, body: viewOf(instance, await isRestoredCopy(services)) };
     },
   }),
 
@@ -107,7 +108,7 @@ function eventRoute(name: 'pause' | 'resume', summary: string): Route {
     async handle({ c, services }) {
       const { id } = await subscriptionIn(c, services);
       const { instance } = await subscriptionsOf(services).send(id, { name }, callerOf(c));
-      return { status: 200, body: await viewOf(services, instance) };
+      return { status: 200, body: viewOf(instance, await isRestoredCopy(services)) };
     },
   });
 }
@@ -123,11 +124,11 @@ async function subscriptionIn(c: ApiContext, services: Services): Promise<Instan
   return found;
 }
 
-async function viewOf(
-  { store }: Services,
-  { id, state, hook, data }: Instance<State, Subscription>,
-): Promise<SubscriptionView> {
-  const isCopy = (await pauseOf(store, SUBSCRIPTION_MACHINE))?.isFromRestore;
+async function isRestoredCopy({ store }: Services): Promise<boolean> {
+  return (await pauseOf(store, SUBSCRIPTION_MACHINE))?.isFromRestore === true;
+}
+
+function viewOf({ id, state, hook, data }: Instance<State, Subscription>, isCopy: boolean): SubscriptionView {
   const { shown, filter, cursor, delivered, lastDeliveredAt } = data;
   // A round that the service could not even begin, as with a missing key, is counted on its hook.
   const failures = data.failures + (hook?.failure?.interruptions ?? 0);

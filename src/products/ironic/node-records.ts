@@ -8,17 +8,20 @@ import { putRecord } from './put-record.js';
 type Store = Pick<Services, 'store'>;
 
 class NodeRecord<Value extends object> {
+  readonly #stored: z.ZodType<{ format: 1 } & Value>;
+
   constructor(
     readonly collection: string,
     private readonly title: string,
-    private readonly schema: z.ZodType<Value>,
-  ) {}
+    schema: z.ZodType<Value>,
+  ) {
+    this.#stored = z.object({ format: z.literal(1) }).and(schema);
+  }
 
   async read({ store }: Store, node: string): Promise<Value | undefined> {
     const record = await store.getRecord(this.collection, node);
-    const stored = z.object({ format: z.literal(1) }).and(this.schema);
     if (!record) return undefined;
-    const { format: _, ...value } = readStored(stored, record.value, `${this.title} of node ${node}`);
+    const { format: _, ...value } = readStored(this.#stored, record.value, `${this.title} of node ${node}`);
     return value as Value;
   }
 

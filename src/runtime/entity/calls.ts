@@ -9,7 +9,7 @@ import type { AwaitedCall, EntityState, StartedCall } from './state.js';
 /** A call that is due this soon may leave before the index shows that it is superseded. */
 const ABOUT_TO_LEAVE_MS = 1000;
 /** Beyond a call's timeout, for its report to come through the queues. */
-const REPORT_MARGIN_MS = 15_000;
+export const REPORT_MARGIN_MS = 15_000;
 const KEPT_UNANSWERED = 3;
 
 export interface CallRef {

@@ -1,6 +1,6 @@
 import { messageOf } from '../../base/errors.js';
 import { quote } from '../../base/text.js';
-import { activeStates, type InvariantView, type Machine } from '../../core/index.js';
+import { activeStates, type InvariantView, type Machine, type Refusal } from '../../core/index.js';
 import { leavesOf } from '../../core/tree.js';
 import { instanceOf } from '../../runtime/entity/state.js';
 import type { Instance } from '../../runtime/instance.js';
@@ -22,6 +22,9 @@ const THROWN = /An action for ".*?" failed|The expression ".*" failed/;
 const REFUSED_ANSWER = /^The answer of the hook ".*?" was refused/;
 /** An action meant to refuse, or the sender is told, and has its own say. */
 const NO_FAULT = ['refused', 'not-found', 'exists'];
+
+export const hasThrown = ({ code }: Refusal): boolean =>
+  code === 'action-failed' || code === 'expression-failed';
 
 export function faultAt(instance: Instance, kind: FaultKind, message: string): Fault {
   return { kind, machine: instance.machine, state: leavesOf(instance).join(', '), message };

@@ -1,11 +1,10 @@
 import { type Machine, type Row, rowsOf } from '../../core/index.js';
 import { mapLeaves, sourceOf } from '../../core/template.js';
 import { planOf } from '../../definitions/webhooks/webhook.js';
+import { START } from '../memory-driver.js';
 
 // What a machine's own text says of the values that matter to it. Expressions and JavaScript spell these alike.
 
-/** Where the clock starts. */
-export const START = Date.UTC(2030, 0, 1);
 export const SOME_TIME = new Date(START + 30 * 86_400_000).toISOString();
 export const SOME_TEXT = 'sample';
 

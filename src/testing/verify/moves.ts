@@ -11,7 +11,7 @@ import { sealedData } from '../../runtime/intents.js';
 import type { Intent, Request } from '../../runtime/operations.js';
 import { answersOf } from './answers.js';
 import { enabledTimers, withOnlyDue } from './clock.js';
-import { faultAt } from './faults.js';
+import { faultAt, hasThrown } from './faults.js';
 import { channelOf, type OpenCall, type Situation } from './situation.js';
 import type { Outcome, World } from './world.js';
 
@@ -171,7 +171,7 @@ function* callersEvents({ world, from, entity, instance, machine, name }: Place)
             return world.apply(from, entity.address, requestFor(from, entity.address, intent));
           };
           yield { text, make };
-        } else if (trial.code === 'action-failed' || trial.code === 'expression-failed')
+        } else if (hasThrown(trial))
           yield {
             text,
             make: () => ({ situation: from, fault: faultAt(instance, 'threw', trial.message), instance }),

@@ -6,7 +6,7 @@ import type { CallRef } from '../../runtime/entity/calls.js';
 import { type EntityState, instanceOf } from '../../runtime/entity/state.js';
 import type { Instance } from '../../runtime/instance.js';
 import type { Request } from '../../runtime/operations.js';
-import { START } from './hints.js';
+import { START } from '../memory-driver.js';
 
 /** A call that was superseded after it may have left. */
 export interface OpenCall extends CallRef {

@@ -2,6 +2,7 @@ import { quote } from '../../base/text.js';
 import { type Machine, start } from '../../core/index.js';
 import { createIntent } from '../../runtime/intents.js';
 import { cannotVerify } from './examples.js';
+import { hasThrown } from './faults.js';
 import { type Move, requestFor, withData } from './moves.js';
 import { NOTHING, type Situation } from './situation.js';
 import { combinations } from './values.js';
@@ -56,7 +57,7 @@ function create(world: World, from: Situation, [name, data]: Creation): Outcome 
   const { machine } = world.samplesOf(name);
   const id = idOf(world, name);
   const trial = start(machine, { id, data }, from.now);
-  if (!trial.ok && (trial.code === 'action-failed' || trial.code === 'expression-failed'))
+  if (!trial.ok && hasThrown(trial))
     return {
       situation: from,
       fault: { kind: 'threw', machine: name, state: trial.state, message: trial.message },

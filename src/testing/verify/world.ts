@@ -84,7 +84,7 @@ export class World {
     const { machine } = this.samplesOf(address.machine);
     const earlier = from.entities.get(key);
     const before = earlier && instanceOf(earlier);
-    driver.reset(now, from.entities, from.claims);
+    driver.reset(now, earlier, from.claims);
     try {
       driver.signal(address, operation);
     } catch (error) {

@@ -8,6 +8,7 @@ import { awaitsInventory, NOT_EXPECTED } from '../node/callbacks.js';
 import { type NodeInstance, nodesIn } from '../node/instances.js';
 import { inventories } from '../node-records.js';
 import { addPorts } from '../work/inspection.js';
+import { joinNotes } from '../work/readings.js';
 import { connectedMacs, interfaceData, macsOf, postedInventory, propertiesOf } from './inventory.js';
 import { answerLookup, asAgent, findExpectantNode, ifPending, requireProvisioningNetwork } from './lookup.js';
 import { hashOf, inspectionKey } from './token.js';
@@ -76,5 +77,5 @@ async function store(
     };
   await inventories.save(services, id, found);
   const remarks = await addPorts(services, id, connectedMacs(inventory).slice(0, MOST_PORTS));
-  return { properties: propertiesOf(inventory), note: remarks.join('; ') || undefined };
+  return { properties: propertiesOf(inventory), note: joinNotes(...remarks) };
 }

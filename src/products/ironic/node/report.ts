@@ -38,7 +38,4 @@ export type Report = z.output<typeof reportPayload>;
 /** `beats` is the count of heartbeats from before the look, so that one which came during it prompts another. */
 export const runningPayload = z.object({ beats: z.number(), note: z.string().optional() });
 
-export const progressPayload = z.object({
-  firmware: z.record(z.string(), z.string()).optional(),
-  progress: z.string(),
-});
+export const progressPayload = reportPayload.pick({ firmware: true }).extend({ progress: z.string() });

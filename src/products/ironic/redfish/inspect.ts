@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { type BootMode, bootModeOf } from './boot-override.js';
 import type { Connection } from './connection.js';
+import { GIB } from './hardware/raid-layout.js';
 import { type InventoryInterface, readInterfaces } from './interfaces.js';
 import { drive, isPresent, processor, type System, simpleStorage, storage } from './resources.js';
 import { readSystem } from './system.js';
@@ -44,7 +45,6 @@ export type Inspection = {
   macs: string[];
 };
 
-const GIB = 1024 ** 3;
 const SMALLEST_ROOT_DISK = 4 * GIB;
 
 /** By instruction set, or failing that by architecture. "ARM" alone may be either width, while no x86 server with Redfish has 32 bits. */

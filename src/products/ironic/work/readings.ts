@@ -19,7 +19,7 @@ export async function readSettings(work: Work, bmc: Bmc): Promise<Pick<Report, '
   const { data } = work.hook;
   if (usesRedfish(data, 'bios')) await storeBios(work, bmc).catch(remark);
   const firmware = usesRedfish(data, 'firmware') ? await bmc.readFirmware().catch(remark) : undefined;
-  return { firmware, note: remarks.join('; ') || undefined };
+  return { firmware, note: joinNotes(...remarks) };
 }
 
 async function storeBios({ services, hook }: Work, bmc: Bmc): Promise<void> {

@@ -4,7 +4,7 @@ import { nodesIn } from '../../node/instances.js';
 import { conflict } from '../answers.js';
 import { versionOf } from '../negotiation.js';
 import { findNode, type Node } from '../nodes/lookup.js';
-import { commaList } from '../values.js';
+import { commaList, orNull, text } from '../values.js';
 import { SINCE } from '../versions.js';
 import type { Filters } from './kind.js';
 
@@ -20,6 +20,8 @@ export async function nodeFilter(
 ): Promise<string | undefined> {
   return ident === undefined ? undefined : (await findNode(c, services, ident)).id;
 }
+
+export const physicalNetwork = orNull(text.min(1, 'must not be empty').max(64));
 
 export const fleetFilters = { shard: z.string().optional(), conductor_groups: z.string().optional() };
 

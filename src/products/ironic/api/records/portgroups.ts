@@ -12,6 +12,7 @@ import {
   identFilter,
   nodeFilter,
   nodesInFilters,
+  physicalNetwork,
   refuseWhileInspecting,
   requireRewirable,
 } from './of-node.js';
@@ -24,7 +25,7 @@ const portgroupSchema = z.strictObject({
   node_uuid: uuid,
   mode: orDefault(text.max(255), 'active-backup'),
   standalone_ports_supported: orDefault(flag, true),
-  physical_network: orNull(text.min(1, 'must not be empty').max(64)),
+  physical_network: physicalNetwork,
   category: orNull(text.max(80)),
   properties: dictionary,
   extra: dictionary,

@@ -33,6 +33,7 @@ import {
   identFilter,
   nodeFilter,
   nodesInFilters,
+  physicalNetwork,
   refuseWhileInspecting,
   requireRewirable,
 } from './of-node.js';
@@ -53,7 +54,7 @@ const portSchema = z.strictObject({
   pxe_enabled: orDefault(flag, true),
   is_smartnic: orDefault(flag, false),
   local_link_connection: localLink,
-  physical_network: orNull(text.min(1, 'must not be empty').max(64)),
+  physical_network: physicalNetwork,
   extra: dictionary,
 });
 
