@@ -65,6 +65,10 @@ export class Connection {
       : user && `Basic ${Buffer.from(`${user}:${password ?? ''}`).toString('base64')}`;
   }
 
+  get hasCredential(): boolean {
+    return Boolean(this.#authorization);
+  }
+
   /** The JSON of a successful answer. Throws an `ApiError` or a `ConnectionError`. */
   async request<Body = unknown>(method: string, path: string, options: CallOptions = {}): Promise<Body> {
     const { text, body } = await this.call(method, path, options);

@@ -12,6 +12,7 @@ export const MAX_DEMAND = 1000;
 export const MAX_MAPS = 10_000;
 export const MAX_REDUCES = 1000;
 export const MAX_PARALLELISM = 500;
+export const MAX_TASK_ATTEMPTS = 100;
 export const MAX_COUNTERS = 120;
 export const MAX_COUNTER_NAME_LENGTH = 128;
 

@@ -7,14 +7,15 @@ import { count, diagnosticsSchema, resultSchema, sizeSchema, workSchema } from '
 // and each side skips the numbers that it has seen, so any request can be repeated.
 
 export const WORKERS_PATH = '/ws/v1/cluster/workers';
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
+export const OTHER_PROTOCOL = 'run the same release on the worker as on the service';
 
 export const NODE_NAME = /^[A-Za-z0-9][\w.-]{0,59}$/;
 export const NODE_NAME_HINT =
   'must be up to 60 letters, digits, dots, dashes and underscores, starting with a letter or digit';
 
 export const registrationSchema = z.object({
-  protocol: z.literal(PROTOCOL, `must be ${PROTOCOL}: run the same release on the worker as on the service`),
+  protocol: z.literal(PROTOCOL, `must be ${PROTOCOL}: ${OTHER_PROTOCOL}`),
   name: z.string().regex(NODE_NAME, NODE_NAME_HINT),
   /** New for each registration. The node's id is `name:session`. */
   session: count.max(9_999_999_999_999),
@@ -88,9 +89,11 @@ const launch = z.object({
 const download = z.object({ kind: z.literal('download'), app: id, resource: id, index: count });
 const stop = z.object({ kind: z.literal('stop'), container: id });
 const clean = z.object({ kind: z.literal('clean'), app: id });
+/** The application has been deleted, and its logs go too. */
+const purge = z.object({ kind: z.literal('purge'), app: id });
 
 /** An order as its node keeps it: without anything large or secret. */
-export const briefOrderSchema = z.discriminatedUnion('kind', [launch, download, stop, clean]);
+export const briefOrderSchema = z.discriminatedUnion('kind', [launch, download, stop, clean, purge]);
 export type BriefOrder = z.output<typeof briefOrderSchema>;
 export const queuedOrderSchema = numbered.and(briefOrderSchema);
 
@@ -115,7 +118,7 @@ const impossible = z.object({
 });
 
 export const ordersSchema = z.object({
-  orders: z.array(z.discriminatedUnion('kind', [fullLaunch, fullDownload, stop, clean, impossible])),
+  orders: z.array(z.discriminatedUnion('kind', [fullLaunch, fullDownload, stop, clean, purge, impossible])),
   /** The number of the last order given, for the next `after`. */
   last: count,
 });

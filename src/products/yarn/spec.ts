@@ -1,9 +1,15 @@
 import { z } from 'zod';
+import { rulesSchema } from './streaming/rules.js';
 import { count, sizeSchema } from './work.js';
 
-// An application as it is stored. `api/submissions.ts` turns what users send into this.
+// An application as it is stored. `api/app-body.ts` and `api/job-body.ts` turn what users send into this.
 
-const commandSpecSchema = z.object({ kind: z.literal('command'), command: z.string() });
+const commandSpecSchema = z.object({
+  kind: z.literal('command'),
+  command: z.string(),
+  /** Its command or its variables have Hadoop's placeholders, which the worker fills in. */
+  placeholders: z.boolean().optional(),
+});
 
 /** The part of a job that its machines decide by. */
 export const jobRulesSchema = z.object({
@@ -21,7 +27,10 @@ const jobSpecSchema = jobRulesSchema.extend({
   input: z.array(z.string()),
   output: z.string(),
   mapper: z.string(),
+  combiner: z.string().optional(),
   reducer: z.string(),
+  /** With these, records are Hadoop's keys and values. Without, they are lines. */
+  hadoop: rulesSchema.optional(),
   /** Null leaves it to the size of the input. */
   maps: count.nullable(),
 });
@@ -37,6 +46,8 @@ export const resourceSchema = z.object({
   url: z.string(),
   /** With a version, the download is kept for later applications that give the same URL and version. */
   version: z.string().optional(),
+  /** Containers get a folder with its contents. */
+  archive: z.boolean().optional(),
 });
 export type Resource = z.output<typeof resourceSchema>;
 

@@ -219,7 +219,7 @@ test.each<[string, string, unknown, number, RegExp]>([
     /different name/,
   ],
   ['POST', JOBS, [], 400, /object/],
-  ['POST', WORKERS, { protocol: 2 }, 400, /same release/],
+  ['POST', WORKERS, { protocol: 1 }, 400, /same release/],
   ['GET', `${APPS}?states=DONE`, undefined, 400, /FINISHED/],
   ['GET', `${APPS}?limit=0`, undefined, 400, /limit/],
   ['GET', `${APPS}?startedTimeBegin=2&startedTimeEnd=1`, undefined, 400, /must not end before/],

@@ -22,7 +22,7 @@ export class SimulatedWorker {
   ) {}
 
   async register(): Promise<void> {
-    const registration = { protocol: 1, name: 'w1', session: 1, memoryMb: 8192, vcores: 4 };
+    const registration = { protocol: 2, name: 'w1', session: 1, memoryMb: 8192, vcores: 4 };
     this.#node = (await this.stage.client.must('POST', WORKERS, registration)).node;
   }
 

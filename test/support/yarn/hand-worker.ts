@@ -15,7 +15,7 @@ export async function handWorker(cluster: Pick<Cluster, 'get' | 'post' | 'delete
 /** Speaks the workers' protocol and runs nothing, so a test decides when each thing happens. */
 export async function joinByHand(cluster: Pick<Cluster, 'get' | 'post' | 'delete'>, size = {}) {
   const body = {
-    protocol: 1,
+    protocol: 2,
     name: randomUUID().slice(0, 8),
     session: 1,
     memoryMb: 4096,

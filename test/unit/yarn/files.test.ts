@@ -3,12 +3,17 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, truncateSync, writeFileSyn
 import { join } from 'node:path';
 import { deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
+import { compress as snappy } from 'snappyjs';
 import { afterAll, expect, test } from 'vitest';
+import { readPiece } from '../../../src/products/yarn/task/input-reader.js';
 import { writeFileOf } from '../../../src/products/yarn/task/output-file.js';
-import { MERGE_WIDTH, mergeRuns, partitionOf, RunWriter } from '../../../src/products/yarn/task/sort.js';
-import { makePlan, type Plan, piecesOf, readPiece } from '../../../src/products/yarn/task/splits.js';
+import { MERGE_WIDTH, mergeRuns, RunWriter } from '../../../src/products/yarn/task/sort.js';
+import { makePlan, type Plan, piecesOf } from '../../../src/products/yarn/task/splits.js';
+import { LINE_ORDER } from '../../../src/products/yarn/task/stages.js';
 import { temporaryFolder } from '../../support/host/process.js';
+import { rulesFor } from '../../support/yarn/rules.js';
 
+const { partitionOf } = LINE_ORDER;
 const root = temporaryFolder();
 afterAll(() => rmSync(root, { recursive: true }));
 
@@ -39,17 +44,18 @@ test('however the input is split, each line is read once', async () => {
     fc.asyncProperty(
       fc.array(file, { maxLength: 3 }),
       fc.integer({ min: 1, max: 16 }),
-      async (files, maps) => {
+      fc.constantFrom(undefined, rulesFor()),
+      async (files, maps, hadoop) => {
         const contents = files.map(
           ([lines, end, endsInNewline]) => lines.join(end) + (endsInNewline ? end : ''),
         );
-        const plan = await makePlan([folderWith({ ...contents } as any)], maps);
+        const plan = await makePlan([folderWith({ ...contents } as any)], maps, hadoop);
         const expected = contents.map((text) => text.replaceAll('\r\n', '\n').replace(/[^\n]$/, '$&\n'));
         expect(await readAll(plan)).toBe(expected.join(''));
-        expect(plan.maps).toBe(Math.min(maps, contents.join('').length));
+        if (!hadoop) expect(plan.maps).toBe(Math.min(maps, contents.join('').length));
       },
     ),
-    { seed: 4, numRuns: 40 },
+    { seed: 4, numRuns: 80 },
   );
 });
 
@@ -61,6 +67,13 @@ test.each(
     'UTF-16': Buffer.from(`\ufeff${TEXT}`, 'utf16le'),
     'big-endian UTF-16': Buffer.from(`\ufeff${TEXT}`, 'utf16le').swap16(),
     gzip: gzipSync(TEXT),
+    'UTF-16 inside gzip': gzipSync(Buffer.from(`\ufeff${TEXT}`, 'utf16le')),
+    zlib: deflateSync(TEXT),
+    'several zlib streams': Buffer.concat([
+      deflateSync(TEXT.slice(0, 5)),
+      deflateSync(''),
+      deflateSync(TEXT.slice(5)),
+    ]),
   }),
 )('a file with %s reads as a clean one', async (_, content) => {
   expect(await readAll(await makePlan([folderWith({ content })], 5))).toBe(
@@ -94,8 +107,84 @@ test('an input that has shrunk or is cut short is an error, not less data', asyn
   const plan = await makePlan([folder], 1);
   truncateSync(join(folder, 'text'), 4);
   await expect(readAll(plan)).rejects.toThrow(/has become shorter/);
-  const cut = await makePlan([folderWith({ 'text.gz': gzipSync(TEXT).subarray(0, 20) })], 1);
-  await expect(readAll(cut)).rejects.toThrow(/text.gz cannot be unpacked/);
+});
+
+const length = (number: number) => Buffer.from(number.toString(16).padStart(8, '0'), 'hex');
+/** Hadoop's framing, with two chunks to a block. */
+function inBlocks(text: Buffer, pack: (chunk: Buffer) => Buffer) {
+  const parts: Buffer[] = [];
+  for (let at = 0; at < text.length; at += 100_000) {
+    const block = text.subarray(at, at + 100_000);
+    const chunks = [block.subarray(0, 1000), block.subarray(1000)].map(pack);
+    parts.push(length(block.length), ...chunks.flatMap((chunk) => [length(chunk.length), chunk]));
+  }
+  return Buffer.concat(parts);
+}
+/** An LZ4 block of literals only. */
+const lz4 = (chunk: Buffer) =>
+  Buffer.concat([
+    Buffer.of(0xf0),
+    Buffer.alloc((chunk.length - 15) / 255, 255),
+    Buffer.of((chunk.length - 15) % 255),
+    chunk,
+  ]);
+
+const LONG = Buffer.from(fc.sample(fc.uuid(), { seed: 5, numRuns: 8000 }).join('\n').concat('\n'));
+test.each(
+  Object.entries({
+    'a.gz': gzipSync(LONG),
+    'a.deflate': deflateSync(LONG),
+    'a.snappy': inBlocks(LONG, snappy),
+    'a.lz4': inBlocks(LONG, lz4),
+  }),
+)('%s is unpacked, and is an error if it is cut short', async (name, packed) => {
+  const read = async (content: Buffer) => readAll(await makePlan([folderWith({ [name]: content })], 3));
+  expect((await read(packed)) === String(LONG)).toBe(true);
+  for (const kept of [20, packed.length - 3])
+    await expect(read(packed.subarray(0, kept))).rejects.toThrow(`${name} cannot be unpacked`);
+});
+
+test.each([
+  ['*.txt', 'a b'],
+  ['?.{txt,csv}', 'a b c'],
+  ['[^a].*', 'b c'],
+  ['*', 'x a b c deep'],
+  ['*/*', 'deep'],
+  ['[1] (copy)', 'x'],
+  ['\\[1\\] (*)', 'x'],
+])('the glob %s reads %s', async (glob, read) => {
+  const files = {
+    'a.txt': 'a',
+    'b.txt': 'b',
+    'c.csv': 'c',
+    _SUCCESS: 'no',
+    '.a.txt': 'no',
+    'd/e': 'deep',
+    '[1] (copy)': 'x',
+  };
+  const folder = folderWith(
+    Object.fromEntries(Object.entries(files).map(([name, text]) => [`in [1]/${name}`, text])),
+  );
+  const text = await readAll(await makePlan([join(folder, 'in [1]', glob)], null));
+  expect(text.trim().replaceAll('\n', ' ')).toBe(read);
+});
+
+test('a glob that matches nothing is an error, even beside one that matches', async () => {
+  const folder = folderWith({ 'a.txt': 'a' });
+  await expect(makePlan([`${folder}/*.txt`, `${folder}/*.csv`], null)).rejects.toThrow(
+    '*.csv matches nothing',
+  );
+});
+
+test("by Hadoop's rules each file has its own map, and is cut only if more maps are asked for", async () => {
+  const folder = folderWith({ a: 'a\n'.repeat(50), b: 'b\n', c: 'c\n' });
+  const mapsFor = async (maps: number | null, properties = {}) =>
+    (await makePlan([folder], maps, rulesFor(properties))).maps;
+  expect([
+    await mapsFor(null),
+    await mapsFor(4),
+    await mapsFor(4, { 'mapred.min.split.size': '9223372036854775807' }),
+  ]).toEqual([3, 6, 3]);
 });
 
 async function sortThroughRuns(lines: string[], partitions: number, bufferBytes: number) {
@@ -103,7 +192,7 @@ async function sortThroughRuns(lines: string[], partitions: number, bufferBytes:
   const path = join(scratch, 'map');
   let index: RunWriter['index'] = [];
   await writeFileOf(path, async (file) => {
-    const writer = new RunWriter(file, partitions, bufferBytes);
+    const writer = new RunWriter(file, LINE_ORDER, partitions, bufferBytes);
     for (let at = 0; at < lines.length; at += 50)
       await writer.write(`${lines.slice(at, at + 50).join('\n')}\n`);
     await writer.spill();
@@ -140,7 +229,7 @@ test('more runs than can be open at once are merged in rounds', async () => {
   const lines = fc.sample(line, { seed: 8, numRuns: 50 * MERGE_WIDTH * 3 });
   const { parts, index, scratch } = await sortThroughRuns(lines, 1, 1);
   expect(index[0]).toHaveLength(MERGE_WIDTH * 3);
-  expect(readdirSync(scratch).length).toBeGreaterThan(1);
+  expect(readdirSync(scratch)).toEqual(['map']);
   expect(parts).toEqual([systemSort(lines)]);
 });
 
@@ -154,15 +243,11 @@ test('lines with one key go to one reduce, and keys spread evenly', () => {
   for (const size of sizes) expect(Math.abs(size - 1000)).toBeLessThan(150);
 });
 
-const BZIP2 = 'BZh91AY&SY\x19\x93\x9b';
-
 test.each([
-  ['lines.txt', BZIP2, 'bzip2'],
   ['a', '\xfd7zXZ\0\0', 'xz'],
-  ['a', '(\xb5/\xfd\x04', 'Zstandard'],
+  ['a.lz4', '\x04"M\x18', 'LZ4 frame'],
   ['a', 'PK\x03\x04', 'zip'],
-  ['part-0.snappy', '\0\0\0\x05', 'Snappy'],
-  ['part-0.deflate', deflateSync('a\n'), 'zlib'],
+  ['a.snappy', '\xff\x06\0\0sNaPpY', 'Snappy frame'],
   ['twice.gz', gzipSync(gzipSync('a\n')), 'gzip'],
   ['a.tgz', gzipSync(`${'a'.padEnd(257, '\0')}ustar`), 'tar'],
 ])('%s is not read as text when it holds %#', async (name, content, format) => {

@@ -14,11 +14,11 @@ import {
 } from '../../../kit/index.js';
 import { MAX_NODE_MEMORY_MB, MAX_NODE_VCORES } from '../limits.js';
 import { finalStatusSchema } from '../work.js';
+import { applicationBody, unusedFields } from './app-body.js';
 import { APP_STATES, appView, attemptView, hasEnded, shownState } from './app-views.js';
 import { type App, type Cluster, collect } from './cluster.js';
 import { askToRepeat } from './errors.js';
 import { oneOf, someOf, whole } from './fields.js';
-import { applicationBody, unusedFields } from './submissions.js';
 import { submit } from './submit.js';
 
 const time = whole(0, Number.MAX_SAFE_INTEGER).optional();

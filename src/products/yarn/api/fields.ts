@@ -59,6 +59,9 @@ export const size = z
 export const variableName = z
   .string()
   .regex(/^[A-Za-z_]\w{0,199}$/, 'must be the name of a variable, in letters, digits and underscores');
+export const propertyName = z
+  .string()
+  .regex(/^[A-Za-z_][\w.-]{0,199}$/, 'must be the name of a setting, such as mapreduce.job.reduces');
 export const variableValue = z.preprocess(
   (value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value),
   text(32_768),

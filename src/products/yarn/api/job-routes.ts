@@ -8,8 +8,8 @@ import { range } from '../machines/shared.js';
 import { originOf } from './app-routes.js';
 import { type App, type Cluster, collect } from './cluster.js';
 import { oneOf } from './fields.js';
+import { jobBody } from './job-body.js';
 import { countersView, jobView, taskAttemptView, taskView } from './job-views.js';
-import { jobBody } from './submissions.js';
 import { submit } from './submit.js';
 
 const tasksQuery = z.object({ type: oneOf(['M', 'R']).optional() });
@@ -33,9 +33,12 @@ export function jobRoutes(cluster: Cluster): Hono<ApiEnv> {
   }
 
   routes.post('/', async (c) => {
-    const appId = await submit(cluster, c, readBody(c, jobBody));
+    const { submission, unused } = readBody(c, jobBody);
+    const appId = await submit(cluster, c, submission);
     const id = jobId(appId);
-    return masked({ job: { id, appId } }, 202, { Location: `${originOf(c)}/ws/v1/mapreduce/jobs/${id}` });
+    return masked({ job: { id, appId }, unused: unused.length > 0 ? unused : undefined }, 202, {
+      Location: `${originOf(c)}/ws/v1/mapreduce/jobs/${id}`,
+    });
   });
 
   routes.get('/', async () => {

@@ -51,7 +51,7 @@ export async function ordersFor(cluster: Cluster, node: Node, after: number): Pr
   const sources = new Map<string, Source | string>();
   const orders: Order[] = [];
   for (const order of due) {
-    if (order.kind === 'stop' || order.kind === 'clean') orders.push(order);
+    if (order.kind !== 'launch' && order.kind !== 'download') orders.push(order);
     else {
       const source = sources.get(order.app) ?? (await sourceOf(cluster, order.app));
       sources.set(order.app, source);

@@ -1,9 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ApiContext, callerOf, Problem, StillPending } from '../../../kit/index.js';
 import { MAX_SUBMISSION_BYTES } from '../limits.js';
+import type { AppData } from '../machines/rm-app-actions.js';
+import type { PrivateSpec } from '../spec.js';
+import type { Size } from '../work.js';
 import type { Cluster } from './cluster.js';
 import { hasCode } from './errors.js';
-import type { Submission } from './submissions.js';
+
+/** An application or a job, as either route understands it. */
+export interface Submission extends Pick<AppData, 'name' | 'type' | 'queue' | 'tags' | 'spec'>, PrivateSpec {
+  readonly id: string | undefined;
+  readonly size: Size;
+  readonly maxAttempts?: number;
+  readonly failureWindow: number;
+}
 
 const COMPARED = ['name', 'type', 'queue', 'tags', 'spec', 'needs', 'maxAttempts', 'failureWindow'] as const;
 

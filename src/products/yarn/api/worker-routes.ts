@@ -14,7 +14,9 @@ import { MAX_NODES } from '../limits.js';
 import { LIVE_STATES } from '../machines/rm-node-actions.js';
 import {
   heartbeatSchema,
+  OTHER_PROTOCOL,
   type Pace,
+  PROTOCOL,
   paceFor,
   type Registration,
   registrationSchema,
@@ -49,7 +51,7 @@ function explainRefusal(error: unknown): never {
 }
 
 async function register(cluster: Cluster, body: Registration, caller: RequestOptions): Promise<string> {
-  const { name, session, memoryMb, vcores } = body;
+  const { protocol, name, session, memoryMb, vcores } = body;
   const id = `${name}:${session}`;
   const [{ nodes }, namesakes] = await Promise.all([
     cluster.scheduler(),
@@ -59,7 +61,7 @@ async function register(cluster: Cluster, body: Registration, caller: RequestOpt
     throw new Problem(409, 'too-many-nodes', `The cluster has ${MAX_NODES} nodes, which is the limit.`);
 
   await cluster.nodes
-    .create({ id, data: { name, memoryMb, vcores } }, caller)
+    .create({ id, data: { protocol, name, memoryMb, vcores } }, caller)
     .catch((error: unknown) => hasCode(error, 'exists') || askToRepeat(error));
   // A restarted worker has lost its containers, and need not be missed for ten minutes to show it.
   for (const earlier of namesakes.filter((node) => node.id !== id)) {
@@ -91,6 +93,9 @@ export function workerRoutes(cluster: Cluster): Hono<ApiEnv> {
       .waitFor(c.req.param('node'), hasNews, wait * 1000, c.env.hungUp?.())
       .catch(explainRefusal);
     if (!isLive(node)) throw nodeEnded(node.state);
+    // It would skip the parts of an order that it does not know, and give a wrong result.
+    if (node.data.protocol !== PROTOCOL)
+      throw new Problem(409, 'other-protocol', `The service has been upgraded: ${OTHER_PROTOCOL}.`);
     return masked(await ordersFor(cluster, node, after), 200, { 'Cache-Control': 'no-store' });
   });
 

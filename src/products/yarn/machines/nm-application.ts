@@ -139,6 +139,7 @@ function purgeOnceFinished(step: On): void {
   const resources = step.data.cache.flatMap(({ generations }, index) =>
     range(1, generations + 1).map((generation) => at('resource', resourceId(step.id, index, generation))),
   );
+  step.send(at('node', step.data.node), 'ORDER', { kind: 'purge', app: step.data.app });
   purge(step, resources);
 }
 

@@ -17,9 +17,13 @@ export const LIVE_STATES = ['RUNNING', 'UNHEALTHY', 'DECOMMISSIONING'] as const;
 export const ENDED_STATES = ['DECOMMISSIONED', 'LOST', 'REBOOTED', 'SHUTDOWN'] as const;
 export type NodeState = 'NEW' | (typeof LIVE_STATES)[number] | (typeof ENDED_STATES)[number];
 
+/** Orders for a silent worker must not fill its node. Logs that it was not told to remove go with age. */
+const MOST_PURGES = 500;
+
 export const nodeData = sizeSchema.extend({
   format: storedFormat,
   name: z.string(),
+  protocol: count.default(1),
   trouble: z.string().default(''),
   heardAt: z.number().default(0),
   /** When a graceful decommission stops waiting. */
@@ -231,6 +235,7 @@ export const commands = {
   ORDER(step: On<BriefOrder>): void {
     const { payload } = step;
     step.quiet();
+    if (payload.kind === 'purge' && step.data.orders.length >= MOST_PURGES) return;
     if (isIn(step, ...LIVE_STATES)) order(step, payload);
     else if (payload.kind === 'clean') cleaned(step, payload.app);
   },

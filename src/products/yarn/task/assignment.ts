@@ -1,7 +1,9 @@
+import { lstat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { jobId, type TaskRef, taskAttemptId } from '../ids.js';
 import type { JobSpec } from '../spec.js';
 import type { Work } from '../work.js';
+import type { Reporter } from './reporter.js';
 
 // This folder is the program that runs in a job's containers. It starts once per task, so it loads a
 // library only at the point where it needs one.
@@ -13,11 +15,16 @@ export interface Assignment {
   readonly spec: JobSpec;
   readonly maps: number;
   readonly winners: Readonly<Record<string, number>>;
-  readonly memoryMb: number;
   /** For the user's command. */
   readonly environment: Readonly<Record<string, string>>;
   /** A local folder that goes with the container. */
   readonly scratch: string;
+}
+
+export interface Attempt extends Assignment {
+  readonly task: TaskRef;
+  readonly attempt: number;
+  readonly reporter: Reporter;
 }
 
 export const STATUS_FILE = 'status.json';
@@ -42,3 +49,10 @@ export const attemptFile = (
 
 export const isMissing = (error: unknown): boolean =>
   ['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '');
+
+export function exists(path: string, look: (path: string) => Promise<unknown> = lstat): Promise<boolean> {
+  return look(path).then(
+    () => true,
+    (error: unknown) => (isMissing(error) ? false : Promise.reject(error)),
+  );
+}

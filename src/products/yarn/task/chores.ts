@@ -1,13 +1,8 @@
-import { lstat, mkdir, readdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import {
-  type Assignment,
-  attemptFile,
-  isMissing,
-  jobFolder,
-  planFile,
-  temporaryFolder,
-} from './assignment.js';
+import type { TaskRef } from '../ids.js';
+import { type Assignment, attemptFile, exists, jobFolder, planFile, temporaryFolder } from './assignment.js';
+import { PACK } from './codecs.js';
 import { writeFileOf } from './output-file.js';
 import { makePlan, type Plan } from './splits.js';
 import { readShared, winnerOf } from './tasks.js';
@@ -15,22 +10,15 @@ import { readShared, winnerOf } from './tasks.js';
 // A chore whose worker is lost runs again on another, so each is safe to repeat.
 
 const SUCCESS_FILE = '_SUCCESS';
-const OUTPUT_NAME = /^(part-\d+|_SUCCESS)$/;
-
-function exists(path: string): Promise<boolean> {
-  return lstat(path).then(
-    () => true,
-    (error: unknown) => (isMissing(error) ? false : Promise.reject(error)),
-  );
-}
+const OUTPUT_NAME = /^(part-\d+(\.\w+)?|_SUCCESS)$/;
 
 const removeTree = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
 
 /** Checks the input and makes the output folder. Gives the number of maps. */
 export async function plan(assignment: Assignment): Promise<number> {
-  const { input, output, maps } = assignment.spec;
+  const { input, output, maps, hadoop } = assignment.spec;
   if (await exists(planFile(assignment))) return (await readShared<Plan>(planFile(assignment))).maps;
-  const made = await makePlan(input, maps);
+  const made = await makePlan(input, maps, hadoop);
   const taken = new Error(`The output folder ${output} already exists. Remove it, or name another.`);
   if (await exists(output)) throw taken;
 
@@ -49,19 +37,25 @@ export async function plan(assignment: Assignment): Promise<number> {
   return made.maps;
 }
 
+async function movePart(assignment: Assignment, task: TaskRef, winner: number): Promise<void> {
+  const { output, hadoop } = assignment.spec;
+  const ending = hadoop?.codec ? PACK[hadoop.codec].ending : '';
+  const part = join(output, `part-${String(task.index).padStart(5, '0')}${ending}`);
+  const data = attemptFile(assignment, task, winner, 'data');
+  try {
+    if (!hadoop?.lazyOutput || (await stat(data)).size > 0) await rename(data, part);
+  } catch (error) {
+    if (!(await exists(part)) && !(await exists(join(output, SUCCESS_FILE)))) throw error;
+  }
+}
+
 /** Moves each winning attempt's output into place. */
 export async function commit(assignment: Assignment): Promise<void> {
   const { output, reduces } = assignment.spec;
   const [type, total] = reduces > 0 ? (['reduce', reduces] as const) : (['map', assignment.maps] as const);
   for (let index = 0; index < total; index++) {
     const winner = winnerOf(assignment, { type, index });
-    const part = join(output, `part-${String(index).padStart(5, '0')}`);
-    if (winner === undefined) continue;
-    await rename(attemptFile(assignment, { type, index }, winner, 'data'), part).catch(
-      async (error: unknown) => {
-        if (!(await exists(part))) throw error;
-      },
-    );
+    if (winner !== undefined) await movePart(assignment, { type, index }, winner);
   }
   await writeFile(join(output, SUCCESS_FILE), '');
   await removeTree(temporaryFolder(output));

@@ -4,8 +4,8 @@ import { json } from 'node:stream/consumers';
 import type { Result } from '../work.js';
 import { type Assignment, RESULT_FILE, STATUS_FILE } from './assignment.js';
 import { abort, commit, plan } from './chores.js';
+import { CommandFailed } from './command.js';
 import { Reporter } from './reporter.js';
-import { CommandFailed } from './streaming.js';
 import { runMap, runReduce } from './tasks.js';
 
 async function run(assignment: Assignment): Promise<Result> {

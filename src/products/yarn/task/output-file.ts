@@ -1,9 +1,8 @@
 import { open } from 'node:fs/promises';
-import type { Block } from './lines.js';
+import type { Block, Sink } from './lines.js';
 
-export interface OutputFile {
+export interface OutputFile extends Sink {
   readonly size: number;
-  write(block: Block): Promise<void>;
 }
 
 /** Gives the file's size once it is on disk, where it has to be before a task may claim success. */

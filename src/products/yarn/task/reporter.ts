@@ -1,15 +1,14 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { addCounters, type Counter } from '../counters.js';
 import { MAX_COUNTER_NAME_LENGTH, MAX_COUNTERS } from '../limits.js';
-import { type Block, linesOf } from './lines.js';
+import { asText, type Block, linesOf } from './lines.js';
 
 const SAVE_EVERY_MS = 250;
 /** Leaves room for the built-in counters. */
-const MAX_USER_COUNTERS = MAX_COUNTERS - 4;
+const MAX_USER_COUNTERS = MAX_COUNTERS - 6;
 
 const decoded = (text: string, longest: number): string =>
-  Buffer.from(text, 'latin1')
-    .toString()
+  asText(text)
     .replace(/\p{Cc}/gu, ' ')
     .trim()
     .slice(0, longest);

@@ -6,23 +6,21 @@ import { type OutputFile, writeFileOf } from './output-file.js';
 /** What a string costs in memory besides its characters. */
 const BYTES_PER_LINE = 48;
 const LINES_PER_BLOCK = 4096;
+/** Small enough that modest inputs fill it, so that a task's memory does not grow with its input. */
+const BUFFER_BYTES = 16 * 1024 * 1024;
+/** What one merge reads ahead, over all its runs. */
+const MERGE_BYTES = 256 * 1024;
 /** Files that one merge holds open. */
 export const MERGE_WIDTH = 64;
 
 /** For each reduce, where its sorted runs lie in a map's file. */
 export type RunIndex = [start: number, end: number][][];
 
-/** FNV-1a of the key, which is the line up to its first tab. */
-export function partitionOf(line: string, partitions: number): number {
-  if (partitions === 1) return 0;
-  let hash = 0x811c9dc5;
-  for (let at = 0; at < line.length; at++) {
-    const byte = line.charCodeAt(at);
-    if (byte === 0x09) break;
-    hash = Math.imul(hash ^ byte, 0x01000193);
-  }
-  // The low bits of this hash depend on too few of the input's.
-  return ((hash ^ (hash >>> 15)) >>> 0) % partitions;
+/** How records are shared out and sorted. Runs hold sortable lines, which go in the order of their bytes. */
+export interface Order {
+  partitionOf(record: string, partitions: number): number;
+  toSortable(record: string): string;
+  fromSortable(block: Block): Block;
 }
 
 /** Partitions a map's output, and writes it as sorted runs whenever the buffer is full. */
@@ -33,17 +31,24 @@ export class RunWriter {
 
   constructor(
     private readonly file: OutputFile,
+    private readonly order: Order,
     partitions: number,
-    private readonly bufferBytes: number,
+    private readonly bufferBytes: number = BUFFER_BYTES,
   ) {
     this.index = Array.from({ length: partitions }, () => []);
     this.#buffers = Array.from({ length: partitions }, () => []);
   }
 
-  async write(block: Block): Promise<void> {
-    const lines = linesOf(block);
-    for (const line of lines) this.#buffers[partitionOf(line, this.#buffers.length)]?.push(line);
-    this.#buffered += block.length + lines.length * BYTES_PER_LINE;
+  /** A combiner's records stay in the `partition` that they came from. */
+  async write(block: Block, partition?: number): Promise<void> {
+    const partitions = this.#buffers.length;
+    for (const record of linesOf(block)) {
+      const line = this.order.toSortable(record);
+      this.#buffers[partition ?? (partitions === 1 ? 0 : this.order.partitionOf(record, partitions))]?.push(
+        line,
+      );
+      this.#buffered += line.length + BYTES_PER_LINE;
+    }
     if (this.#buffered >= this.bufferBytes) await this.spill();
   }
 
@@ -74,7 +79,8 @@ function countUpTo(lines: readonly string[], bound: string): number {
 
 /** Holds one block of each run. No unread line is below the least of their last lines, so up to it all can go. */
 async function* merge(runs: readonly ByteRange[]): AsyncGenerator<Block> {
-  let sources = runs.map((run) => ({ blocks: blocksOf(readRange(run)), lines: [] as string[] }));
+  const share = Math.ceil(MERGE_BYTES / runs.length);
+  let sources = runs.map((run) => ({ blocks: blocksOf(readRange(run, share)), lines: [] as string[] }));
   for (;;) {
     for (const source of sources.filter(({ lines }) => lines.length === 0)) {
       const next = await source.blocks.next();
@@ -110,4 +116,5 @@ export async function* mergeRuns(
     queue.push({ path, start: 0, end });
   }
   yield* merge(queue);
+  for (const run of queue) if (!runs.includes(run)) await rm(run.path);
 }

@@ -1,20 +1,30 @@
-import { readFile } from 'node:fs/promises';
-import { jobId, ordinalOf, type TaskRef, taskAttemptId, taskId } from '../ids.js';
-import { type Assignment, attemptFile, isMissing, planFile } from './assignment.js';
-import type { Block, ByteRange } from './lines.js';
+import { readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ordinalOf, type TaskRef } from '../ids.js';
+import type { JobSpec } from '../spec.js';
+import { type Assignment, type Attempt, attemptFile, isMissing, planFile } from './assignment.js';
+import { PACK } from './codecs.js';
+import { CommandFailed, runCommand } from './command.js';
+import { environmentOf } from './environment.js';
+import { hadoopStages } from './hadoop/stages.js';
+import { type Piece, readPiece } from './input-reader.js';
+import {
+  type Block,
+  type Blocks,
+  type ByteRange,
+  countLines,
+  eachBlock,
+  readRange,
+  type Sink,
+} from './lines.js';
 import { writeFileOf } from './output-file.js';
 import type { Reporter } from './reporter.js';
 import { mergeRuns, type RunIndex, RunWriter } from './sort.js';
-import { type Plan, piecesOf, readPiece } from './splits.js';
-import { type Streaming, stream } from './streaming.js';
+import { type Plan, piecesOf } from './splits.js';
+import { lineStages, type Stage, type Stages } from './stages.js';
 
-export interface Attempt extends Assignment {
-  readonly task: TaskRef;
-  readonly attempt: number;
-  readonly reporter: Reporter;
-}
-
-const MB = 1024 * 1024;
+const stagesOf = (spec: JobSpec): Stages =>
+  spec.hadoop ? hadoopStages(spec, spec.hadoop) : lineStages(spec);
 
 /** The attempt whose output counts, unless the task failed and the job tolerates that. */
 export function winnerOf({ winners }: Assignment, task: TaskRef): number | undefined {
@@ -31,58 +41,132 @@ export async function readShared<Content>(path: string): Promise<Content> {
   }
 }
 
-/** Hadoop Streaming's names. */
-function environmentOf({ app, task, attempt, spec, maps, environment }: Attempt): Record<string, string> {
-  return {
-    ...environment,
-    mapreduce_job_id: jobId(app),
-    mapreduce_job_maps: String(maps),
-    mapreduce_job_reduces: String(spec.reduces),
-    mapreduce_task_id: taskId(app, task),
-    mapreduce_task_attempt_id: taskAttemptId(app, task, attempt),
-    mapreduce_task_ismap: String(task.type === 'map'),
-    mapreduce_task_partition: String(task.index),
-  };
-}
+const bytesIn = (ranges: readonly ByteRange[]): number =>
+  ranges.reduce((sum, { start, end }) => sum + end - start, 0);
 
-async function* measured(
-  blocks: AsyncIterable<Block>,
-  total: number,
-  reporter: Reporter,
-): AsyncGenerator<Block> {
+async function* measured(blocks: Blocks, total: number, reporter: Reporter): AsyncGenerator<Block> {
   for await (const block of blocks) {
     yield block;
     reporter.progress += block.length / total;
   }
 }
 
-const bytesIn = (ranges: readonly ByteRange[]): number =>
-  ranges.reduce((sum, { start, end }) => sum + end - start, 0);
+interface Pass {
+  readonly name: 'MAP' | 'COMBINE' | 'REDUCE';
+  readonly stage: Stage;
+  readonly input: Blocks;
+  readonly output: Sink;
+  readonly piece?: Piece;
+}
+
+/** Runs a stage once, and counts its records. */
+async function runPass(attempt: Attempt, { name, stage, input, output, piece }: Pass): Promise<void> {
+  const { reporter, spec } = attempt;
+  const count = (way: string, block: Block): void =>
+    reporter.countRecords(`${name}_${way}_RECORDS`, countLines(block));
+  async function* counted(): AsyncGenerator<Block> {
+    for await (const block of input) {
+      yield block;
+      count('INPUT', block);
+    }
+  }
+  function write(block: Block): Promise<void> {
+    count('OUTPUT', block);
+    return output.write(block);
+  }
+  for (const way of ['INPUT', 'OUTPUT']) count(way, '');
+  await stage(counted(), { write }, async (command, input, output) => {
+    const environment = environmentOf(attempt, piece);
+    const code = await runCommand({ command, environment, input, output, reporter });
+    if (code !== 0 && (spec.hadoop?.failsOnExitCode ?? true)) throw new CommandFailed(code);
+  });
+}
+
+/** Writes what will be one part of the job's output. */
+async function writePart(
+  attempt: Attempt,
+  stages: Stages,
+  fill: (output: Sink) => Promise<void>,
+): Promise<void> {
+  const { task, spec, scratch, reporter } = attempt;
+  const codec = spec.hadoop?.codec;
+  const part = attemptFile(attempt, task, attempt.attempt, 'data');
+  const path = codec ? join(scratch, 'part') : part;
+  const end = await writeFileOf(path, (file) => fill({ write: (block) => file.write(stages.toText(block)) }));
+  if (!codec) return;
+  await writeFileOf(part, async (file) => {
+    if (end === 0 && spec.hadoop?.lazyOutput) return;
+    for await (const chunk of PACK[codec].pack(readRange({ path, start: 0, end }))) {
+      await file.write(chunk.toString('latin1'));
+      reporter.touch();
+    }
+  });
+}
+
+const rangesOf = (path: string, runs: RunIndex[number] = []): ByteRange[] =>
+  runs.map(([start, end]) => ({ path, start, end }));
+
+const sortedRecords = ({ scratch, reporter }: Attempt, runs: readonly ByteRange[]): Blocks =>
+  mergeRuns(runs, scratch, () => reporter.touch());
+
+async function writeRuns(
+  path: string,
+  { spec }: Attempt,
+  { order }: Stages,
+  fill: (runs: RunWriter) => Promise<void>,
+): Promise<RunIndex> {
+  let index: RunIndex = [];
+  await writeFileOf(path, async (file) => {
+    const runs = new RunWriter(file, order, spec.reduces);
+    await fill(runs);
+    await runs.spill();
+    index = runs.index;
+  });
+  return index;
+}
 
 /** The mapper runs once for each file in the share, so that it can be told which file it reads. */
-async function runMapper(attempt: Attempt, plan: Plan, output: Streaming['output']): Promise<void> {
-  const { spec, task, reporter } = attempt;
-  const pieces = piecesOf(plan, task.index);
+async function runMapper(attempt: Attempt, { map }: Stages, output: Sink): Promise<void> {
+  const pieces = piecesOf(await readShared<Plan>(planFile(attempt)), attempt.task.index);
   const total = bytesIn(pieces);
   for (const piece of pieces) {
-    const environment = { ...environmentOf(attempt), mapreduce_map_input_file: piece.path };
-    const input = measured(readPiece(piece), total, reporter);
-    await stream({ type: 'MAP', command: spec.mapper, environment, input, output, reporter });
+    const input = measured(readPiece(piece), total, attempt.reporter);
+    await runPass(attempt, { name: 'MAP', stage: map, input, output, piece });
   }
 }
 
+/** The combiner runs once for each reduce's records. Only what it prints goes to the shared folder. */
+async function runCombiner(
+  attempt: Attempt,
+  stages: Stages,
+  stage: Stage,
+  combined: RunWriter,
+): Promise<void> {
+  const path = join(attempt.scratch, 'mapped');
+  const index = await writeRuns(path, attempt, stages, (runs) => runMapper(attempt, stages, runs));
+  for (const [partition, runs] of index.entries()) {
+    if (runs.length === 0) continue;
+    const input = eachBlock(sortedRecords(attempt, rangesOf(path, runs)), stages.order.fromSortable);
+    const output: Sink = { write: (block) => combined.write(block, partition) };
+    await runPass(attempt, { name: 'COMBINE', stage, input, output });
+  }
+  await rm(path);
+}
+
 export async function runMap(attempt: Attempt): Promise<void> {
-  const { spec, task, memoryMb } = attempt;
-  const plan = await readShared<Plan>(planFile(attempt));
-  await writeFileOf(attemptFile(attempt, task, attempt.attempt, 'data'), async (file) => {
-    if (spec.reduces === 0) return runMapper(attempt, plan, file);
-    const runs = new RunWriter(file, spec.reduces, Math.min(memoryMb / 4, 256) * MB);
-    await runMapper(attempt, plan, runs);
-    await runs.spill();
-    await writeFileOf(attemptFile(attempt, task, attempt.attempt, 'index'), (index) =>
-      index.write(JSON.stringify(runs.index)),
-    );
-  });
+  const { spec, task } = attempt;
+  const stages = stagesOf(spec);
+  if (spec.reduces === 0) return writePart(attempt, stages, (output) => runMapper(attempt, stages, output));
+  const index = await writeRuns(
+    attemptFile(attempt, task, attempt.attempt, 'data'),
+    attempt,
+    stages,
+    (runs) =>
+      stages.combine ? runCombiner(attempt, stages, stages.combine, runs) : runMapper(attempt, stages, runs),
+  );
+  await writeFileOf(attemptFile(attempt, task, attempt.attempt, 'index'), (file) =>
+    file.write(JSON.stringify(index)),
+  );
 }
 
 async function runsFor(attempt: Attempt): Promise<ByteRange[]> {
@@ -91,30 +175,24 @@ async function runsFor(attempt: Attempt): Promise<ByteRange[]> {
     const map = { type: 'map', index } as const;
     const winner = winnerOf(attempt, map);
     if (winner === undefined) continue;
-    const path = attemptFile(attempt, map, winner, 'data');
     const runIndex = await readShared<RunIndex>(attemptFile(attempt, map, winner, 'index'));
-    for (const [start, end] of runIndex[attempt.task.index] ?? []) runs.push({ path, start, end });
+    runs.push(...rangesOf(attemptFile(attempt, map, winner, 'data'), runIndex[attempt.task.index]));
     attempt.reporter.touch();
   }
   return runs;
 }
 
 export async function runReduce(attempt: Attempt): Promise<void> {
-  const { spec, task, scratch, reporter } = attempt;
+  const { spec, reporter } = attempt;
+  const stages = stagesOf(spec);
   const runs = await runsFor(attempt);
-  const input = measured(
-    mergeRuns(runs, scratch, () => reporter.touch()),
-    bytesIn(runs),
-    reporter,
+  const input = eachBlock(
+    measured(sortedRecords(attempt, runs), bytesIn(runs), reporter),
+    stages.order.fromSortable,
   );
-  await writeFileOf(attemptFile(attempt, task, attempt.attempt, 'data'), (output) =>
-    stream({
-      type: 'REDUCE',
-      command: spec.reducer,
-      environment: environmentOf(attempt),
-      input,
-      output,
-      reporter,
-    }),
-  );
+  await writePart(attempt, stages, async (output) => {
+    // Hadoop drops what a reducer prints if it had no input.
+    if (spec.hadoop && runs.length === 0) return;
+    await runPass(attempt, { name: 'REDUCE', stage: stages.reduce, input, output });
+  });
 }

@@ -1,28 +1,24 @@
-import { link, mkdir, open, readFile } from 'node:fs/promises';
+import { link, mkdir, open, readFile, stat, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf } from '../../../kit/index.js';
-import { LOG_TAIL_BYTES } from '../limits.js';
 import { type LaunchOrder, paceFor, progressSchema, type ReportBody } from '../protocol.js';
 import { type Assignment, RESULT_FILE, STATUS_FILE } from '../task/assignment.js';
 import { resultSchema } from '../work.js';
+import { baseEnvironment, launchOf } from './environment.js';
 import { type Folders, removeTree } from './folders.js';
+import { Logs } from './logs.js';
 import { type Launch, type ProcessGroup, startGroup } from './process-group.js';
 
 const TASK_PROGRAM = fileURLToPath(new URL('../task/main.js', import.meta.url));
+const THIN_LOGS_EVERY_MS = 250;
 
-async function tailOf(path: string): Promise<string> {
-  const file = await open(path).catch(() => undefined);
-  if (!file) return '';
-  try {
-    const start = Math.max(0, (await file.stat()).size - LOG_TAIL_BYTES);
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(LOG_TAIL_BYTES), 0, LOG_TAIL_BYTES, start);
-    return buffer.toString('utf8', 0, bytesRead);
-  } catch {
-    return '';
-  } finally {
-    await file.close();
-  }
+/** What a worker gives each of its containers. */
+export interface Site {
+  readonly folders: Folders;
+  readonly logLimitBytes: number;
+  /** Goes before a container's program. */
+  readonly isolation: readonly string[];
 }
 
 const readJson = (path: string): Promise<unknown> =>
@@ -34,7 +30,7 @@ const readJson = (path: string): Promise<unknown> =>
 export class Container {
   readonly #folder: string;
   readonly #cwd: string;
-  readonly #logs: string;
+  readonly #logs: Logs;
   #group: ProcessGroup | undefined;
   #stopped = false;
   #lastStatus: string | undefined;
@@ -42,11 +38,12 @@ export class Container {
   constructor(
     private readonly order: LaunchOrder,
     private readonly node: string,
-    private readonly folders: Folders,
+    private readonly site: Site,
   ) {
+    const { folders, logLimitBytes } = site;
     this.#folder = folders.container(order.app, order.container);
     this.#cwd = join(this.#folder, 'work');
-    this.#logs = folders.logs(order.app, order.container);
+    this.#logs = new Logs(folders.logs(order.app, order.container), logLimitBytes);
   }
 
   /** Never rejects. Gives the report of its end, once its processes and its folder are gone. */
@@ -62,12 +59,13 @@ export class Container {
     try {
       await this.#start();
       if (this.#group) report({ kind: 'launched', container });
-      exitCode = (await this.#group?.ended) ?? null;
+      exitCode = this.#group ? await this.#thinLogsUntil(this.#group.ended) : null;
     } catch (cause) {
       error = messageOf(cause);
     }
     clearInterval(watch);
     this.#group = undefined;
+    await this.#logs.trim().catch(() => undefined);
     const result = resultSchema.safeParse(await readJson(join(this.#folder, RESULT_FILE))).data;
     // What is left here goes with the application's folder.
     await removeTree(this.#folder).catch(() => undefined);
@@ -78,7 +76,7 @@ export class Container {
       error,
       result,
       stopped: this.#stopped,
-      ...(await this.#tails()),
+      ...(await this.#logs.tails()),
     };
   }
 
@@ -94,27 +92,37 @@ export class Container {
     const hasMoved = JSON.stringify(status) !== this.#lastStatus;
     this.#lastStatus = JSON.stringify(status);
     if (work.kind !== 'command' && !hasMoved) return;
-    const tails = await this.#tails();
+    const tails = await this.#logs.tails();
     if (this.#group)
       report({ kind: 'progress', container, ...progressSchema.safeParse(status).data, ...tails });
   }
 
-  async #tails(): Promise<{ stdout: string; stderr: string }> {
-    return {
-      stdout: await tailOf(join(this.#logs, 'stdout')),
-      stderr: await tailOf(join(this.#logs, 'stderr')),
-    };
+  async #thinLogsUntil(ended: Promise<number>): Promise<number> {
+    let thinning: Promise<unknown> | undefined;
+    const timer = setInterval(() => {
+      thinning ??= Promise.allSettled([this.#logs.thin()]).then(() => {
+        thinning = undefined;
+      });
+    }, THIN_LOGS_EVERY_MS);
+    try {
+      return await ended;
+    } finally {
+      clearInterval(timer);
+      await thinning;
+    }
   }
 
   async #start(): Promise<void> {
     const { app, resources } = this.order;
     await mkdir(this.#cwd, { recursive: true });
-    await mkdir(this.#logs, { recursive: true });
-    for (const [index, name] of resources.entries())
-      await link(this.folders.resource(app, index), join(this.#cwd, name));
+    await mkdir(this.#logs.folder, { recursive: true });
+    for (const [index, name] of resources.entries()) {
+      const path = this.site.folders.resource(app, index);
+      await ((await stat(path)).isDirectory() ? symlink : link)(path, join(this.#cwd, name));
+    }
 
-    const stdout = await open(join(this.#logs, 'stdout'), 'a');
-    const stderr = await open(join(this.#logs, 'stderr'), 'a').catch(async (error: unknown) => {
+    const stdout = await open(join(this.#logs.folder, 'stdout'), 'a');
+    const stderr = await open(join(this.#logs.folder, 'stderr'), 'a').catch(async (error: unknown) => {
       await stdout.close();
       throw error;
     });
@@ -132,21 +140,16 @@ export class Container {
     }
   }
 
-  /** Of the worker's own environment, which holds its credential, only PATH is passed on. */
   #program(): Pick<Launch, 'program' | 'env' | 'input'> {
-    const { app, container, work, spec, size, maps, winners } = this.order;
-    const base = { PATH: process.env.PATH ?? '/usr/bin:/bin', HOME: this.#cwd };
-    const environment = {
-      ...base,
-      ...Object.fromEntries(this.order.environment),
-      APPLICATION_ID: app,
-      CONTAINER_ID: container,
-      NODE_ID: this.node,
-      LOG_DIRS: this.#logs,
-      ...('attempt' in work && { ATTEMPT: String(work.attempt + (work.kind === 'task' ? 1 : 0)) }),
-    };
+    const { app, work, spec, maps, winners } = this.order;
+    const { isolation } = this.site;
+    const { variables, command } = launchOf(this.order, {
+      node: this.node,
+      cwd: this.#cwd,
+      logs: this.#logs.folder,
+    });
     if (spec.kind === 'command')
-      return { program: ['/bin/sh', '-c', spec.command], env: environment, input: undefined };
+      return { program: [...isolation, '/bin/sh', '-c', command], env: variables, input: undefined };
     if (work.kind === 'command') throw new Error('A job has no command of its own.');
     const assignment: Assignment = {
       app,
@@ -154,10 +157,13 @@ export class Container {
       spec,
       maps,
       winners,
-      environment,
-      memoryMb: size.memoryMb,
+      environment: variables,
       scratch: this.#folder,
     };
-    return { program: [process.execPath, TASK_PROGRAM], env: base, input: JSON.stringify(assignment) };
+    return {
+      program: [...isolation, process.execPath, TASK_PROGRAM],
+      env: baseEnvironment(this.#cwd),
+      input: JSON.stringify(assignment),
+    };
   }
 }

@@ -1,5 +1,16 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { chmod, copyFile, link, mkdir, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import {
+  chmod,
+  copyFile,
+  link,
+  mkdir,
+  realpath,
+  rename,
+  rm,
+  stat,
+  utimes,
+  writeFile,
+} from 'node:fs/promises';
 import { STATUS_CODES } from 'node:http';
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -7,7 +18,8 @@ import type { Outbound } from '../../../kit/index.js';
 import { messageOf, quote } from '../../../kit/index.js';
 import type { DownloadOrder, ReportBody } from '../protocol.js';
 import type { Resource } from '../spec.js';
-import type { Folders } from './folders.js';
+import { unpackInPlace } from './archives.js';
+import { type Folders, removeTree } from './folders.js';
 
 const MAX_DOWNLOAD_BYTES = 512 * 1024 * 1024;
 const DOWNLOAD_TIMEOUT_MS = 5 * 60_000;
@@ -44,6 +56,8 @@ async function fetchBytes(first: URL, { outbound, signal }: DownloadContext): Pr
 async function save(url: URL, path: string, context: DownloadContext): Promise<void> {
   if (url.protocol === 'file:') {
     if (!(await stat(url)).isFile()) throw new Error('it is not a file');
+    // The worker's own entry there holds its credential.
+    if ((await realpath(url)).startsWith('/proc/')) throw new Error('it is under /proc');
     await copyFile(fileURLToPath(url), path);
   } else if (url.protocol === 'data:') {
     const answer = await fetch(url).catch(() => Promise.reject(new Error('it is malformed')));
@@ -71,7 +85,6 @@ async function fetchThroughCache(path: string, source: Resource, context: Downlo
   const now = new Date();
   await utimes(cached, now, now).catch(() => fetchTo(cached, source, context));
   await mkdir(dirname(path), { recursive: true });
-  await rm(path, { force: true });
   await link(cached, path);
 }
 
@@ -79,8 +92,11 @@ export async function download(order: DownloadOrder, context: DownloadContext): 
   const { app, index, resource, source } = order;
   const path = context.folders.resource(app, index);
   try {
+    await removeTree(path);
     await (source.version === undefined ? fetchTo : fetchThroughCache)(path, source, context);
-    return { kind: 'downloaded', resource, name: source.name, bytes: (await stat(path)).size };
+    const { size: bytes } = await stat(path);
+    if (source.archive) await unpackInPlace(path);
+    return { kind: 'downloaded', resource, name: source.name, bytes };
   } catch (cause) {
     const error = `The resource ${quote(source.name)} could not be fetched from ${shown(new URL(source.url))}: ${messageOf(cause)}`;
     return { kind: 'download-failed', resource, error };

@@ -42,7 +42,7 @@ export class Folders {
   app = (app: string): string => join(this.root, 'apps', app);
   container = (app: string, container: string): string => join(this.app(app), container);
   resource = (app: string, index: number): string => join(this.app(app), 'resources', String(index));
-  logs = (app: string, container: string): string => join(this.root, 'logs', app, container);
+  logs = (app: string, container = ''): string => join(this.root, 'logs', app, container);
   cached = (key: string): string => join(this.root, 'cache', key);
 
   /** False if a running worker has them. */

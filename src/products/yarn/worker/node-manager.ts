@@ -2,13 +2,12 @@ import type { Logger, Outbound } from '../../../kit/index.js';
 import { messageOf } from '../../../kit/index.js';
 import type { DownloadOrder, LaunchOrder, Order, ReportBody } from '../protocol.js';
 import type { Work } from '../work.js';
-import { Container } from './container.js';
+import { Container, type Site } from './container.js';
 import { download } from './downloads.js';
-import { type Folders, removeTree } from './folders.js';
+import { removeTree } from './folders.js';
 
-export interface NodeManagerParts {
+export interface NodeManagerParts extends Site {
   readonly node: string;
-  readonly folders: Folders;
   readonly outbound: Outbound;
   readonly log: Logger;
   progressMs(): number;
@@ -34,7 +33,7 @@ export class NodeManager {
     }
     const work = this.#carryOut(order).then((report) => {
       this.#busy.delete(work);
-      this.parts.report(report);
+      if (report) this.parts.report(report);
     });
     this.#busy.add(work);
   }
@@ -46,10 +45,11 @@ export class NodeManager {
     await Promise.all(this.#busy);
   }
 
-  async #carryOut(order: Exclude<Order, { kind: 'stop' }>): Promise<ReportBody> {
+  async #carryOut(order: Exclude<Order, { kind: 'stop' }>): Promise<ReportBody | undefined> {
     if (order.kind === 'launch') return this.#launch(order);
     if (order.kind === 'download') return this.#download(order);
     if (order.kind === 'clean') return this.#clean(order.app);
+    if (order.kind === 'purge') return this.#remove(order.app, this.parts.folders.logs(order.app));
     const { order: brief, error } = order;
     return brief.kind === 'launch'
       ? { kind: 'exited', container: brief.container, error }
@@ -57,8 +57,8 @@ export class NodeManager {
   }
 
   async #launch(order: LaunchOrder): Promise<ReportBody> {
-    const { node, folders, log, report } = this.parts;
-    const container = new Container(order, node, folders);
+    const { node, log, report } = this.parts;
+    const container = new Container(order, node, this.parts);
     this.#containers.set(order.container, container);
     const end = await container.run(this.parts.progressMs(), (news) => {
       if (news.kind === 'launched') log.info(`${order.container} started: ${describe(order.work)}`);
@@ -79,11 +79,14 @@ export class NodeManager {
   }
 
   async #clean(app: string): Promise<ReportBody> {
-    const { folders, log } = this.parts;
     for (const [controller, owner] of this.#downloads) if (owner === app) controller.abort();
-    await removeTree(folders.app(app)).catch((error) =>
-      log.warn(`${app} left files behind.`, { error: messageOf(error) }),
-    );
+    await this.#remove(app, this.parts.folders.app(app));
     return { kind: 'cleaned', app };
+  }
+
+  async #remove(app: string, folder: string): Promise<undefined> {
+    await removeTree(folder).catch((error) =>
+      this.parts.log.warn(`${app} left files behind.`, { error: messageOf(error) }),
+    );
   }
 }

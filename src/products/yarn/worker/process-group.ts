@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
-import { exitCodeOf } from '../task/streaming.js';
+import { exitCodeOf } from '../task/command.js';
 
 const GRACE_MS = 2000;
 

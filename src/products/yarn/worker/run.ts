@@ -4,6 +4,7 @@ import type { Connection } from '../../../client/index.js';
 import { type Logger, messageOf } from '../../../kit/index.js';
 import { PROTOCOL, WORKERS_PATH, welcomeSchema } from '../protocol.js';
 import type { Size } from '../work.js';
+import type { Site } from './container.js';
 import { Folders } from './folders.js';
 import { Link, PROBLEMS } from './link.js';
 import { serveNode } from './session.js';
@@ -11,7 +12,7 @@ import { serveNode } from './session.js';
 const TIDY_EVERY_MS = 10 * 60_000;
 const GOODBYE_TIMEOUT_MS = 10_000;
 
-export interface WorkerOptions extends Size {
+export interface WorkerOptions extends Size, Omit<Site, 'folders'> {
   readonly connection: Connection;
   /** Default: the host's name, with a number added if a worker here has it already. */
   readonly name: string | undefined;
@@ -42,7 +43,7 @@ async function claimName({
 
 /** Serves until it is aborted or decommissioned. When the service has given it up for lost, it joins afresh. */
 export async function runWorker(options: WorkerOptions): Promise<void> {
-  const { connection, memoryMb, vcores, log, signal, allowList } = options;
+  const { connection, memoryMb, vcores, log, signal } = options;
   const { name, folders } = await claimName(options);
   const link = new Link(connection, log);
   const warnOfLeftovers = (error: unknown): void =>
@@ -52,13 +53,14 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   try {
     for (;;) {
       await folders.removeApps().catch(warnOfLeftovers);
+      await folders.tidy().catch(warnOfLeftovers);
       const body = { protocol: PROTOCOL, name, session: Date.now(), memoryMb, vcores };
       node = `${name}:${body.session}`;
       const welcome = await link.call('POST', '', welcomeSchema, { body, signal });
       log.info(
         `Registered as ${node}, with ${memoryMb} MB and ${vcores} ${vcores === 1 ? 'core' : 'cores'}.`,
       );
-      const state = await serveNode(welcome, { link, folders, log, allowList, signal });
+      const state = await serveNode(welcome, { ...options, link, folders });
       if (state === 'REBOOTED')
         throw new Error(`Another worker has registered as ${name}. Give each its own --name.`);
       log.warn(`The service has ended this node: it is ${state}.`);

@@ -1,7 +1,7 @@
 import { ApiError } from '../../../client/index.js';
 import { createOutbound, type Logger } from '../../../kit/index.js';
 import { ordersSchema, type Pace, paceSchema, type Welcome } from '../protocol.js';
-import type { Folders } from './folders.js';
+import type { Site } from './container.js';
 import type { Link } from './link.js';
 import { NodeManager } from './node-manager.js';
 import { Outbox } from './outbox.js';
@@ -9,9 +9,8 @@ import { Outbox } from './outbox.js';
 const POLL_SECONDS = 50;
 const REQUEST_TIMEOUT_MS = 40_000;
 
-export interface SessionParts {
+export interface SessionParts extends Site {
   readonly link: Link;
-  readonly folders: Folders;
   readonly log: Logger;
   /** Takes the place of the service's list of addresses that downloads may reach. */
   readonly allowList: string | undefined;
@@ -23,7 +22,7 @@ export interface SessionParts {
  * No container is left when it returns or throws.
  */
 export async function serveNode(welcome: Welcome, parts: SessionParts): Promise<string> {
-  const { link, folders, log, allowList = welcome.addressRule.allowList } = parts;
+  const { link, folders, allowList = welcome.addressRule.allowList } = parts;
   const { node } = welcome;
   const over = new AbortController();
   const signal = AbortSignal.any([parts.signal, over.signal]);
@@ -32,10 +31,9 @@ export async function serveNode(welcome: Welcome, parts: SessionParts): Promise<
   let pace: Pace = welcome;
   let received = 0;
   const manager = new NodeManager({
+    ...parts,
     node,
-    folders,
     outbound,
-    log,
     progressMs: () => pace.progressMs,
     report: (report) => outbox.add(report),
   });
@@ -51,8 +49,8 @@ export async function serveNode(welcome: Welcome, parts: SessionParts): Promise<
       signal.throwIfAborted();
       received = last;
       for (const order of orders) manager.obey(order);
-      // The node holds orders until they are acknowledged, and a download may have nothing to report for minutes.
-      if (orders.some(({ kind }) => kind === 'download')) outbox.hurry();
+      // The node holds orders until they are acknowledged, and these may have nothing to report for minutes, or ever.
+      if (orders.some(({ kind }) => kind === 'download' || kind === 'purge')) outbox.hurry();
     }
   }
 

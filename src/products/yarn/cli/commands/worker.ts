@@ -10,7 +10,11 @@ interface WorkerFlags {
   memory?: number;
   cores?: number;
   folder?: string;
+  logLimit?: number;
+  isolation: boolean;
 }
+
+const LOG_LIMIT_MB = 32;
 
 /** Leaves a fifth for the system. */
 const defaultMemoryMb = (): number =>
@@ -24,6 +28,12 @@ export function register(program: Command): void {
     .option('--memory <size>', 'memory to offer, in MB or such as 16g (default: 80% of it)', memoryFlag)
     .option('--cores <count>', 'cores to offer (default: all)', wholeFlag)
     .option('--folder <folder>', 'for containers, downloads and logs (default: ~/.statehouse/worker)')
+    .option(
+      '--log-limit <size>',
+      `of one container's logs, in MB or such as 1g (default: ${LOG_LIMIT_MB})`,
+      memoryFlag,
+    )
+    .option('--no-isolation', "let containers read the worker's credential, where that cannot be prevented")
     .action(work);
 }
 
@@ -36,8 +46,12 @@ async function work(flags: WorkerFlags): Promise<void> {
   if (name !== undefined && !NODE_NAME.test(name))
     throw new CliError(`--name ${NODE_NAME_HINT}.`, EXIT.invalid);
 
-  if (flags.cores === 0 || flags.memory === 0)
-    throw new CliError('--cores and --memory must be above 0.', EXIT.invalid);
+  if (flags.cores === 0 || flags.memory === 0 || flags.logLimit === 0)
+    throw new CliError('--cores, --memory and --log-limit must be above 0.', EXIT.invalid);
+
+  const connection = connectionFromEnv();
+  const needsIsolation = flags.isolation && connection.hasCredential;
+  const isolation = needsIsolation ? await (await import('../../worker/isolation.js')).isolation() : [];
 
   logToStdout();
   const stop = new AbortController();
@@ -45,7 +59,9 @@ async function work(flags: WorkerFlags): Promise<void> {
   for (const cause of ['SIGINT', 'SIGTERM', 'disconnect']) process.once(cause, () => stop.abort());
   process.channel?.unref();
   await runWorker({
-    connection: connectionFromEnv(),
+    connection,
+    isolation,
+    logLimitBytes: (flags.logLimit ?? LOG_LIMIT_MB) * 2 ** 20,
     name,
     memoryMb: flags.memory ?? defaultMemoryMb(),
     vcores: flags.cores ?? Math.min(availableParallelism(), MAX_NODE_VCORES),

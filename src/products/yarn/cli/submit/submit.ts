@@ -18,7 +18,11 @@ async function send(connection: Connection, words: readonly string[], flags: Sub
   const answer = await connection.request('POST', `${APPS}/new-application`, { headers: PROBLEMS });
   const id = z.object({ 'application-id': z.string() }).parse(answer)['application-id'];
   // With its id in it, a submission is safe to repeat.
-  await connection.request('POST', path, { body: body(id), headers: PROBLEMS, retries: 5 }).catch(nameFlags);
+  const accepted = await connection
+    .request('POST', path, { body: body(id), headers: PROBLEMS, retries: 5 })
+    .catch(nameFlags);
+  const { unused } = z.object({ unused: z.array(z.string()).optional() }).parse(accepted);
+  if (unused) console.error(`Without effect here, and on the result: ${unused.join(', ')}.`);
   return id;
 }
 
@@ -81,9 +85,7 @@ async function showResult(follower: Follower, { state, data }: AppStatus, flags:
   print(flags, { ...summary, attempts, ...logs }, () => printableLines(logs.stdout).replace(/\n$/, ''));
   if (flags.json) return;
   if (Buffer.byteLength(logs.stdout) >= LOG_TAIL_BYTES)
-    console.error(
-      `That is only the last ${LOG_TAIL_BYTES} bytes of its output. The worker keeps the whole log.`,
-    );
+    console.error(`That is only the last ${LOG_TAIL_BYTES} bytes of its output. The worker keeps its log.`);
   if (finalStatus === 'SUCCEEDED') process.stderr.write(printableLines(logs.stderr));
 }
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import type { Writable } from 'node:stream';
-import { type Block, blocksOf, countLines } from './lines.js';
+import { type Block, type Blocks, blocksOf, drain, type Sink } from './lines.js';
 import type { Reporter } from './reporter.js';
 
 /** The container exits with the same code, and the command's own stderr says why. */
@@ -16,12 +16,11 @@ export class CommandFailed extends Error {
 export const exitCodeOf = (code: number | null, signal: NodeJS.Signals | null): number =>
   code ?? 128 + (signal ? constants.signals[signal] : 0);
 
-export interface Streaming {
-  readonly type: 'MAP' | 'REDUCE';
+export interface CommandRun {
   readonly command: string;
   readonly environment: Readonly<Record<string, string>>;
-  readonly input: AsyncIterable<Block> | Iterable<Block>;
-  readonly output: { write(block: Block): Promise<void> };
+  readonly input: Blocks;
+  readonly output: Sink;
   readonly reporter: Reporter;
 }
 
@@ -40,36 +39,29 @@ code=$( { { run "$1" | through >&2; } 5>&1 | through >&4; } 3>&1 ) || exit
 exit "$code"`;
 
 /** Runs a command with lines on its standard input. It may stop reading early, as `head` does. */
-export async function stream({
-  type,
+export async function runCommand({
   command,
   environment,
   input,
   output,
   reporter,
-}: Streaming): Promise<void> {
+}: CommandRun): Promise<number> {
   const child = spawn('/bin/sh', ['-c', THROUGH_PIPES, 'task', command], { env: environment });
   child.stdin.on('error', () => undefined);
 
   async function feed(): Promise<void> {
-    reporter.countRecords(`${type}_INPUT_RECORDS`, 0);
-    for await (const block of input) {
-      if (!(await accepts(child.stdin, block))) break;
-      reporter.countRecords(`${type}_INPUT_RECORDS`, countLines(block));
-    }
+    for await (const block of input) if (!(await accepts(child.stdin, block))) break;
     child.stdin.end();
-  }
-  async function collect(): Promise<void> {
-    reporter.countRecords(`${type}_OUTPUT_RECORDS`, 0);
-    for await (const block of blocksOf(child.stdout)) {
-      reporter.countRecords(`${type}_OUTPUT_RECORDS`, countLines(block));
-      await output.write(block);
-    }
   }
   async function log(): Promise<void> {
     for await (const block of blocksOf(child.stderr)) process.stderr.write(reporter.filter(block), 'latin1');
   }
 
-  const [[code, signal]] = await Promise.all([once(child, 'exit'), feed(), collect(), log()]);
-  if (code !== 0) throw new CommandFailed(exitCodeOf(code, signal));
+  const [[code, signal]] = await Promise.all([
+    once(child, 'exit'),
+    feed(),
+    drain(blocksOf(child.stdout), output),
+    log(),
+  ]);
+  return exitCodeOf(code, signal);
 }
