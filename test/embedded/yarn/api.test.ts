@@ -62,7 +62,7 @@ test("an application's life, in Hadoop's shapes", async () => {
 
   const order = await worker.next('launch');
   expect(order).toMatchObject({
-    spec: { command: 'true\ntrue 1>"$LOG_DIRS"/out' },
+    spec: { command: 'true\ntrue 1><LOG_DIR>/out', placeholders: true },
     environment: [['A', '1']],
   });
   await worker.launched(order);
@@ -204,7 +204,7 @@ test.each<[string, string, unknown, number, RegExp]>([
   ['POST', APPS, { ...launch(), resource: { memory: 0 } }, 400, /memory/],
   ['POST', APPS, resource('a', { resource: 'hdfs://namenode/a' }), 400, /http, https, file or data URL/],
   ['POST', APPS, resource('../a', { resource: 'data:,' }), 400, /without a slash/],
-  ['POST', APPS, resource('a', { resource: 'data:,', type: 'ARCHIVE' }), 400, /type.*FILE/],
+  ['POST', APPS, resource('a', { resource: 'data:,', type: 'PATTERN' }), 400, /type.*FILE/],
   ['POST', APPS, resource('a', { resource: `data:,${'x'.repeat(170_000)}` }), 413, /over the limit/],
   ['POST', JOBS, { ...ANY_JOB, input: 'in' }, 400, /input.*absolute path/],
   ['POST', JOBS, { ...ANY_JOB, input: [] }, 400, /input.*must name/],

@@ -245,12 +245,42 @@ describe.concurrent('other commands from tutorials', () => {
     [`${IO} -mapper -reducer wc`, /-mapper needs a value/],
     [`${IO} -conf job.xml`, /-conf is not supported/],
     [IO, /offset/],
+    ['–input in –output out –mapper cat', /long dash/],
+    ['-input in -ouput out', /no option -ouput. Did you mean .*-output/],
+    [`${IO} -mapper wc -l`, /no option -l\..*in quotes/],
+    [`${IO} -mapper cat -D mapreduc.job.reduces=2`, /misspelt/],
+    [`${IO} \\\r\n -mapper cat`, /Windows line ends/],
     ['-input hdfs:///in -output out -mapper cat', /hdfs:\/\/ cannot be reached/],
   ])('%s is refused', async (options, message) => {
     expect(await typed({}, `stream ${options}`)).toMatchObject({
       code: 2,
       stderr: expect.stringMatching(message),
     });
+  });
+
+  test('a script with CRLF and no #!', async () => {
+    const line = `stream ${IO} -D mapred.create.symlink=yes -file m.sh -mapper 'sh m.sh'`;
+    expect(await partsOf({ in: 'a\t1\nb\t2\n', 'm.sh': 'grep -v a\r\n' }, line)).toEqual(['b\t2\n']);
+  });
+
+  test("only the winning attempts' side files reach the output, and none replaces another", async () => {
+    const line = (name: string) =>
+      `stream ${IO} -mapper 'cd $mapred_work_output_dir; mkdir d; cat >d/${name}; [ $ATTEMPT = 2 ]'`;
+    const files = { 'in/1': 'a\n', 'in/2': 'b\n' };
+    const { out } = await typed(files, line('$mapreduce_task_partition.$ATTEMPT'));
+    expect(readdirSync(join(out, 'd'))).toEqual(['0.2', '1.2']);
+    expect(await typed(files, line('same'))).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/Two tasks have written/),
+    });
+  });
+
+  test('a job that is typed again while it runs is told whose the folder is', async () => {
+    const line = `stream ${IO} -mapper 'sleep 600'`;
+    const script = `id=$(${line} -background); until [ -e out ]; do sleep 0.1; done; ${line} || :; stream --kill $id`;
+    expect((await typed({ in: 'a\n' }, script)).stderr).toMatch(
+      /is that of job_\S+, which may still be running/,
+    );
   });
 
   test("a program's own arguments are not taken for Hadoop's", async () => {

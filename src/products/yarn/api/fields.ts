@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { listText } from '../../../kit/index.js';
+import { listText, quote } from '../../../kit/index.js';
 import { parseAppId } from '../ids.js';
 import { MAX_COMMAND_LENGTH, MAX_NODE_MEMORY_MB, MAX_NODE_VCORES, MAX_RESOURCES } from '../limits.js';
 
@@ -82,7 +82,9 @@ export const resourceUrl = z
   });
 
 export function checkResources(resources: readonly { name: string }[], context: z.RefinementCtx): void {
-  if (resources.length > MAX_RESOURCES) context.addIssue(`must be at most ${MAX_RESOURCES}`);
-  else if (new Set(resources.map(({ name }) => name)).size < resources.length)
-    context.addIssue('must each have a different name');
+  const names = resources.map(({ name }) => name);
+  const twin = names.slice(0, MAX_RESOURCES).find((name, at) => names.indexOf(name) < at);
+  if (names.length > MAX_RESOURCES) context.addIssue(`must be at most ${MAX_RESOURCES}`);
+  else if (twin !== undefined)
+    context.addIssue(`must each have a different name, and two are ${quote(twin)}`);
 }

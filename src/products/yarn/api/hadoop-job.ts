@@ -56,7 +56,17 @@ function withSettings(job: JobFields, properties: Properties): JobFields {
     mapFailuresPercent: properties.whole('mapreduce.map.failures.maxpercent', 0, 100),
     reduceFailuresPercent: properties.whole('mapreduce.reduce.failures.maxpercent', 0, 100),
   };
-  return { ...settings, ...job, ...(job.reducer === 'NONE' && { reducer: undefined, reduces: 0 }) };
+  const tags = properties.parsed(
+    'mapreduce.job.tags',
+    'up to ten tags',
+    (text) => field.tags.safeParse(text.split(',')).data,
+  );
+  return {
+    ...settings,
+    ...job,
+    tags: job.tags.length > 0 ? job.tags : (tags ?? []),
+    ...(job.reducer === 'NONE' && { reducer: undefined, reduces: 0 }),
+  };
 }
 
 function variablesOf(given: Readonly<Record<string, string>>): Record<string, string> {
@@ -89,7 +99,10 @@ export function readHadoopJob(fields: JobFields, context: z.RefinementCtx): Hado
 
   const skipped = job.reduces === 0 ? [reducer && 'reducer', combiner && 'combiner'] : [];
   return {
-    job: { ...job, environment: { ...variablesOf(given), ...job.environment } },
+    job: {
+      ...job,
+      environment: { ...variablesOf({ 'mapred.job.name': job.name ?? '', ...given }), ...job.environment },
+    },
     rules,
     unused: [
       ...skipped.filter((name) => typeof name === 'string'),

@@ -43,11 +43,13 @@ const TUNING = [
   /^mapred\.(local|system|temp)\.dir$/,
   /^mapred\.(job\.(priority|tracker|reuse|shuffle|(map|reduce)\.memory)|reduce\.(slowstart|parallel)|tasktracker)/,
   /^mapred(uce)?\..*\.(speculative(\.|$)|java\.opts$|debug\.script$)/,
+  /^mapred(uce)?\.(create\.symlink|job\.cache\.symlink|(fair|capacity)scheduler|job\.(acl-|(map|reduce)\.capacity))/,
   /^stream\.(tmpdir|jobconf\.truncate\.limit|joindelay\.milli|memory\.limit)$/,
 ];
 
+/** With the slips that people make in the first word. */
 const HADOOPS_OWN =
-  /^(mapred|mapreduce|stream|io|textinputformat|aggregate|total\.order|(num|map)\.\w*\.?key)\./i;
+  /^(ma?p_?re?[du]\w*|st?re?a?m|io|textinputformat|aggregate|total\.order|(num|map)\.\w*\.?key)\./i;
 
 /** For a setting that no rule reads. One of Hadoop's that is not known to be harmless is taken to change results. */
 export function kindOf(name: string): 'tuning' | 'unsupported' | 'own' {

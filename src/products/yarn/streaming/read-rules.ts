@@ -23,7 +23,9 @@ function readInput(properties: Properties): Rules['input'] {
     return { format: 'xml', begin: mark('stream.recordreader.begin'), end: mark('stream.recordreader.end') };
   }
   const formats = { TextInputFormat: false, KeyValueTextInputFormat: true };
-  if (!properties.choice('mapred.input.format.class', formats)) return { format: 'text' };
+  const hasKeys = properties.choice('mapred.input.format.class', formats) ?? false;
+  properties.choice('stream.map.input.ignoreKey', { [String(!hasKeys)]: true });
+  if (!hasKeys) return { format: 'text' };
   const separator = properties.separator('mapreduce.input.keyvaluelinerecordreader.key.value.separator');
   return { format: 'key-value', separator };
 }
@@ -132,6 +134,10 @@ function readConstants(properties: Properties): void {
     properties.choice(`mapreduce.map.output.${half}.class`, { Text: true });
   properties.choice('mapreduce.input.fileinputformat.input.dir.recursive', { true: true });
   properties.choice('mapreduce.fileoutputcommitter.marksuccessfuljobs', { true: true });
+  properties.choice('mapred.skip.mode.enabled', { false: true });
+  for (const name of ['mapred.child.env', 'mapreduce.map.env', 'mapreduce.reduce.env'])
+    if (properties.text(name) !== undefined)
+      properties.refuse(name, 'is not supported. Give each variable with -cmdenv');
   for (const name of ['fs.defaultFS', 'fs.default.name'])
     properties.choice(name, { 'file:///': true, local: true });
 }

@@ -44,7 +44,7 @@ export const attemptFile = (
   assignment: Assignment,
   task: TaskRef,
   attempt: number,
-  kind: 'data' | 'index',
+  kind: 'data' | 'index' | 'side',
 ): string => join(jobFolder(assignment), `${taskAttemptId(assignment.app, task, attempt)}.${kind}`);
 
 export const isMissing = (error: unknown): boolean =>

@@ -14,13 +14,20 @@ const OUTPUT_NAME = /^(part-\d+(\.\w+)?|_SUCCESS)$/;
 
 const removeTree = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
 
+async function taken(output: string): Promise<Error> {
+  const [job] = await readdir(temporaryFolder(output)).catch(() => []);
+  const advice = job
+    ? `It is that of ${job}, which may still be running: see "statehouse submit --follow ${job}", or --kill.`
+    : 'Remove it, or name another.';
+  return new Error(`The output folder ${output} already exists. ${advice}`);
+}
+
 /** Checks the input and makes the output folder. Gives the number of maps. */
 export async function plan(assignment: Assignment): Promise<number> {
   const { input, output, maps, hadoop } = assignment.spec;
   if (await exists(planFile(assignment))) return (await readShared<Plan>(planFile(assignment))).maps;
   const made = await makePlan(input, maps, hadoop);
-  const taken = new Error(`The output folder ${output} already exists. Remove it, or name another.`);
-  if (await exists(output)) throw taken;
+  if (await exists(output)) throw await taken(output);
 
   // Built aside and renamed, so that the folder never exists without saying whose it is.
   const staging = join(dirname(output), `.${basename(assignment.scratch)}`);
@@ -31,7 +38,7 @@ export async function plan(assignment: Assignment): Promise<number> {
     await rename(staging, output);
   } catch (error) {
     await removeTree(staging).catch(() => undefined);
-    if (await exists(output)) throw taken;
+    if (await exists(output)) throw await taken(output);
     throw new Error(`The output folder ${output} cannot be made: ${(error as Error).message}`);
   }
   return made.maps;
@@ -49,14 +56,33 @@ async function movePart(assignment: Assignment, task: TaskRef, winner: number): 
   }
 }
 
+/** What a task wrote to `mapreduce_task_output_dir`. Folders of the same name are merged, and files never replaced. */
+async function moveSideFiles(from: string, to: string): Promise<void> {
+  if (!(await exists(from))) return;
+  for (const entry of await readdir(from, { withFileTypes: true })) {
+    const [source, target] = [join(from, entry.name), join(to, entry.name)];
+    if (!(await exists(target))) await rename(source, target);
+    else if (entry.isDirectory()) await moveSideFiles(source, target);
+    else throw new Error(`Two tasks have written ${target}. Put $mapreduce_task_id in its name.`);
+  }
+}
+
 /** Moves each winning attempt's output into place. */
 export async function commit(assignment: Assignment): Promise<void> {
   const { output, reduces } = assignment.spec;
-  const [type, total] = reduces > 0 ? (['reduce', reduces] as const) : (['map', assignment.maps] as const);
-  for (let index = 0; index < total; index++) {
-    const winner = winnerOf(assignment, { type, index });
-    if (winner !== undefined) await movePart(assignment, { type, index }, winner);
-  }
+  const winners = (['map', 'reduce'] as const).flatMap((type) =>
+    Array.from({ length: type === 'map' ? assignment.maps : reduces }, (_, index) => ({
+      type,
+      index,
+    })).flatMap((task) => {
+      const winner = winnerOf(assignment, task);
+      return winner === undefined ? [] : [{ task, winner }];
+    }),
+  );
+  for (const { task, winner } of winners)
+    if (task.type === 'reduce' || reduces === 0) await movePart(assignment, task, winner);
+  for (const { task, winner } of winners)
+    await moveSideFiles(attemptFile(assignment, task, winner, 'side'), output);
   await writeFile(join(output, SUCCESS_FILE), '');
   await removeTree(temporaryFolder(output));
 }

@@ -1,3 +1,4 @@
+import { exists } from './assignment.js';
 import { type Codec, UNPACK } from './codecs.js';
 import { type Block, type ByteRange, blocksOf, readRange } from './lines.js';
 import { HEAD_BYTES } from './packed-formats.js';
@@ -79,6 +80,8 @@ const BYTE_ORDER_MARK = /^\xef\xbb\xbf/;
 
 /** Like Hadoop's reader, it drops a byte order mark and the CR of CRLF. */
 export async function* readPiece(piece: Piece): AsyncGenerator<Block> {
+  if (!(await exists(piece.path)))
+    throw new Error(`The input ${piece.path} has gone since the job began, or this worker does not see it.`);
   let isFirst = piece.start === 0;
   for await (const block of blocksOf(await bytesOf(piece))) {
     yield (isFirst ? block.replace(BYTE_ORDER_MARK, '') : block).replaceAll('\r\n', '\n');

@@ -1,17 +1,25 @@
-import { writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import type { Result } from '../work.js';
-import { type Assignment, RESULT_FILE, STATUS_FILE } from './assignment.js';
+import { type Assignment, attemptFile, isMissing, RESULT_FILE, STATUS_FILE } from './assignment.js';
 import { abort, commit, plan } from './chores.js';
 import { CommandFailed } from './command.js';
 import { Reporter } from './reporter.js';
 import { runMap, runReduce } from './tasks.js';
 
+const missingFolder = ({ spec }: Assignment): Error =>
+  new Error(
+    `The output folder ${spec.output} has been removed, or this worker does not see it at that path.`,
+  );
+
 async function run(assignment: Assignment): Promise<Result> {
   const { work, scratch } = assignment;
   if (work.kind === 'task') {
     const reporter = new Reporter(join(scratch, STATUS_FILE));
+    await mkdir(attemptFile(assignment, work.task, work.attempt, 'side')).catch((error: unknown) => {
+      throw isMissing(error) ? missingFolder(assignment) : error;
+    });
     await (work.task.type === 'map' ? runMap : runReduce)({ ...assignment, ...work, reporter });
     return { counters: reporter.counters };
   }

@@ -9,10 +9,12 @@ const MAX_SHIPPED_BYTES = 96 * 1024;
 
 export const URL_START = /^[a-z][a-z\d+.-]*:\/\//i;
 
-/** The kernel takes a byte order mark or a CR as part of the interpreter's name. Other files are left as they are. */
-function runnable(bytes: Buffer): Buffer {
-  const text = bytes.toString('latin1').replace(/^\xef\xbb\xbf(?=#!)/, '');
-  if (!text.startsWith('#!')) return bytes;
+const SCRIPT_NAME = /\.(sh|bash|awk|sed|py|pl|rb|r)$/i;
+
+/** The kernel and the shell take a byte order mark or a CR as part of a word. Other files are left as they are. */
+function runnable(bytes: Buffer, name: string): Buffer {
+  const text = bytes.toString('latin1').replace(/^\xef\xbb\xbf/, '');
+  if (!text.startsWith('#!') && !SCRIPT_NAME.test(name)) return bytes;
   return Buffer.from(/^[^\n]*\r\n/.test(text) ? text.replaceAll('\r\n', '\n') : text, 'latin1');
 }
 
@@ -22,7 +24,7 @@ export interface Shipment {
   readonly names: ReadonlyMap<string, string>;
 }
 
-const isFile = async (path: string): Promise<boolean> =>
+export const isFile = async (path: string): Promise<boolean> =>
   (await stat(path).catch(() => undefined))?.isFile() ?? false;
 
 /** A URL is left for the workers to fetch. A local file travels in the submission. */
@@ -42,7 +44,11 @@ export async function shipmentOf(files: readonly string[], archives: readonly st
       });
       continue;
     }
-    if (!(await isFile(source))) throw new CliError(`${flag}: ${source} is not a file.`, EXIT.invalid);
+    if (!(await isFile(source)))
+      throw new CliError(
+        `${flag}: ${source} is not a file. To ship a folder, pack it and use --archive.`,
+        EXIT.invalid,
+      );
     const name = rename ?? basename(source);
     // Tutorials name one script after `-file` twice, when it is both combiner and reducer.
     if (names.get(resolve(source)) === name) continue;
@@ -55,7 +61,7 @@ export async function shipmentOf(files: readonly string[], archives: readonly st
         EXIT.invalid,
       );
     }
-    const content = runnable(await readFile(source)).toString('base64');
+    const content = runnable(await readFile(source), source).toString('base64');
     resources.push({ name, url: `data:;base64,${content}`, ...kind });
   }
   return { resources, names };

@@ -88,6 +88,7 @@ const SPELLINGS = new Map<string, Spelling>([
       ours: () => [property('mapreduce.output.lazyoutputformat.outputformat=TextOutputFormat')],
     },
   ],
+  ['help', { takes: 'nothing', ours: () => ['--help'] }],
   noted('verbose', 'nothing'),
   noted('debug', 'nothing'),
   noted('libjars', 'one'),
@@ -95,6 +96,16 @@ const SPELLINGS = new Map<string, Spelling>([
   refused('additionalconfspec'),
 ]);
 const NAMES = new Map([...SPELLINGS.keys()].map((name) => [`-${name.toLowerCase()}`, name]));
+
+function unknownOption(word: string): CliError {
+  const names = [...SPELLINGS.keys()].filter(
+    (name) => name.slice(0, 2).toLowerCase() === word.slice(1, 3).toLowerCase(),
+  );
+  const guess = names.length > 0 ? ` Did you mean -${names.join(' or -')}?` : '';
+  return invalid(
+    `There is no option ${word}.${guess} If it is part of a command or a setting, put all of that in quotes.`,
+  );
+}
 
 function valuesFor(name: string, { takes }: Spelling, rest: string[]): string[] {
   if (takes === 'nothing') return [''];
@@ -114,6 +125,8 @@ export function inOurSpelling(command: Command, args: readonly string[]): string
       ours.push(word, ...rest);
       break;
     }
+    if (word === '\r')
+      throw invalid('The script that holds this command has Windows line ends. Save it with LF.');
     if (/^-D.*=/s.test(word)) {
       rest.unshift('-D', word.slice(2));
       continue;
@@ -121,6 +134,7 @@ export function inOurSpelling(command: Command, args: readonly string[]): string
     const name = NAMES.get(word.toLowerCase()) ?? '';
     const spelling = SPELLINGS.get(name);
     if (!spelling) {
+      if (/^-[^-]/.test(word) && word !== '-h') throw unknownOption(word);
       const takesValue = command.options.some(({ long, required }) => long === word && required);
       ours.push(word, ...rest.splice(0, takesValue ? 1 : 0));
       continue;

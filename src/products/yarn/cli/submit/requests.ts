@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { CliError, EXIT, type JsonFlag } from '../../../../kit/cli/index.js';
-import { type Shipment, shipmentOf, URL_START } from './files.js';
+import { isFile, type Shipment, shipmentOf, URL_START } from './files.js';
 
 export interface SubmitFlags extends JsonFlag {
   name?: string;
@@ -87,6 +87,19 @@ const onWorker = (command: string | undefined, { names }: Shipment): string | un
     return name === undefined ? program : `./${shellWord(name)}`;
   });
 
+/** It may be on the workers all the same, so this is no error. */
+async function noteUnshipped(
+  { mapper, combiner, reducer }: SubmitFlags,
+  { resources }: Shipment,
+): Promise<void> {
+  const words = [mapper, combiner, reducer].flatMap((command) => command?.split(/\s+/, 2) ?? []);
+  for (const name of new Set(words.map((word) => word.replace(/^\.\//, ''))))
+    if (!name.includes('/') && !resources.some((file) => file.name === name) && (await isFile(name)))
+      console.error(
+        `${name} is a file here, which tasks will not have unless you add --file ${shellWord(name)}.`,
+      );
+}
+
 function appRequest(command: string, flags: SubmitFlags, { resources }: Shipment): Request {
   const launch = {
     commands: { command },
@@ -134,6 +147,8 @@ function jobRequest(flags: SubmitFlags, shipment: Shipment): Request {
 }
 
 export async function requestFor(words: readonly string[], flags: SubmitFlags): Promise<Request> {
+  if (/^[–—−]/.test(words[0] ?? ''))
+    throw invalid(`"${words[0]}" starts with a long dash, as web pages print it. Type a plain one.`);
   const isJob = JOB_FLAGS.some((flag) => flags[flag] !== undefined);
   if (isJob && words.length > 0)
     throw invalid(`"${words[0]}" belongs to no option of the job. Put a command that has spaces in quotes.`);
@@ -141,5 +156,6 @@ export async function requestFor(words: readonly string[], flags: SubmitFlags): 
     throw invalid('Give either a command, or --input, --output and --mapper for a job.');
   if (flags.attempts === 0) throw invalid('--attempts must be at least 1.');
   const shipment = await shipmentOf(flags.file ?? [], flags.archive ?? []);
+  await noteUnshipped(flags, shipment);
   return isJob ? jobRequest(flags, shipment) : appRequest(commandLine(words), flags, shipment);
 }

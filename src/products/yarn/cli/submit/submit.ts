@@ -22,7 +22,7 @@ async function send(connection: Connection, words: readonly string[], flags: Sub
     .request('POST', path, { body: body(id), headers: PROBLEMS, retries: 5 })
     .catch(nameFlags);
   const { unused } = z.object({ unused: z.array(z.string()).optional() }).parse(accepted);
-  if (unused) console.error(`Without effect here, and on the result: ${unused.join(', ')}.`);
+  if (unused) console.error(`These have no effect here: ${unused.join(', ')}.`);
   return id;
 }
 
