@@ -20,7 +20,8 @@ test(`${NODES} nodes and a job move to Microsoft's engine and back, and all fini
   const env = { STATEHOUSE_ENCRYPTION_KEY: KEY, STATEHOUSE_VERDICT_WAIT: '60s' };
   const [laptop, azure, home, emulator, endpoints] = await Promise.all([
     serviceForTest({ env }),
-    startEngine({ env }),
+    // Nothing is killed here, and on a busy machine a short lease is lost, after which the engine crawls.
+    startEngine({ env: { ...env, RIG_LEASE_SECONDS: '120' } }),
     serviceForTest({ env }),
     startEmulator(),
     startEndpoints(),

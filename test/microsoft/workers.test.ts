@@ -31,7 +31,12 @@ const sharing = () =>
 beforeAll(async () => {
   emulator = await startEmulator();
   rig = await startEngine({
-    env: { [providerSetting('partitionCount')]: '2', STATEHOUSE_POWER_SYNC_INTERVAL: '0' },
+    env: {
+      [providerSetting('partitionCount')]: '2',
+      STATEHOUSE_POWER_SYNC_INTERVAL: '0',
+      // As on Azure. With 100 nodes at work, a shorter one is lost on a busy machine.
+      RIG_LEASE_SECONDS: '30',
+    },
   });
   second = await rig.addWorker();
   await sharing();
