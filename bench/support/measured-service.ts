@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { Pool } from 'undici';
 import { startEngine } from '../../test/support/embedded-engine.js';
 import { CLI } from '../../test/support/host/process.js';
+import { type JsonCaller, jsonCaller } from './json-caller.js';
 
 export interface Usage {
   cpuMs: number;
@@ -9,12 +9,10 @@ export interface Usage {
   peakResidentMb: number;
 }
 
-export interface MeasuredService {
+export interface MeasuredService extends Pick<JsonCaller, 'call'> {
   url: string;
   /** Its data folder. */
   data: string;
-  /** Gives the parsed answer. Throws unless the status is 200 or 201. */
-  call<Answer>(method: 'GET' | 'PUT' | 'POST', path: string, body?: unknown): Promise<Answer>;
   /** Of the service's process, by its own account. */
   usage(): Promise<Usage>;
   restart(): Promise<void>;
@@ -33,17 +31,11 @@ export async function startMeasuredService(
   const probe = `data:text/javascript,${encodeURIComponent(REPORT_USAGE)}`;
   const engine = await startEngine({ command: ['--import', probe, CLI, 'serve'] });
   if (settings) await engine.restart(settings(engine.url));
-  const pool = new Pool(engine.url);
+  const { call, close } = jsonCaller(engine.url);
   return {
     url: engine.url,
     data: engine.data,
-    async call(method, path, body) {
-      const headers = { 'content-type': 'application/json' };
-      const answer = await pool.request({ method, path, headers, body: JSON.stringify(body) });
-      const text = await answer.body.text();
-      if (answer.statusCode > 201) throw new Error(`${method} ${path} gave ${answer.statusCode}: ${text}`);
-      return JSON.parse(text);
-    },
+    call,
     async usage() {
       const { child } = engine.process();
       child.send('usage');
@@ -51,7 +43,7 @@ export async function startMeasuredService(
     },
     restart: () => engine.restart(),
     async stop() {
-      await pool.destroy();
+      await close();
       await engine.stop();
     },
   };

@@ -1,6 +1,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 
+/** Something that holds two-state instances and acknowledges their events. */
+export interface EventPeer {
+  create(id: string): Promise<unknown>;
+  flip(id: string): Promise<unknown>;
+  stop(): Promise<void>;
+}
+
 /** Starts a peer's program, and returns the way to stop it. */
 export function startPeer(
   command: string,

@@ -5,18 +5,11 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { freePort } from '../../test/support/free-port.js';
 import { eventually } from '../../test/support/service.js';
-import { startPeer } from '../support/peer-process.js';
+import { type EventPeer, startPeer } from '../support/peer-process.js';
 
 const HOME = resolve(import.meta.dirname, '../../.cache/temporal');
 const SERVER = join(HOME, 'server/bin/temporal');
 const SDK = ['client', 'worker', 'workflow'].map((name) => `@temporalio/${name}@1.28`);
-
-/** Something that holds two-state instances and acknowledges their events. */
-export interface EventPeer {
-  create(id: string): Promise<unknown>;
-  flip(id: string): Promise<unknown>;
-  stop(): Promise<void>;
-}
 
 /** Kept out of the project's own dependencies, since Temporal's SDK is large and only this needs it. */
 function install(): void {
@@ -33,8 +26,8 @@ function install(): void {
     cpSync(join(import.meta.dirname, file), join(HOME, file));
 }
 
-/** Temporal's development server on an SQLite file, with one worker. */
-export async function startTemporal(): Promise<EventPeer> {
+/** Temporal's development server on an SQLite file, with one worker. With `url`, each update calls that in an activity. */
+export async function startTemporal(url?: string): Promise<EventPeer> {
   install();
   const data = mkdtempSync(join(tmpdir(), 'temporal-'));
   const port = await freePort();
@@ -59,7 +52,7 @@ export async function startTemporal(): Promise<EventPeer> {
   const { workflow } = new Client({ connection });
   const stopWorker = startPeer(process.execPath, [join(HOME, 'worker.cjs'), address]);
   return {
-    create: (workflowId) => workflow.start('toggle', { workflowId, taskQueue: 'bench' }),
+    create: (workflowId) => workflow.start('toggle', { workflowId, taskQueue: 'bench', args: [url] }),
     flip: (id) => workflow.getHandle(id).executeUpdate('flip'),
     async stop(): Promise<void> {
       await connection.close();

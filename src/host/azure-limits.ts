@@ -1,6 +1,6 @@
 import type { Logger } from '../base/log.js';
+import type { FunctionApp } from './function-app.js';
 import type { HttpHandler } from './http-trigger.js';
-import type { FunctionApp } from './loader.js';
 
 // What works here and would fail on Azure. A site that never moves loses nothing by it, so it is logged, not refused.
 

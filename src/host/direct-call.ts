@@ -4,11 +4,11 @@ import type { InvocationContext, LogHandler } from '@azure/functions';
 import type { Logger } from '../base/log.js';
 import { type Handler, logSdkMessage } from './worker-protocol.js';
 
-export type DirectCall = (input: unknown) => Promise<unknown>;
+export type DirectCall = (input: unknown, fields?: object) => Promise<unknown>;
 
 /**
  * Calls a function with a copy of `template`, a context that the SDK made for it. This saves the SDK
- * from parsing the function's bindings at each invocation, of which one event needs three.
+ * from parsing the function's bindings at each invocation, of which one event needs two.
  */
 export function directCall(
   handler: Handler,
@@ -20,9 +20,10 @@ export function directCall(
   const Context = template.constructor as typeof InvocationContext;
   const { functionName, options, extraInputs } = template;
   const logHandler: LogHandler = (level, ...parts) => logSdkMessage(log, level, format(...parts));
-  return async (input) => {
+  return async (input, fields) => {
     const context = new Context({ invocationId: randomUUID(), functionName, options, logHandler });
     for (const name of inputNames) context.extraInputs.set(name, extraInputs.get(name));
+    Object.assign(context, fields);
     try {
       return await handler(input, context);
     } finally {

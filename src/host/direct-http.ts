@@ -1,4 +1,5 @@
 import sdk, { type HttpRequestInit, type HttpResponseInit } from '@azure/functions';
+import type { FunctionApp } from './function-app.js';
 import {
   type HttpAnswer,
   type HttpCall,
@@ -6,7 +7,6 @@ import {
   httpTriggerName,
   NO_BYTES,
 } from './http-trigger.js';
-import type { FunctionApp } from './loader.js';
 
 /**
  * As `httpHandler`, but without the web streams through which the SDK passes each body. Building

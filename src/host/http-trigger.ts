@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { serialize } from 'hono/utils/cookie';
-import { type FunctionApp, functionsOf } from './loader.js';
+import { type FunctionApp, functionsOf } from './function-app.js';
 import type { CookieData } from './worker-protocol.js';
 
 export interface HttpCall {

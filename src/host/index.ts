@@ -2,8 +2,10 @@ import { join, resolve } from 'node:path';
 import { messageOf } from '../base/errors.js';
 import { loggerFromEnv } from '../base/log.js';
 import { withinTime } from '../base/time-limit.js';
+import { isCheckedLater } from '../store/sqlite/data-file.js';
 import { Database } from '../store/sqlite/database.js';
 import { warningOfChunks, warningOfOverruns } from './azure-limits.js';
+import { checkForDamage } from './damage-check.js';
 import { DATA_FILE, DATA_SCHEMAS, lockDataFolder, refuseUnfinishedBackup } from './data-folder.js';
 import { directHttpHandler } from './direct-http.js';
 import { CLIENT_BINDING, createEngine } from './engine/index.js';
@@ -33,6 +35,8 @@ export interface HostOptions {
 
 export interface Host {
   url: string;
+  /** Resolves, with the cause, if a file that was too large to check before the start turns out to be damaged. */
+  damage?: Promise<string>;
   /** Waits briefly for work in progress. The rest ends only with the process, and runs again at the next start. */
   stop(): Promise<void>;
 }
@@ -58,15 +62,17 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
     refuseUnfinishedBackup(folder);
     cleanups.push(lockDataFolder(folder).release);
     exportSettings(folder, listenOn, machines);
-    const db = Database.open(join(folder, DATA_FILE), DATA_SCHEMAS);
+    const file = join(folder, DATA_FILE);
+    const db = Database.open(file, DATA_SCHEMAS);
     cleanups.push(() => {
       db.checkpoint();
       db.close();
     });
 
-    const app = warningOfOverruns(await loadApp({ entry, log, durableClient: () => CLIENT_BINDING }), log);
+    const loaded = await loadApp({ entry, log, durableClient: () => CLIENT_BINDING });
+    const app = warningOfOverruns(loaded, log);
     cleanups.push(() =>
-      withinTime(GRACE_MS, "The app's appTerminate hook", app.terminate()).catch((error: unknown) =>
+      withinTime(GRACE_MS, "The app's appTerminate hook", loaded.terminate()).catch((error: unknown) =>
         log.warn('The app did not end cleanly', { error: messageOf(error) }),
       ),
     );
@@ -82,8 +88,11 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
     engine.start();
     cleanups.push(startTimerTriggers(app, log).stop);
 
+    const check = isCheckedLater(file) ? checkForDamage(file) : undefined;
+    if (check) cleanups.push(check.stop);
+
     let stopped: Promise<void> | undefined;
-    return { url: server.url, stop: () => (stopped ??= stop(GRACE_MS)) };
+    return { url: server.url, damage: check?.fault, stop: () => (stopped ??= stop(GRACE_MS)) };
   } catch (error) {
     await stop(0);
     throw error;

@@ -3,6 +3,7 @@ import { messageOf } from '../base/errors.js';
 import { HOSTS_OWN_PATHS } from '../base/http-function.js';
 import { MAX_BODY_BYTES } from '../base/limits.js';
 import { withinTime } from '../base/time-limit.js';
+import { type AppFunction, type FunctionApp, functionsOf } from './function-app.js';
 import {
   type HttpAnswer,
   type HttpCall,
@@ -11,7 +12,6 @@ import {
   invokeHttp,
   problem,
 } from './http-trigger.js';
-import { type AppFunction, type FunctionApp, functionsOf } from './loader.js';
 import { matcherFor, type RouteMatcher } from './route-template.js';
 
 /** Azure gives up on a request after this long. */

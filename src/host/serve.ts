@@ -20,8 +20,9 @@ export async function serve(options: HostOptions): Promise<never> {
   const host = await Promise.race([startHost(options), stopRequested]);
   if (host) {
     console.log(`Statehouse is listening on ${host.url}`);
-    await stopRequested;
+    const damage = await Promise.race([stopRequested, host.damage ?? stopRequested]);
     await host.stop();
+    if (damage) throw new Error(damage);
   }
   // Activities that still hang would keep the process alive. They run again at the next start.
   await new Promise((resolve) => process.stdout.write('', resolve));

@@ -1,7 +1,7 @@
 import { Cron } from 'croner';
 import { messageOf } from '../base/errors.js';
 import type { Logger } from '../base/log.js';
-import { type AppFunction, type FunctionApp, functionsOf } from './loader.js';
+import { type AppFunction, type FunctionApp, functionsOf } from './function-app.js';
 
 /** Runs a timer trigger once, whatever its schedule. */
 export async function invokeTimer(app: FunctionApp, name: string): Promise<void> {

@@ -19,6 +19,8 @@ export interface InstanceIndex {
    * A reader that finds a verdict also finds the row and the history published with it.
    */
   publish(publication: Publication): Promise<void>;
+  /** Gives `publish` as a write for a `SharedCommit`, if that runs on this store's own storage. */
+  publisherOn?(storage: unknown): ((publication: Publication) => void) | undefined;
   getInstance(machine: string, id: string): Promise<InstanceRow | undefined>;
   /** The revision of the instance's row, or of its deletion until that expires. */
   lastRevision(machine: string, id: string): Promise<number | undefined>;

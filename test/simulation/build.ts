@@ -2,18 +2,24 @@ import Module from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { AppOptions } from '../../functions/register.js';
-import type { AppFunction, FunctionApp } from '../../src/host/loader.js';
-import { type FunctionMetadata, type ProgrammingModel, toJsonText } from '../../src/host/worker-protocol.js';
+import {
+  type FunctionApp,
+  functionApp,
+  type Registration,
+  registrationOf,
+} from '../../src/host/function-app.js';
+import type { FunctionMetadata, Handler, ProgrammingModel } from '../../src/host/worker-protocol.js';
 
 /** The compiled app under test. `mutants.ts` points this at a patched copy. */
 export const BUILD = process.env.SIMULATION_BUILD ?? fileURLToPath(new URL('../../dist', import.meta.url));
 
 let model: ProgrammingModel;
-let registered: { metadata: FunctionMetadata; handler: unknown }[] = [];
+let registered: Registration[] = [];
 
 // The embedded host's loader holds one app per process. A run needs several, and fresh ones.
 const core = {
-  registerFunction: (metadata: FunctionMetadata, handler: unknown) => registered.push({ metadata, handler }),
+  registerFunction: (metadata: FunctionMetadata, handler: Handler) =>
+    registered.push(registrationOf(metadata, handler)),
   setProgrammingModel(given: ProgrammingModel) {
     model = given;
   },
@@ -39,31 +45,6 @@ export const { StoreUnavailableError }: typeof import('../../src/store/store.js'
 export function startApp(options: AppOptions, clientBinding: string): FunctionApp {
   registered = [];
   registerStatehouse(options);
-  const functions = registered.map(({ metadata, handler }) => {
-    const bindings = Object.entries(metadata.bindings).filter(([, { direction }]) => direction === 'in');
-    const trigger = bindings.find(([, { type }]) => type.endsWith('Trigger'))![1] as AppFunction['trigger'];
-    return { name: metadata.name, trigger, bindings, metadata, handler };
-  });
-  const app: FunctionApp = {
-    functions,
-    call: async (name, input) =>
-      JSON.parse(toJsonText(await app.invoke(name, { json: JSON.stringify(input) }))),
-    async invoke(name, payload) {
-      const { bindings, trigger, metadata, handler } = functions.find((each) => each.name === name)!;
-      const inputData = bindings.map(([name, binding]) => ({
-        name,
-        data: binding === trigger ? payload : { json: clientBinding },
-      }));
-      const call = model.getInvocationModel({
-        invocationId: name,
-        metadata,
-        request: { inputData },
-        log() {},
-      });
-      const { context, inputs } = await call.getArguments();
-      const result = await call.invokeFunction(context, inputs, handler);
-      return (await call.getResponse(context, result)).returnValue ?? undefined;
-    },
-  };
-  return app;
+  const log = { debug() {}, info() {}, warn() {}, error() {} };
+  return functionApp(model, registered, { durableClient: () => clientBinding, log });
 }

@@ -1,4 +1,4 @@
-import { httpHandler } from '../../src/host/http-trigger.js';
+import { directHttpHandler } from '../../src/host/direct-http.js';
 import { SECOND } from './clock.js';
 import type { Workers } from './workers.js';
 import type { World } from './world.js';
@@ -44,7 +44,7 @@ export class Client {
       body: body === undefined ? undefined : Buffer.from(JSON.stringify(body)),
     };
     await world.clock.sleep(world.latency());
-    const answer = await this.workers.run((app) => httpHandler(app)(call));
+    const answer = await this.workers.run((app) => directHttpHandler(app)(call));
     const status = answer?.status ?? 0;
     const text = answer ? Buffer.from(answer.body).toString() : '';
     world.note(`http ${method} ${path} ${status}`, extras.confidential ? '' : text);

@@ -37,6 +37,7 @@ export const CASES = [
   'an Idempotency-Key was repeated',
   'a request was answered 202 and handled later',
   'a flush shared its batch with uncommitted operations',
+  "a publication shared its entity's commit",
   'an operation was parked',
   'a worker could not start',
   'a message overtook its predecessor',

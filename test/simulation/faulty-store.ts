@@ -28,9 +28,20 @@ export function faultyStore(world: World, store: MemoryStore): Store {
     return result;
   }
 
-  async function publish(publication: Publication): Promise<void> {
-    const { machine, id, row, history } = publication;
+  function remember({ machine, id, row }: Publication): void {
     if (row) earlierRows.set(`${machine}/${id}`, [...(earlierRows.get(`${machine}/${id}`) ?? []), row]);
+  }
+
+  /** It has no faults of its own: the commit that it is part of has them. */
+  function publishWithCommit(publication: Publication): void {
+    world.note('store publish', JSON.stringify(publication));
+    remember(publication);
+    void store.publish(publication);
+  }
+
+  async function publish(publication: Publication): Promise<void> {
+    const { history } = publication;
+    remember(publication);
     if (!world.strikes('a publication is stored in part')) return store.publish(publication);
     await store.publish({
       ...publication,
@@ -78,6 +89,10 @@ export function faultyStore(world: World, store: MemoryStore): Store {
   }
 
   return new Proxy({} as Store, {
-    get: (_, method: string) => (method in store ? (...args: unknown[]) => call(method, args) : undefined),
+    get(_, method: string) {
+      if (method === 'publisherOn')
+        return (storage: unknown) => (storage === store ? publishWithCommit : undefined);
+      return method in store ? (...args: unknown[]) => call(method, args) : undefined;
+    },
   });
 }

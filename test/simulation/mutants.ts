@@ -63,7 +63,7 @@ const MUTANTS: readonly Mutant[] = [
   },
   {
     without: 'keeping the outbox until it is stored',
-    file: 'runtime/durable/flush.js',
+    file: 'runtime/durable/effects.js',
     find: 'store.publish(publication))',
     replace: 'store.publish(publication)).catch(() => {})',
     workload: 'relays',
@@ -84,6 +84,22 @@ const MUTANTS: readonly Mutant[] = [
     replace: 'before, before)',
     workload: 'leases',
     breaks: [1, 2],
+  },
+  {
+    without: 'waiting for the commit before a unique value is freed',
+    file: 'runtime/durable/flush.js',
+    find: 'state.releases.length > 0',
+    replace: 'false',
+    workload: 'names',
+    breaks: ['unique'],
+  },
+  {
+    without: "keeping a shared commit's publication until that commit",
+    file: 'runtime/durable/effects.js',
+    find: 'commit.include(() => write(publication))',
+    replace: 'write(publication)',
+    workload: 'leases',
+    breaks: [1, 5],
   },
   {
     without: 'the order of messages between instances',

@@ -22,6 +22,9 @@ const SWEEP_EVERY_MS = 5 * MINUTE;
 /** A lost hook is noticed after 10 minutes, and a message can be held for as long. */
 const TIME_TO_SETTLE_MS = 45 * MINUTE;
 
+/** Azure with one worker or two, and the embedded host. */
+const ENGINES = [{ workers: 1 }, { workers: 2 }, { workers: 1, sharesCommits: true }];
+
 export interface Outcome {
   readonly workload: WorkloadName;
   readonly violation: Violation | undefined;
@@ -77,7 +80,8 @@ class Run {
     const store = new MemoryStore();
     const network = new Network(world, store);
     const parts = { store: faultyStore(world, store), outbound: network };
-    const workers = new Workers(world, world.random.pick([1, 1, 2]), () => ({
+    const engine = world.random.pick(ENGINES);
+    const workers = new Workers(world, engine.workers, () => ({
       ...parts,
       machines: this.#workload.machines?.(),
     }));
@@ -88,7 +92,10 @@ class Run {
       this.#workload.observe?.(commit);
       if (commit.after?.claims.length) checkClaims(this.#stage);
     });
-    serveClientCalls(world, entities, new Orchestrations(world, workers, queues, entities));
+    const orchestrations = new Orchestrations(world, workers, queues, entities);
+    if (engine.sharesCommits)
+      entities.sharing = { store, start: (...start) => orchestrations.start(...start) };
+    serveClientCalls(world, entities, orchestrations);
     const client = new Client(world, workers);
     this.#stage = { world, client, network, store, entities };
     this.#workload = WORKLOADS[name](this.#stage);

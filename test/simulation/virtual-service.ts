@@ -1,8 +1,8 @@
 import { syncBuiltinESMExports } from 'node:module';
 import timers from 'node:timers/promises';
 import type { Machine } from '../../src/core/index.js';
-import { httpHandler } from '../../src/host/http-trigger.js';
-import { functionsOf } from '../../src/host/loader.js';
+import { directHttpHandler } from '../../src/host/direct-http.js';
+import { functionsOf } from '../../src/host/function-app.js';
 import { invokeTimer } from '../../src/host/timer-triggers.js';
 import { httpClient } from '../support/service.js';
 import { StoreUnavailableError } from './build.js';
@@ -89,7 +89,7 @@ function startService(world: World, env: Record<string, string>) {
       headers: { host: 'localhost', ...Object.fromEntries(new Headers(headers)) },
       body: body ? Buffer.from(body as string) : undefined,
     };
-    const answer = await workers.run((app) => httpHandler(app)(call));
+    const answer = await workers.run((app) => directHttpHandler(app)(call));
     if (!answer) throw new TypeError('fetch failed');
     return new Response(answer.body.length > 0 ? Buffer.from(answer.body) : null, answer as ResponseInit);
   }

@@ -1,6 +1,6 @@
 import type { AppOptions } from '../../functions/register.js';
 import { CLIENT_BINDING } from '../../src/host/engine/client-transport.js';
-import type { FunctionApp } from '../../src/host/loader.js';
+import type { FunctionApp } from '../../src/host/function-app.js';
 import { startApp } from './build.js';
 import { NOBODY, type Owner, SECOND } from './clock.js';
 import type { World } from './world.js';

@@ -22,7 +22,7 @@ export function register(program: Command): void {
       '127.0.0.1',
     )
     .option('--data <folder>', 'where the data is kept', './data')
-    .option('--machines <file>', 'a module of your own machines; may be repeated', collect)
+    .option('--machines <file>', 'a file or module of your own machines; may be repeated', collect)
     .option('--app <file>', 'your own entry point, which calls registerStatehouse', once)
     .option('--tls-cert <file>', 'serve HTTPS with this certificate, followed by its chain, in PEM')
     .option('--tls-key <file>', "the certificate's private key, in PEM")

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { functionsOf } from '../loader.js';
+import { functionsOf } from '../function-app.js';
 import type { EngineContext } from './context.js';
 import type { Entities } from './entities.js';
 import { entityId, readState } from './entity-batch.js';

@@ -4,7 +4,7 @@ import { backoff } from '../../base/backoff.js';
 import { messageOf } from '../../base/errors.js';
 import type { Logger } from '../../base/log.js';
 import type { Database } from '../../store/sqlite/database.js';
-import type { FunctionApp } from '../loader.js';
+import type { FunctionApp } from '../function-app.js';
 
 const RETRY = { first: 100, longest: 10_000 };
 

@@ -1,5 +1,6 @@
+import { SHARED_COMMIT, type SharedCommit } from '../../store/shared-commit.js';
 import type { Database } from '../../store/sqlite/database.js';
-import type { FunctionApp } from '../loader.js';
+import type { FunctionApp } from '../function-app.js';
 
 export interface Signal {
   /** `@name@key`, as in Microsoft's engine. */
@@ -9,7 +10,7 @@ export interface Signal {
   input: string | null;
 }
 
-interface StoredSignal extends Signal {
+export interface StoredSignal extends Signal {
   position: number;
 }
 
@@ -60,11 +61,18 @@ export function storeSignals(db: Database, signals: readonly Signal[]): void {
   }
 }
 
+/** For use inside a write. Gives its position. */
+export function storeSignal(db: Database, signal: Signal): number {
+  storeSignals(db, [signal]);
+  return (db.get<[number]>('SELECT last_insert_rowid()') as [number])[0];
+}
+
 export async function runBatch(
   app: FunctionApp,
   entity: string,
   state: EntityState,
   batch: readonly Signal[],
+  commit: SharedCommit,
 ): Promise<BatchOutcome> {
   const self = splitEntityId(entity);
   const trigger = {
@@ -73,7 +81,7 @@ export async function runBatch(
     state: state ?? undefined,
     batch: batch.map(({ operation, input }) => ({ name: operation, input, isSignal: true })),
   };
-  const result = (await app.call(self.name, trigger)) as SdkResult;
+  const result = (await app.call(self.name, trigger, { [SHARED_COMMIT]: commit })) as SdkResult;
   // A closure in the SDK keeps the trigger until a major garbage collection, so drop its large parts now.
   trigger.state = undefined;
   trigger.batch = [];

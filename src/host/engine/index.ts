@@ -1,6 +1,6 @@
 import type { Logger } from '../../base/log.js';
 import type { Database } from '../../store/sqlite/database.js';
-import type { FunctionApp } from '../loader.js';
+import type { FunctionApp } from '../function-app.js';
 import { Activities } from './activities.js';
 import { clientEndpoint } from './client-endpoint.js';
 import { answerClientCalls } from './client-transport.js';
@@ -32,8 +32,8 @@ export function createEngine({
   log: Logger;
 }): Engine {
   const context = new EngineContext(db, app, log);
-  const entities = new Entities(context);
-  const orchestrations = new Orchestrations(context, entities);
+  const orchestrations = new Orchestrations(context);
+  const entities = new Entities(context, orchestrations);
   const activities = new Activities(context, orchestrations, entities);
   const dispatchers = [entities, new Timers(context, orchestrations), activities];
   answerClientCalls(entry, clientEndpoint(context, entities, orchestrations));

@@ -1,5 +1,5 @@
 import { messageOf } from '../../base/errors.js';
-import type { FunctionApp } from '../loader.js';
+import type { FunctionApp } from '../function-app.js';
 import type { Signal } from './entity-batch.js';
 
 /** How a timer or an activity ended. `value` is JSON text; a timer has neither it nor `error`. */

@@ -1,12 +1,14 @@
 import { type EntityContext, EntityId } from 'durable-functions';
 import { backoff } from '../../base/backoff.js';
 import { messageOf } from '../../base/errors.js';
+import { SHARED_COMMIT, type SharedCommit } from '../../store/shared-commit.js';
 import { decide, park } from '../entity/decide.js';
 import { canRemove, needsFlush, RETRY } from '../entity/due-work.js';
 import { type EntityState, freshState } from '../entity/state.js';
 import { ENTITY_NAME, type Operation, unwrap, wrap } from '../operations.js';
 import type { Runtime } from '../runtime.js';
-import { flush } from './flush.js';
+import { effectsWithin, immediateEffects } from './effects.js';
+import { flush, flushWithCommit } from './flush.js';
 import { answerLookups, withinIoLimit } from './lookups.js';
 import { endSpan, logReport } from './notify.js';
 import { isProbe } from './probes.js';
@@ -19,13 +21,16 @@ const LOOK_WHILE_HELD_MS = 600_000;
 
 /** Handles one operation of an instance's entity. It never throws, since the engine would consume the operation. */
 export async function runEntityOperation(
-  context: EntityContext<unknown> & { [BATCH]?: Batch },
+  context: EntityContext<unknown> & { [BATCH]?: Batch; [SHARED_COMMIT]?: SharedCommit },
   start: () => Promise<Runtime>,
 ): Promise<void> {
-  const { df } = context;
+  const { df, [SHARED_COMMIT]: commit } = context;
   context[BATCH] ??= new Batch(df, await start().catch(() => undefined));
   const batch = context[BATCH];
   await batch.receive(df.getInput());
+  // Only after the last operation may the outbox join the commit: until then no look-up would find its verdicts.
+  if (commit && ++batch.received < commit.operations) return;
+  await batch.startFlush(commit);
   const stored = writeEntity(batch.entity);
   if (stored) df.setState(stored);
   else df.destructOnExit();
@@ -37,7 +42,10 @@ class Batch {
   readonly entity: StoredEntity;
   /** The state before the first operation, until a flush has used it. */
   #committed: EntityState | undefined;
+  /** When a decision last left work to do, unless a flush has been started since. */
+  #flushWantedAt: number | undefined;
   #isFlushSignalled = false;
+  received = 0;
 
   /** There is no runtime if the app cannot start, as with a bad setting. */
   constructor(
@@ -71,6 +79,25 @@ class Batch {
     if (hold) await this.wakeAt(entity.held, hold.until ?? now + LOOK_WHILE_HELD_MS, now);
     else if (operation) await this.handleHeld(entity.held, now);
     else await this.waitForRelease(entity.held, now);
+  }
+
+  /** Does the decisions' work with the commit if that is shared, and signals a flush for whatever is left. */
+  async startFlush(commit: SharedCommit | undefined): Promise<void> {
+    const { entity, runtime, signal } = this;
+    const now = this.#flushWantedAt;
+    this.#flushWantedAt = undefined;
+    if (now === undefined || !runtime || !entity.state || this.#isFlushSignalled) return;
+    const key = this.df.entityKey;
+    const effects = commit && effectsWithin(commit, runtime);
+    if (effects) this.#keep(await flushWithCommit({ runtime, effects, key, now, signal }, entity.state), now);
+    if (!entity.state || !needsFlush(entity.state, now)) return;
+    signal(key, { op: 'flush' });
+    this.#isFlushSignalled = true;
+  }
+
+  #keep(state: EntityState, now: number): void {
+    this.entity.state = canRemove(state, now) ? undefined : state;
+    if (!this.entity.state) this.#committed = undefined;
   }
 
   /** A repeat leaves the state alone. Its operations are held again, and recognised as any repeat is. */
@@ -138,11 +165,7 @@ class Batch {
     if (!state) return;
     // Without a runtime no alarm can be started. The sweep wakes the entity once the app runs again.
     if (!this.runtime) entity.state = park(state, operation, now);
-    else {
-      const next = await this.nextState(this.runtime, state, operation, now);
-      entity.state = canRemove(next, now) ? undefined : next;
-      if (!entity.state) this.#committed = undefined;
-    }
+    else this.#keep(await this.nextState(this.runtime, state, operation, now), now);
   }
 
   private async nextState(
@@ -155,7 +178,8 @@ class Batch {
     if (operation.op === 'flush') {
       const committed = this.#committed;
       this.#committed = undefined;
-      return committed ? flush({ runtime, key, now, signal: this.signal }, before, committed) : before;
+      const context = { runtime, effects: immediateEffects(runtime), key, now, signal: this.signal };
+      return committed ? flush(context, before, committed) : before;
     }
     const parent = 'traceparent' in operation ? operation.traceparent : undefined;
     const span = runtime.tracer?.start('internal', parent);
@@ -165,10 +189,7 @@ class Batch {
     );
     if (span) endSpan(span, state, state.history.slice(before.history.length), parent !== undefined);
     for (const report of reports) logReport(runtime, state, report);
-    if (!this.#isFlushSignalled && needsFlush(state, now)) {
-      this.signal(key, { op: 'flush' });
-      this.#isFlushSignalled = true;
-    }
+    if (needsFlush(state, now)) this.#flushWantedAt = now;
     return state;
   }
 

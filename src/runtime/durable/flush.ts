@@ -24,6 +24,7 @@ import { firstChunkOf, withSpilled } from '../entity/queue.js';
 import type { Cleanup, EntityState } from '../entity/state.js';
 import { hookOrchestrationId, type Operation } from '../operations.js';
 import type { Runtime } from '../runtime.js';
+import type { Effects } from './effects.js';
 import { answerLookups, withinIoLimit } from './lookups.js';
 import { notifyListeners } from './notify.js';
 import { withdrawPurge } from './purges.js';
@@ -34,6 +35,7 @@ const KEPT_ALARMS = 4;
 
 export interface FlushContext {
   readonly runtime: Runtime;
+  readonly effects: Effects;
   readonly key: string;
   readonly now: number;
   signal(key: string, operation: Operation): void;
@@ -48,8 +50,8 @@ export async function flush(
   current: EntityState,
   committed: EntityState,
 ): Promise<EntityState> {
-  const { runtime, key, now } = context;
-  const { store, engine, log } = runtime;
+  const { runtime, effects, key, now } = context;
+  const { store, log } = runtime;
   let state = { ...current };
   const retryLater = (error: unknown): void => {
     log.warn('A flush failed and will be retried', { ...state.address, error: messageOf(error) });
@@ -66,9 +68,8 @@ export async function flush(
 
     const publication = publicationOf(committed);
     if (publication) {
-      await withinIoLimit('Writing to the store', store.publish(publication));
+      await effects.publish(publication, () => notifyListeners(runtime, key, committed));
       state = withPublished(state, publication);
-      await notifyListeners(runtime, key, committed);
     }
 
     const receivers = new Set(committed.messages.map(({ address }) => entityKey(address)));
@@ -97,7 +98,7 @@ export async function flush(
   const at = neededAlarm(state, now);
   try {
     if (at === undefined) return state;
-    const id = await withinIoLimit('Starting an alarm', engine.startAlarm({ key, at }));
+    const id = await effects.startAlarm({ key, at });
     state.alarms = [at, ...state.alarms].slice(0, KEPT_ALARMS);
     const ids = Object.entries<string>({ ...state.alarmIds, [at]: id }).filter(
       ([time]) => state.alarms.includes(Number(time)) && outlastsTombstone(Number(time), now),
@@ -109,14 +110,27 @@ export async function flush(
   return state;
 }
 
+/**
+ * A flush whose effects are committed along with `state`, which therefore counts as committed. Clean-ups and spills
+ * cannot be taken back, so they are left to an ordinary flush. All is, while a unique value has to be freed first.
+ */
+export async function flushWithCommit(context: FlushContext, state: EntityState): Promise<EntityState> {
+  if (state.releases.length > 0) return state;
+  return flush(
+    context,
+    state,
+    state.cleanups || state.spill ? { ...state, cleanups: undefined, spill: undefined } : state,
+  );
+}
+
 async function startHooks(
-  { runtime, key, now }: FlushContext,
+  { effects, key, now }: FlushContext,
   state: EntityState,
   committed: EntityState,
 ): Promise<void> {
   for (const { call, notBefore } of hooksToStart(state, committed, now)) {
     const input = { key, call: JSON.stringify(call), notBefore: notBefore > now ? notBefore : undefined };
-    await withinIoLimit('Starting a hook', runtime.engine.startHook(hookOrchestrationId(call), input));
+    await effects.startHook(hookOrchestrationId(call), input);
     noteStarted(state, call, now);
   }
 }

@@ -1,4 +1,5 @@
 import type Sqlite from 'libsql';
+import { addLabelSets } from './sqlite-label-sets.js';
 
 /** Takes some tables of the data file from one format to the next. */
 export interface SqliteMigration {
@@ -15,4 +16,5 @@ export interface SqliteMigration {
 export const SQLITE_MIGRATIONS: readonly SqliteMigration[] = [
   // No table changes. The new format keeps out 0.1.0, which would erase problems and spilled operations.
   { name: 'problems', apply: () => undefined },
+  { name: 'label sets', apply: addLabelSets },
 ];

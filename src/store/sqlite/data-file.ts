@@ -17,6 +17,9 @@ import { formatFault, migrateSqlite, type Schema } from '../migrations/sqlite-ru
 /** "STHS", in the file's header. It tells our files from other SQLite databases. */
 const APPLICATION_ID = 0x53544853;
 
+/** About two seconds of checking. */
+const LARGEST_CHECKED_AT_START = 256 * 1024 * 1024;
+
 /** The file cannot be used by this release. It has not been changed. */
 class DataFileError extends Error {
   override readonly name = 'DataFileError';
@@ -36,7 +39,12 @@ export function prepareDataFile(file: string, schemas: readonly Schema[]): void 
     throw new DataFileError(
       `${file} is a backup, but ${log} belongs to the file that it replaced. ${RESTORE}`,
     );
-  } else checkDataFile(file, schemas);
+  } else checkDataFile(file, schemas, { integrity: !isCheckedLater(file) });
+}
+
+/** Reading all of such a file would hold up the start, so whoever serves from it has to check it meanwhile. */
+export function isCheckedLater(file: string): boolean {
+  return statSync(file).size > LARGEST_CHECKED_AT_START;
 }
 
 /** Byte 18 of the header turns from 1 to 2 when a file first enters WAL mode. */

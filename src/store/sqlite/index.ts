@@ -1,5 +1,5 @@
 import { counterOf } from '../counted-labels.js';
-import type { Store } from '../store.js';
+import type { Publication, Store } from '../store.js';
 import { Database } from './database.js';
 import {
   feedEnd,
@@ -11,6 +11,7 @@ import {
   writeHistoryAndVerdicts,
 } from './history.js';
 import { countByState, getInstance, lastRevision, writeInstance } from './instances.js';
+import { forgetUnusedLabelSets } from './label-sets.js';
 import { listInstances } from './list-instances.js';
 import { recordStore } from './records.js';
 
@@ -19,14 +20,15 @@ export function openSqliteStore(file: string): Store {
   const db = Database.open(file);
   let closed = false;
   const firstPosition = firstPositionAt(Date.now());
+  function write(publication: Publication): void {
+    writeInstance(db, publication);
+    writeHistoryAndVerdicts(db, publication, firstPosition);
+  }
   return {
     ...recordStore(db),
 
-    publish: (publication) =>
-      db.write(() => {
-        writeInstance(db, publication);
-        writeHistoryAndVerdicts(db, publication, firstPosition);
-      }),
+    publish: (publication) => db.write(() => write(publication)),
+    publisherOn: (storage) => (storage === db ? write : undefined),
     getInstance: async (machine, id) => getInstance(db, machine, id),
     lastRevision: async (machine, id) => lastRevision(db, machine, id),
     listInstances: async (machine, query) => listInstances(db, machine, query),
@@ -41,6 +43,7 @@ export function openSqliteStore(file: string): Store {
     async expire(before) {
       await db.deleteWhere('verdicts', 'at < ?', before.verdicts);
       await db.deleteWhere('deletions', 'at < ?', before.verdicts);
+      await forgetUnusedLabelSets(db);
       if (before.history !== undefined) await db.deleteWhere('history', 'at < ?', before.history);
     },
 

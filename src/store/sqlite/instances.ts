@@ -1,6 +1,7 @@
 import { countsOf } from '../counted-labels.js';
 import type { InstanceRow, Publication } from '../store.js';
 import type { Database } from './database.js';
+import { labelSetOf, promoteIfCommon } from './label-sets.js';
 
 type Current = [rowid: number, revision: number, createdAt: number, labels: string];
 
@@ -59,8 +60,8 @@ function deletedAtRevision(db: Database, machine: string, id: string): number | 
 
 function insertRow(db: Database, machine: string, id: string, revision: number, row: InstanceRow): void {
   db.run(
-    `INSERT INTO instances (machine, id, revision, created_at, state, entered_at, labels, json)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+    `INSERT INTO instances (machine, id, revision, created_at, state, entered_at, labels, label_set, json)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     machine,
     id,
     revision,
@@ -68,6 +69,7 @@ function insertRow(db: Database, machine: string, id: string, revision: number, 
     row.state,
     row.enteredAt,
     JSON.stringify(row.labels),
+    labelSetOf(db, machine, row.labels),
     JSON.stringify(row),
   );
   for (const [name, value] of Object.entries(row.labels)) {
@@ -80,6 +82,7 @@ function insertRow(db: Database, machine: string, id: string, revision: number, 
       id,
     );
   }
+  for (const label of Object.entries(row.labels)) promoteIfCommon(db, machine, label);
   countLabels(db, machine, row.labels, +1);
 }
 

@@ -2,12 +2,8 @@ import { countedLabel, counterOf } from '../counted-labels.js';
 import type { InstanceQuery, InstanceRow, Page } from '../store.js';
 import type { Database, Value } from './database.js';
 import { countByState } from './instances.js';
+import { isCommon, type Label, memberText } from './label-sets.js';
 import { readPage } from './page.js';
-
-type Label = [name: string, value: string];
-
-/** A label's matches are counted only this far, which is enough to find the narrowest filter. */
-const COUNT_AT_MOST = 2000;
 
 export function listInstances(db: Database, machine: string, query: InstanceQuery): Page<InstanceRow> {
   const { sql, values } = planWithNestedStates(db, machine, query);
@@ -48,15 +44,28 @@ function planWithNestedStates(
   };
 }
 
-/** Walks the index of the narrowest filter from the cursor on, and checks the other filters on the way. */
+/** The label whose own index leads: a rare one, or any if nothing else narrows the walk. */
+function leadingLabel(
+  db: Database,
+  machine: string,
+  labels: readonly Label[],
+  query: InstanceQuery,
+): Label | undefined {
+  if (labels.length === 1 && !query.states) return labels[0];
+  return labels.find((label) => !isCommon(db, machine, label));
+}
+
+/** Walks one index from the cursor on, and checks the other filters on the way. See label-sets.ts. */
 export function planListing(
   db: Database,
   machine: string,
   query: InstanceQuery,
 ): { sql: string; values: Value[] } {
   const labels = Object.entries(query.labels ?? {});
-  const leading = narrowestLabel(db, machine, labels, query.states);
+  const leading = leadingLabel(db, machine, labels, query);
+  const bySets = !leading && labels.length > 0;
   const walked = leading ? 'l' : 'i';
+  const states = query.states ?? (bySets ? [...countByState(db, machine).keys()] : undefined);
   const conditions: string[] = [];
   const values: Value[] = [];
   const where = (condition: string, ...bound: Value[]): void => {
@@ -64,13 +73,22 @@ export function planListing(
     values.push(...bound);
   };
 
-  where(`${walked}.machine = ?`, machine);
+  if (bySets) {
+    const holdsAll = labels.map(() => 'instr(members, ?)').join(' AND ');
+    const members = labels.map((label) => `\n${memberText(label)}\n`);
+    where(
+      `i.label_set <> 0 AND i.label_set IN (SELECT number FROM label_sets WHERE machine = ? AND ${holdsAll})`,
+      machine,
+      ...members,
+    );
+  } else where(`${walked}.machine = ?`, machine);
   if (leading) where('l.name = ? AND l.value = ? AND i.machine = l.machine AND i.id = l.id', ...leading);
   if (query.after)
     where(`(${walked}.created_at, ${walked}.id) > (?, ?)`, query.after.createdAt, query.after.id);
-  if (query.states) where(`i.state IN (${query.states.map(() => '?').join()})`, ...query.states);
+  // The null matches nothing. An empty list would keep the planner from the index.
+  if (states) where(`i.state IN (${states.map(() => '?').join() || 'NULL'})`, ...states);
   if (query.enteredBefore !== undefined) where('i.entered_at < ?', query.enteredBefore);
-  for (const label of labels.filter((label) => label !== leading)) {
+  for (const label of leading ? labels.filter((label) => label !== leading) : []) {
     where(
       `EXISTS (SELECT 1 FROM labels o
         WHERE o.machine = i.machine AND o.name = ? AND o.value = ? AND o.created_at = i.created_at AND o.id = i.id)`,
@@ -78,34 +96,13 @@ export function planListing(
     );
   }
 
+  const index = bySets ? 'instances_by_label_set' : states ? 'instances_by_state' : 'instances_by_age';
   const source = leading
     ? 'labels l CROSS JOIN instances i INDEXED BY instances_by_id'
-    : `instances i INDEXED BY ${query.states ? 'instances_by_state' : 'instances_by_age'}`;
+    : `instances i INDEXED BY ${index}`;
   return {
     sql: `SELECT i.rowid AS found, octet_length(i.json) FROM ${source} WHERE ${conditions.join(' AND ')}
       ORDER BY ${walked}.created_at, ${walked}.id LIMIT ?`,
     values: [...values, query.limit + 1],
   };
-}
-
-/** The label with the fewest matches. Undefined if there is none, or if the states match fewer rows. */
-function narrowestLabel(
-  db: Database,
-  machine: string,
-  labels: Label[],
-  states?: readonly string[],
-): Label | undefined {
-  if (labels.length === 0 || (labels.length === 1 && !states)) return labels[0];
-  const counts = states && countByState(db, machine);
-  let fewest = states?.reduce((sum, state) => sum + (counts?.get(state) ?? 0), 0) ?? Number.POSITIVE_INFINITY;
-  let narrowest: Label | undefined;
-  for (const label of labels) {
-    const [count] = db.get<[number]>(
-      `SELECT count(*) FROM (SELECT 1 FROM labels WHERE machine = ? AND name = ? AND value = ? LIMIT ${COUNT_AT_MOST})`,
-      machine,
-      ...label,
-    ) ?? [0];
-    if (count < fewest) [fewest, narrowest] = [count, label];
-  }
-  return narrowest;
 }

@@ -1,8 +1,11 @@
 import type { Signal } from '../../../src/host/engine/entity-batch.js';
 import type { EntityState } from '../../../src/runtime/entity/state.js';
+import { SHARED_COMMIT } from '../../../src/store/shared-commit.js';
+import type { MemoryStore } from '../memory-store.js';
 import type { Workers } from '../workers.js';
 import type { World } from '../world.js';
 import type { Queues } from './queues.js';
+import { SimulatedCommit } from './shared-commit.js';
 
 const LARGEST_BATCH = 50;
 const CREATE = String.raw`\"kind\":\"create\"`;
@@ -30,11 +33,19 @@ interface BatchResult {
   entityState?: string;
   results: { isError: boolean }[];
   signals: { target: { name: string; key: string }; name: string; input: string }[];
+  commit?: SimulatedCommit;
+}
+
+/** With this, a batch's signals, orchestrations and publication are committed with it or not at all. */
+export interface Sharing {
+  readonly store: MemoryStore;
+  start(name: string, id: string, input: string): void;
 }
 
 /** Runs entities as Microsoft's engine does on its worst day: signals leave first, and the commit may not follow. */
 export class Entities {
   readonly all = new Map<string, Entity>();
+  sharing: Sharing | undefined;
 
   constructor(
     private readonly world: World,
@@ -97,24 +108,43 @@ export class Entities {
     entity.state = entity.json === undefined ? undefined : JSON.parse(entity.json);
     entity.touchedAt = world.clock.now;
     world.note(`commit ${entity.key} [${batch.map(({ operation }) => operation)}]`, entity.json ?? 'gone');
+    if (result.commit) this.#complete(result, result.commit);
     this.onCommit({ before, after: entity.state, batch });
   }
 
+  #complete(result: BatchResult, { writes, starts, followers }: SimulatedCommit): void {
+    if (writes.length > 0) this.world.count("a publication shared its entity's commit");
+    for (const write of writes) write();
+    for (const start of starts) this.sharing!.start(...start);
+    this.#send(result);
+    for (const follower of followers) void this.workers.run(follower);
+  }
+
+  #send({ signals }: BatchResult): void {
+    for (const { target, name, input } of signals)
+      this.signal({ entity: `@${target.name}@${target.key}`, operation: name, input });
+  }
+
   async #invoke({ key, json, state }: Entity, batch: Signal[]): Promise<BatchResult | undefined> {
-    const trigger = JSON.stringify({
+    const trigger = {
       self: { name: 'instance', key },
       exists: json !== undefined,
       state: json,
       batch: batch.map(({ operation, input }) => ({ name: operation, input, isSignal: true })),
-    });
+    };
     const owner = { committedRevision: state?.revision ?? -1 };
-    const answer = await this.workers.run((app) => app.invoke('instance', { json: trigger }), owner);
-    if (!answer) return undefined;
-    const result: BatchResult = JSON.parse(answer.json!);
+    const commit = this.sharing && new SimulatedCommit(this.sharing.store, batch.length);
+    const result = await this.workers.run<BatchResult>(
+      async (app) =>
+        commit
+          ? ((await app.call('instance', trigger, { [SHARED_COMMIT]: commit })) as BatchResult)
+          : JSON.parse((await app.invoke('instance', { json: JSON.stringify(trigger) }))!.json!),
+      owner,
+    );
+    if (!result) return undefined;
     const thrown = result.results.findIndex(({ isError }) => isError);
     this.world.expect(thrown < 0, 1, () => `An operation threw, and so was lost: ${batch[thrown]?.input}`);
-    for (const { target, name, input } of result.signals)
-      this.signal({ entity: `@${target.name}@${target.key}`, operation: name, input });
-    return result;
+    if (!commit) this.#send(result);
+    return { ...result, commit };
   }
 }

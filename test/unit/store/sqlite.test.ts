@@ -1,9 +1,12 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { afterAll, expect, test } from 'vitest';
+import Sqlite from 'libsql';
+import { afterAll, describe, expect, test } from 'vitest';
+import { addLabelSets } from '../../../src/store/migrations/sqlite-label-sets.js';
 import { Database } from '../../../src/store/sqlite/database.js';
 import { openSqliteStore } from '../../../src/store/sqlite/index.js';
+import { COMMON_FROM } from '../../../src/store/sqlite/label-sets.js';
 import { planListing } from '../../../src/store/sqlite/list-instances.js';
 import type { InstanceQuery, InstanceRow } from '../../../src/store/store.js';
 import { temporaryFolder } from '../../support/host/process.js';
@@ -125,4 +128,84 @@ test('lists and counts agree with the rows, whichever index leads', async () => 
     },
   );
   await fc.assert(property, { seed: 7, numRuns: 60 });
+});
+
+describe('filters on labels that many instances have', () => {
+  const machine = 'fleet';
+  const rowOf = (number: number, revision: number): InstanceRow => ({
+    machine,
+    id: `n${number}`,
+    incarnation: 'i',
+    revision,
+    createdAt: number,
+    enteredAt: number,
+    state: (number + revision) % 2 ? 'odd' : 'even',
+    labels: {
+      two: `${number % 2}`,
+      three: `${(number * revision) % 3}\0\n`,
+      tenth: `${number % 10}`,
+      all: '',
+    },
+    body: null,
+  });
+  const rows = Array.from({ length: 4 * COMMON_FROM }, (_, number) =>
+    rowOf(number, number % 7 === 0 ? 2 : 1),
+  );
+  const publish = (row: InstanceRow) => store.publish({ ...row, row, history: [], verdicts: [] });
+  const labels = fc.nat(30).chain((number) => fc.subarray(Object.entries(rowOf(number, 1).labels)));
+  const queries = fc.record(
+    {
+      states: fc.subarray(['odd', 'even']),
+      labels: fc.tuple(labels, labels).map((both) => Object.fromEntries(both.flat())),
+      after: fc.nat(rows.length).map((createdAt) => ({ createdAt, id: 'z' })),
+      limit: fc.constant(20),
+    },
+    { requiredKeys: ['limit', 'labels'] },
+  );
+  const agreesWithRows = () =>
+    fc.assert(
+      fc.asyncProperty(queries, async (query) => {
+        const matching = rows.filter(
+          (row) =>
+            (query.states?.includes(row.state) ?? true) &&
+            Object.entries(query.labels).every(([name, value]) => row.labels[name] === value) &&
+            row.createdAt > (query.after?.createdAt ?? -1),
+        );
+        expect((await store.listInstances(machine, query)).items).toEqual(matching.slice(0, 20));
+      }),
+      { seed: 9, numRuns: 200 },
+    );
+
+  test('agree with the rows, and seek to each set and state', async () => {
+    await Promise.all(rows.map((_, number) => publish(rowOf(number, 1))));
+    await Promise.all(rows.map(publish));
+    await store.expire({ verdicts: 0 });
+    await agreesWithRows();
+    const { sql, values } = planListing(db, machine, {
+      labels: { two: '1', all: '' },
+      after: rows[9],
+      limit: 10,
+    });
+    expect(db.all(`EXPLAIN QUERY PLAN ${sql}`, ...values).join('\n')).toMatch(
+      /instances_by_label_set \(label_set=\? AND state=\? AND \(created_at,id\)>/,
+    );
+  });
+
+  test('and do so in a file that is migrated', async () => {
+    const other = new Sqlite(join(folder, 'store.db'));
+    other.exec(`DROP TABLE common_labels; DROP TABLE label_sets; DROP INDEX instances_by_label_set;
+      ALTER TABLE instances DROP COLUMN label_set`);
+    await new Promise(setImmediate);
+    addLabelSets(other);
+    other.close();
+    await agreesWithRows();
+  });
+
+  test('and leave nothing behind', async () => {
+    await Promise.all(
+      rows.map((row) => store.publish({ ...row, revision: 3, row: null, history: [], verdicts: [] })),
+    );
+    await store.expire({ verdicts: 0 });
+    expect(db.all('SELECT 1 FROM label_sets UNION ALL SELECT 1 FROM common_labels')).toEqual([]);
+  });
 });
