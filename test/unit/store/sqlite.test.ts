@@ -132,6 +132,17 @@ test('lists and counts agree with the rows, whichever index leads', async () => 
 
 describe('filters on labels that many instances have', () => {
   const machine = 'fleet';
+  const file = join(folder, 'fleet.db');
+  let store = openSqliteStore(file);
+  afterAll(() => store.close());
+  function withDatabase<Result>(use: (db: Database) => Result): Result {
+    const db = Database.open(file);
+    try {
+      return use(db);
+    } finally {
+      db.close();
+    }
+  }
   const rowOf = (number: number, revision: number): InstanceRow => ({
     machine,
     id: `n${number}`,
@@ -181,23 +192,25 @@ describe('filters on labels that many instances have', () => {
     await Promise.all(rows.map(publish));
     await store.expire({ verdicts: 0 });
     await agreesWithRows();
-    const { sql, values } = planListing(db, machine, {
-      labels: { two: '1', all: '' },
-      after: rows[9],
-      limit: 10,
+    const plan = withDatabase((db) => {
+      const { sql, values } = planListing(db, machine, {
+        labels: { two: '1', all: '' },
+        after: rows[9],
+        limit: 10,
+      });
+      return db.all(`EXPLAIN QUERY PLAN ${sql}`, ...values).join('\n');
     });
-    expect(db.all(`EXPLAIN QUERY PLAN ${sql}`, ...values).join('\n')).toMatch(
-      /instances_by_label_set \(label_set=\? AND state=\? AND \(created_at,id\)>/,
-    );
+    expect(plan).toMatch(/instances_by_label_set \(label_set=\? AND state=\? AND \(created_at,id\)>/);
   });
 
   test('and do so in a file that is migrated', async () => {
-    const other = new Sqlite(join(folder, 'store.db'));
+    await store.close();
+    const other = new Sqlite(file);
     other.exec(`DROP TABLE common_labels; DROP TABLE label_sets; DROP INDEX instances_by_label_set;
       ALTER TABLE instances DROP COLUMN label_set`);
-    await new Promise(setImmediate);
     addLabelSets(other);
     other.close();
+    store = openSqliteStore(file);
     await agreesWithRows();
   });
 
@@ -206,6 +219,8 @@ describe('filters on labels that many instances have', () => {
       rows.map((row) => store.publish({ ...row, revision: 3, row: null, history: [], verdicts: [] })),
     );
     await store.expire({ verdicts: 0 });
-    expect(db.all('SELECT 1 FROM label_sets UNION ALL SELECT 1 FROM common_labels')).toEqual([]);
+    expect(
+      withDatabase((db) => db.all('SELECT 1 FROM label_sets UNION ALL SELECT 1 FROM common_labels')),
+    ).toEqual([]);
   });
 });
