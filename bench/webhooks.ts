@@ -17,7 +17,7 @@ async function startStatehouse(url: string): Promise<EventPeer> {
       { from: 'idle', event: 'flip', to: 'calling' },
       { from: 'calling', event: 'done', to: 'idle' },
     ],
-    hooks: { notify: { url, onSuccess: 'done' } },
+    hooks: { notify: { url, method: 'POST', onSuccess: 'done' } },
   });
   return {
     create: (id) => call('POST', INSTANCES, { id }),

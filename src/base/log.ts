@@ -11,6 +11,11 @@ export const logLevelText = z.string().toLowerCase().pipe(z.enum(LOG_LEVELS)).de
 export type Logger = Record<Exclude<LogLevel, 'silent'>, (message: string, fields?: object) => void>;
 
 let stdoutOnly = false;
+const unwritten: string[] = [];
+
+function writeLines(): void {
+  if (unwritten.length > 0) console.log(unwritten.splice(0).join('\n'));
+}
 
 /**
  * Makes every logger in this process write warnings and errors to standard output too, so that a command
@@ -18,6 +23,7 @@ let stdoutOnly = false;
  */
 export function logToStdout(): void {
   stdoutOnly = true;
+  process.once('exit', writeLines);
 }
 
 export function createLogger(threshold: LogLevel): Logger {
@@ -25,7 +31,9 @@ export function createLogger(threshold: LogLevel): Logger {
     if (LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(threshold)) return () => {};
     return (message, fields) => {
       const line = JSON.stringify({ time: new Date().toISOString(), level, message, ...fields });
-      console[stdoutOnly ? 'log' : level](line);
+      if (!stdoutOnly) console[level](line);
+      // The events of one commit share a write, as they share its sync.
+      else if (unwritten.push(line) === 1) process.nextTick(writeLines);
     };
   };
   return { debug: writer('debug'), info: writer('info'), warn: writer('warn'), error: writer('error') };

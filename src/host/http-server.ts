@@ -8,6 +8,7 @@ import { MAX_BODY_BYTES, MAX_WAITING_REQUESTS } from '../base/limits.js';
 import type { Logger } from '../base/log.js';
 import { Budget, type Holding } from './budget.js';
 import { type HttpAnswer, type HttpHandler, problem } from './http-trigger.js';
+import { sharedTurn } from './shared-turn.js';
 import type { TlsIdentity } from './tls.js';
 
 export interface HttpServerOptions {
@@ -55,6 +56,7 @@ export async function serveHttp({ port, host, tls, handle, log }: HttpServerOpti
       const body =
         method === 'GET' || method === 'HEAD' ? undefined : await readBody(request, bodies, holding);
       if (body === null) return problem(503, 'Too much is being uploaded at once. Try again shortly.');
+      await sharedTurn();
       if (handling >= MAX_OPEN_REQUESTS && request.url !== '/health')
         return problem(503, 'Too many requests are open. Try again shortly.');
       handling++;

@@ -124,7 +124,7 @@ export const changeSchema = z.object({
   active: names.optional(),
 }) satisfies z.ZodType<Change>;
 
-const rowBodySchema = z.object({ format: currentFormat, instance: instanceSchema });
+const rowBodySchema = z.compile(z.object({ format: currentFormat, instance: instanceSchema }));
 
 /** The label that holds `machine/id` of the parent. */
 export const PARENT_LABEL = '$parent';

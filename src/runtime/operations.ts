@@ -32,9 +32,11 @@ export interface Descendant {
   readonly incarnation: string;
   readonly descendants: readonly Descendant[];
 }
-const descendantsSchema: z.ZodType<readonly Descendant[]> = z.lazy(() =>
-  z.array(addressSchema.extend({ incarnation: z.string(), descendants: descendantsSchema })),
-);
+const generationSchema = z.array(addressSchema.extend({ incarnation: z.string(), descendants: z.unknown() }));
+const isDescendants = (value: unknown): boolean =>
+  z.validate(generationSchema, value) && value.every(({ descendants }) => isDescendants(descendants));
+/** Not a recursive schema, which would keep every schema around it from being compiled. */
+const descendantsSchema = z.custom<readonly Descendant[]>(isDescendants);
 
 const intentSchema = z.discriminatedUnion('kind', [
   z.object({
@@ -175,6 +177,7 @@ const operationSchema = z.discriminatedUnion('op', [
   }),
 ]);
 export type Operation = z.output<typeof operationSchema>;
+const compiledSchema = z.compile(operationSchema);
 
 /** The engine and the SDK both rewrite parts of JSON that they can see, so everything travels as one string. */
 export const envelopeSchema = z.object({ format: z.literal(1), json: z.string() });
@@ -188,8 +191,7 @@ export function wrap(operation: Operation): Envelope {
 export function unwrap(input: unknown): Operation | undefined {
   try {
     const operation: unknown = JSON.parse(envelopeSchema.parse(input).json);
-    operationSchema.parse(operation);
-    return operation as Operation;
+    return z.validate(compiledSchema, operation) ? operation : undefined;
   } catch {
     return undefined;
   }

@@ -37,10 +37,11 @@ const verdictSchema = z.discriminatedUnion('ok', [
   }),
 ]);
 export type Verdict = z.output<typeof verdictSchema>;
+const compiledSchema = z.compile(verdictSchema);
 export type Acceptance = Extract<Verdict, { ok: true }>;
 
 export function readVerdict(stored: unknown): Verdict {
-  return readStored(verdictSchema, migrateStored(stored, 'copy'), "The request's verdict");
+  return readStored(compiledSchema, migrateStored(stored, 'copy'), "The request's verdict");
 }
 
 export function acceptanceVerdict(

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { StoreUnavailableError } from './store.js';
 
 /** Most likely a newer release wrote it. Whoever needs it waits, as for a store that is down. */
@@ -27,6 +27,6 @@ export function readStored<Schema extends z.ZodType>(
   value: unknown,
   what: string,
 ): z.output<Schema> {
-  if (!schema.safeParse(value).success) throw new UnreadableError(what, value);
+  if (!z.validate(schema, value)) throw new UnreadableError(what, value);
   return value as z.output<Schema>;
 }

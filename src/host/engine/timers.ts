@@ -2,7 +2,7 @@ import type { EngineContext } from './context.js';
 import type { Orchestrations } from './orchestrations.js';
 
 /** Timers fire no faster than entities handle them, so a backlog of overdue ones stays on disk. */
-const TIMERS_PER_ROUND = 20;
+const TIMERS_PER_ROUND = 64;
 
 /** The wall clock can jump, which `setTimeout` does not notice, so the clock is read at least this often. */
 const LONGEST_SLEEP_MS = 1000;

@@ -17,7 +17,7 @@ const heldSchema = z.looseObject({
 });
 export type Held = z.output<typeof heldSchema>;
 
-const storedSchema = z.looseObject({ held: heldSchema.optional() });
+const storedSchema = z.compile(z.object({ held: heldSchema.optional() }));
 
 /** What the engine stores for one entity. It has at most one of `state` and `unreadable`. */
 export interface StoredEntity {
@@ -30,7 +30,9 @@ export interface StoredEntity {
 /** Never throws. */
 export function readEntity(stored: unknown): StoredEntity {
   if (stored === undefined) return {};
-  const { held, ...fields } = storedSchema.safeParse(stored).data ?? { held: undefined, damaged: stored };
+  const { held, ...fields } = z.validate(storedSchema, stored)
+    ? stored
+    : { held: undefined, damaged: stored };
   if (Object.keys(fields).length === 0) return { held };
   try {
     return { state: readState(fields), held };

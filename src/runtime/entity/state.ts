@@ -96,10 +96,11 @@ const entityStateSchema = z.object({
   setback: z.object({ count: z.number(), retryAt: z.number() }).nullable(),
 });
 export type EntityState = z.output<typeof entityStateSchema>;
+const compiledSchema = z.compile(entityStateSchema);
 
 /** Migrates and checks a stored state. Throws if this release cannot read it. */
 export function readState(stored: unknown): EntityState {
-  return readStored(entityStateSchema, migrateStored(stored, 'entity'), "The entity's state");
+  return readStored(compiledSchema, migrateStored(stored, 'entity'), "The entity's state");
 }
 
 /** A copy that can be changed. Only the state's own fields and lists are ever changed, never what is in them. */
