@@ -13,7 +13,7 @@ const INSTANCES = '/api/machines/toggle/instances';
 /** What one event costs the data file, for an instance with 10 KB of data. Linux only. */
 export async function run(): Promise<void> {
   const engine = await startEngine({
-    command: ['--import', join(import.meta.dirname, 'support/sql-meter.mjs'), CLI, 'serve'],
+    command: ['--import', join(import.meta.dirname, '../test/support/host/sql-meter.mjs'), CLI, 'serve'],
   });
   const { child } = engine.process();
   async function read(): Promise<number[]> {

@@ -15,6 +15,9 @@ export interface MeasuredService extends Pick<JsonCaller, 'call'> {
   data: string;
   /** Of the service's process, by its own account. */
   usage(): Promise<Usage>;
+  pid(): number | undefined;
+  /** Ends it, until `restart`. */
+  pause(): Promise<unknown>;
   restart(): Promise<void>;
   stop(): Promise<void>;
 }
@@ -41,6 +44,8 @@ export async function startMeasuredService(
       child.send('usage');
       return (await once(child, 'message'))[0];
     },
+    pid: () => engine.process().child.pid,
+    pause: () => engine.process().end('SIGTERM'),
     restart: () => engine.restart(),
     async stop() {
       await close();

@@ -4,7 +4,7 @@ import { fromNames } from '../core/index.js';
 import type { StoredVerdict } from '../store/store.js';
 import { digest } from './address.js';
 import type { Instance } from './instance.js';
-import type { Verdict } from './verdict.js';
+import type { Acceptance, Verdict } from './verdict.js';
 
 // A verdict is stored for a week, so it must neither copy a large instance nor outlive a deleted one's data.
 // It keeps the small fields, and a digest by which the large ones are recognised in the instance. Those and the
@@ -94,15 +94,29 @@ export function unpackVerdict(stored: Verdict, copies: readonly Instance[]): Ver
   if (encrypted === undefined)
     return own.length > 0 ? stored : { ...verdict, instance: shell && shellOf(shell), reply: undefined };
 
-  const text = own
-    .flatMap(({ answerKey }) => (answerKey && decrypt(Buffer.from(answerKey, 'base64url'), encrypted)) || [])
-    .at(0);
-  const box = text === undefined ? undefined : boxSchema.parse(JSON.parse(text));
+  const box = openBox(encrypted, own);
   return {
     ...verdict,
     reply: box?.reply,
     instance: shell && ((box && restore(shell, box, own)) ?? own[0] ?? shell),
   };
+}
+
+/** Undefined unless these copies give the answer just as it was. */
+export function unpackExactly(
+  { box: encrypted, ...verdict }: Acceptance,
+  copies: readonly Instance[],
+): Verdict | undefined {
+  const box = encrypted === undefined ? undefined : openBox(encrypted, copies);
+  const instance = box && verdict.instance && restore(verdict.instance, box, copies);
+  return box && (instance || !verdict.instance) ? { ...verdict, reply: box.reply, instance } : undefined;
+}
+
+function openBox(encrypted: string, copies: readonly Instance[]): Box | undefined {
+  const text = copies
+    .flatMap(({ answerKey }) => (answerKey && decrypt(Buffer.from(answerKey, 'base64url'), encrypted)) || [])
+    .at(0);
+  return text === undefined ? undefined : boxSchema.parse(JSON.parse(text));
 }
 
 function restore(shell: Instance, { kept, others }: Box, copies: readonly Instance[]): Instance | undefined {

@@ -9,7 +9,7 @@ import { withdrawPurge } from './durable/purges.js';
 import { fromRow, type Instance } from './instance.js';
 import { checkData } from './intents.js';
 import type { Intent, Request } from './operations.js';
-import { unpackVerdict } from './packed-verdict.js';
+import { unpackExactly, unpackVerdict } from './packed-verdict.js';
 import type { Runtime } from './runtime.js';
 import { readTicket, ticketFor } from './ticket.js';
 import { type Acceptance, acceptanceOf, readVerdict, type Verdict } from './verdict.js';
@@ -106,6 +106,9 @@ export class RequestSender {
     const stored = await store.getVerdict(machine, id, requestId);
     const verdict = stored && readVerdict(stored.body);
     if (!verdict?.ok || (verdict.box ?? verdict.instance ?? verdict.reply) === undefined) return verdict;
+    // The row is read only if the copy at hand does not give the whole answer.
+    const whole = before && unpackExactly(verdict, [before]);
+    if (whole) return whole;
     const row = await store.getInstance(machine, id);
     return unpackVerdict(
       verdict,

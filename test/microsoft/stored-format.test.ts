@@ -12,31 +12,33 @@ import { succeeds, wholeFeed } from '../support/backup/site.js';
 import { folderForTest, serviceForTest } from '../support/host/service.js';
 import { httpClient } from '../support/service.js';
 
-const FIXTURE = new URL('../fixtures/format-1-tables/', import.meta.url);
+const fixtureOf = (format: number) => new URL(`../fixtures/format-${format}-tables/`, import.meta.url);
 const TICKETS = '/api/machines/ticket/instances';
 const env = { STATEHOUSE_ENCRYPTION_KEY: TEST_KEY, STATEHOUSE_VERDICT_WAIT: '60s' };
 
-async function loadAndMigrate({ connectionString }: Azurite) {
-  for (const file of readdirSync(FIXTURE)) {
+/** A later format holds only our own tables. The engine's are those of format 1. */
+async function load(format: number, { connectionString }: Azurite) {
+  for (const file of readdirSync(fixtureOf(1))) {
+    const folder = fixtureOf(file.startsWith('StatehouseHub') ? 1 : format);
     const table = TableClient.fromConnectionString(connectionString, file.replace('.jsonl', ''), {
       allowInsecureConnection: true,
     });
     await table.createTable();
-    for (const line of readFileSync(new URL(file, FIXTURE), 'utf8').trimEnd().split('\n'))
+    for (const line of readFileSync(new URL(file, folder), 'utf8').trimEnd().split('\n'))
       await table.createEntity(JSON.parse(line));
   }
   // A clock of its own spares the wait for workers of the older release.
   const open = (ahead: number) =>
     openTablesStore({ AzureWebJobsStorage: connectionString }, { now: () => Date.now() + ahead });
-  await expect(open(0)).rejects.toThrow('is being migrated to format');
+  if (format === 1) await expect(open(0)).rejects.toThrow('is being migrated to format');
   const store = await open(DRAIN_MS + 1000);
   expect(await store.getVerdict('ticket', 'a', idempotentRequestId('once'))).toMatchObject({
     body: { ok: true },
   });
 }
 
-test('the tables that 0.1.0 wrote open whole, and can be exported', async () => {
-  const rig = await startEngine({ env, prepare: loadAndMigrate });
+test.each([1, 2])('tables of format %i open whole, and can be exported', async (format) => {
+  const rig = await startEngine({ env, prepare: (azurite) => load(format, azurite) });
   onTestFinished(rig.stop);
   const http = httpClient(rig.url, { 'x-openstack-ironic-api-version': 'latest' });
   const ids = async (query: string) =>

@@ -9,35 +9,26 @@ import { instanceAnswer } from './views.js';
 
 const tag = 'Instances';
 
+/** A route that takes no body, and gives the instance as it is afterwards. */
+const orderRoute = (order: 'retry' | 'dismiss', id: string, summary: string): Route =>
+  route({
+    id,
+    method: 'POST',
+    path: `${INSTANCE}/${order}`,
+    tag,
+    summary,
+    headers: { ...IDEMPOTENCY_KEY, ...IF_MATCH },
+    answers: { 200: instanceViewSchema, 202: requestStatusSchema },
+    async handle({ c, services }) {
+      const { instances } = await instancesIn(c, services);
+      return instanceAnswer(services, (await instances[order](idIn(c), writeOptions(c))).instance);
+    },
+  });
+
 /** What an operator does about one instance that has gone wrong. */
 export const repairRoutes: readonly Route[] = [
-  route({
-    id: 'retryInstance',
-    method: 'POST',
-    path: `${INSTANCE}/retry`,
-    tag,
-    summary: "Try an instance's failed work again now",
-    headers: { ...IDEMPOTENCY_KEY, ...IF_MATCH },
-    answers: { 200: instanceViewSchema, 202: requestStatusSchema },
-    async handle({ c, services }) {
-      const { instances } = await instancesIn(c, services);
-      return instanceAnswer(services, (await instances.retry(idIn(c), writeOptions(c))).instance);
-    },
-  }),
-
-  route({
-    id: 'dismissProblem',
-    method: 'POST',
-    path: `${INSTANCE}/dismiss`,
-    tag,
-    summary: 'Give up the work of the problem that an instance shows',
-    headers: { ...IDEMPOTENCY_KEY, ...IF_MATCH },
-    answers: { 200: instanceViewSchema, 202: requestStatusSchema },
-    async handle({ c, services }) {
-      const { instances } = await instancesIn(c, services);
-      return instanceAnswer(services, (await instances.dismiss(idIn(c), writeOptions(c))).instance);
-    },
-  }),
+  orderRoute('retry', 'retryInstance', "Try an instance's failed work again now"),
+  orderRoute('dismiss', 'dismissProblem', 'Give up the work of the problem that an instance shows'),
 
   route({
     id: 'moveInstance',

@@ -11,33 +11,29 @@ import {
   serveFiles,
 } from '../../support/provisioning/agent-files.js';
 import {
+  OPERATOR as headers,
   holdStep,
   IMAGE,
   type ServerOptions,
   type Site,
-  startSite,
+  startSiteForAgents,
   stepsOf,
 } from '../../support/provisioning/site.js';
 import { eventually, onMicrosoftEngine } from '../../support/service.js';
 
-const headers = { authorization: 'Bearer an-operators-long-secret' };
 const FILES = madeUpFiles();
 let site: Site;
 let web: FileServer;
 
 beforeAll(async () => {
   const env = {
-    STATEHOUSE_CREDENTIALS: 'ada:operator:an-operators-long-secret',
-    STATEHOUSE_ALLOWED_ADDRESSES: '127.0.0.1',
-    STATEHOUSE_LOG_LEVEL: 'debug',
     STATEHOUSE_FILES_SCHEDULE: '*/2 * * * * *',
     STATEHOUSE_KERNEL_APPEND_PARAMS: 'nofb',
   };
   [site, web] = await Promise.all([
-    startSite(env, headers),
+    startSiteForAgents(env),
     serveFiles({ ...FILES, 'login.html': Buffer.from('<p>'), empty: Buffer.alloc(0) }),
   ]);
-  await site.service.restart({ STATEHOUSE_PUBLIC_URL: site.service.url });
 });
 afterAll(async () => {
   await site.stop();

@@ -7,21 +7,16 @@ import {
   madeUpFiles,
   serveFiles,
 } from '../../support/provisioning/agent-files.js';
-import { type Server, type Site, startSite } from '../../support/provisioning/site.js';
+import { type Server, type Site, startSiteForAgents } from '../../support/provisioning/site.js';
 
-const headers = { authorization: 'Bearer an-operators-long-secret' };
 let site: Site;
 let web: FileServer;
 beforeAll(async () => {
   const env = {
-    STATEHOUSE_CREDENTIALS: 'ada:operator:an-operators-long-secret',
-    STATEHOUSE_ALLOWED_ADDRESSES: '127.0.0.1',
     STATEHOUSE_PROVISIONING_NETWORKS: '192.0.2.0/24',
     STATEHOUSE_TRUSTED_PROXIES: '127.0.0.1',
-    STATEHOUSE_LOG_LEVEL: 'debug',
   };
-  [site, web] = await Promise.all([startSite(env, headers), serveFiles(madeUpFiles())]);
-  await site.service.restart({ STATEHOUSE_PUBLIC_URL: site.service.url });
+  [site, web] = await Promise.all([startSiteForAgents(env), serveFiles(madeUpFiles())]);
 });
 afterAll(async () => {
   await site.stop();

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import Sqlite from 'libsql';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { type EmbeddedEngine, startEngine } from '../../support/embedded-engine.js';
-import { cleanEnvironment, temporaryFolder, watch } from '../../support/host/process.js';
+import { CLI, cleanEnvironment, spawnHost, temporaryFolder, watch } from '../../support/host/process.js';
 import { folderForTest, refusal, serviceForTest } from '../../support/host/service.js';
 import { eventually, httpClient } from '../../support/service.js';
 
@@ -112,6 +112,22 @@ test.each<[string, (file: string) => void, string]>([
   const before = contents();
   expect(await refusal(['--data', data])).toContain(message);
   expect(contents().equals(before)).toBe(true);
+});
+
+test('a file too large to check before the start is checked after it, and damage ends the service', async () => {
+  const data = copyOfStopped();
+  const file = join(data, 'statehouse.db');
+  const db = new Sqlite(file);
+  db.exec('CREATE TABLE ballast AS SELECT zeroblob(270000000) AS bytes; PRAGMA wal_checkpoint(TRUNCATE)');
+  db.close();
+  patch(file, 4096 * 30_000, Buffer.alloc(4096, 7));
+  const host = spawnHost([CLI, 'serve', '--port', '0', '--data', data]);
+  onTestFinished(() => void host.end('SIGKILL'));
+  await host.ready;
+  expect([await host.exited, host.output()]).toEqual([
+    1,
+    expect.stringContaining('statehouse.db is damaged'),
+  ]);
 });
 
 test('SIGTERM to `npm start` drains the service', async () => {

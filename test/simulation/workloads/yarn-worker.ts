@@ -49,7 +49,8 @@ export class SimulatedWorker {
     else if (order.kind === 'stop') {
       this.running.delete(order.container);
       this.#report({ kind: 'exited', container: order.container, exitCode: 143, stopped: true });
-    } else world.expect(false, 'settles', () => `The service could not fill in an order: ${order.error}`);
+    } else if (order.kind === 'impossible')
+      world.expect(false, 'settles', () => `The service could not fill in an order: ${order.error}`);
   }
 
   async #launch(order: LaunchOrder): Promise<void> {

@@ -259,3 +259,17 @@ export function holdWrite({ bmc }: Server, skip: number, when: 'before' | 'after
   const place = bmc.writes.length + skip;
   return bmc.hold((request) => bmc.writes.indexOf(request) === place, when);
 }
+
+export const OPERATOR = { authorization: 'Bearer an-operators-long-secret' };
+
+/** With credentials on, and an address at which servers fetch the media that it builds. */
+export async function startSiteForAgents(env: Record<string, string>): Promise<Site> {
+  const guarded = {
+    STATEHOUSE_CREDENTIALS: 'ada:operator:an-operators-long-secret',
+    STATEHOUSE_ALLOWED_ADDRESSES: '127.0.0.1',
+    STATEHOUSE_LOG_LEVEL: 'debug',
+  };
+  const site = await startSite({ ...guarded, ...env }, OPERATOR);
+  await site.service.restart({ STATEHOUSE_PUBLIC_URL: site.service.url });
+  return site;
+}

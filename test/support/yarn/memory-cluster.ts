@@ -109,6 +109,10 @@ export class MemoryCluster {
     for (const change of changes) this.history.push({ ...address, ...change });
     for (const report of reports) {
       if (report.kind !== 'dropped' || report.problem.code === 'exists') continue;
+      // A node that has ended may be deleted before its applications, whose order to remove logs then finds nobody.
+      const { intent } = report.request;
+      if (report.problem.code === 'not-found' && 'data' in intent && Object(intent.data).kind === 'purge')
+        continue;
       const list = report.problem.code === 'not-allowed' ? this.dropped : this.faults;
       list.push(`${formatAddress(address)}: ${report.problem.message}`);
     }

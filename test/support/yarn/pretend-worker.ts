@@ -60,6 +60,7 @@ export class PretendWorker {
   #obey(order: any): object[] {
     const { kind, container, resource, app } = order;
     if (kind === 'clean') return [{ kind: 'cleaned', app }];
+    if (kind === 'purge') return [];
     if (kind === 'download')
       return [
         { kind: this.downloadWorks() ? 'downloaded' : 'download-failed', resource, name: 'r', bytes: 1 },

@@ -5,7 +5,7 @@ import { currentName, kindOf, variableNameOf } from '../streaming/property-names
 import { readRules } from '../streaming/read-rules.js';
 import type { Program, Rules } from '../streaming/rules.js';
 import * as field from './fields.js';
-import type { JobFields } from './job-body.js';
+import type { JobFields } from './job-fields.js';
 
 const CLASS_NAME = /^([a-z_]\w*\.){2,}[A-Z][\w$]*$/;
 const LIBRARY = 'org.apache.hadoop.mapred.lib.';

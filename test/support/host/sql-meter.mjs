@@ -1,4 +1,4 @@
-import { Database } from '../../dist/src/store/sqlite/database.js';
+import { Database } from '../../../dist/src/store/sqlite/database.js';
 
 // Loaded into the service. Counts its commits and the bytes of the values that it writes, and answers when asked.
 
