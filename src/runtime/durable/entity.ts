@@ -27,13 +27,12 @@ export async function runEntityOperation(
   const { df, [SHARED_COMMIT]: commit } = context;
   context[BATCH] ??= new Batch(df, await start().catch(() => undefined));
   const batch = context[BATCH];
-  await batch.receive(df.getInput());
-  // Only after the last operation may the outbox join the commit: until then no look-up would find its verdicts.
-  if (commit && ++batch.received < commit.operations) return;
-  await batch.startFlush(commit);
-  const stored = writeEntity(batch.entity);
-  if (stored) df.setState(stored);
-  else df.destructOnExit();
+  try {
+    await batch.receive(df.getInput());
+  } finally {
+    // Only after the last operation may the outbox join the commit: until then no look-up would find its verdicts.
+    if (!commit || ++batch.received === commit.operations) await batch.save(commit);
+  }
 }
 
 /** The engine hands over several operations at once, and commits after the last. */
@@ -81,8 +80,15 @@ class Batch {
     else await this.waitForRelease(entity.held, now);
   }
 
+  async save(commit: SharedCommit | undefined): Promise<void> {
+    await this.startFlush(commit);
+    const stored = writeEntity(this.entity);
+    if (stored) this.df.setState(stored);
+    else this.df.destructOnExit();
+  }
+
   /** Does the decisions' work with the commit if that is shared, and signals a flush for whatever is left. */
-  async startFlush(commit: SharedCommit | undefined): Promise<void> {
+  private async startFlush(commit: SharedCommit | undefined): Promise<void> {
     const { entity, runtime, signal } = this;
     const now = this.#flushWantedAt;
     this.#flushWantedAt = undefined;

@@ -25,7 +25,7 @@ class DataFileError extends Error {
   override readonly name = 'DataFileError';
 }
 
-const RESTORE = 'It was left as it is. Restore a backup into an empty folder.';
+const RESTORE = 'Nothing was repaired or removed. Restore a backup into an empty folder.';
 
 /** Creates the file, or makes sure that the one there is ours, undamaged, and of a format that we know. */
 export function prepareDataFile(file: string, schemas: readonly Schema[]): void {
