@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { machineFileSchema } from '../../definitions/fields.js';
 import { placed } from '../../definitions/places.js';
 import { childWarnings, warningsFor } from '../../definitions/warnings.js';
@@ -159,9 +160,11 @@ export const machineRoutes: readonly Route[] = [
     path: `${MACHINE}/counts`,
     tag,
     summary: 'Count instances by state',
+    query: z.strictObject({}, 'takes no filter: use /count for those'),
     answers: { 200: countsSchema },
-    async handle({ c, services }) {
+    async handle({ c, services, query }) {
       const machine = await machineIn(c, services);
+      query();
       const instances = services.instances(machine.name);
       const [{ counts, total }, failing] = await Promise.all([
         instances.countActive(),

@@ -211,6 +211,9 @@ describe.concurrent('the machine API', () => {
       counts: { idle: 3, waiting: 1, failed: 1, done: 0 },
       total: 5,
     });
+    const filtered = await service.get('/api/machines/listed/counts?state=idle');
+    expect(filtered.status).toBe(400);
+    expect(JSON.stringify(filtered.body)).toContain('use /count');
   });
 });
 
