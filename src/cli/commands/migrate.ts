@@ -4,6 +4,7 @@ import { ApiError } from '../../client/errors.js';
 import type { MigrationResult } from '../../client/migration.js';
 import {
   CliError,
+  complain,
   count,
   type JsonFlag,
   print,
@@ -52,6 +53,11 @@ async function migrate(name: string, flags: MigrateFlags): Promise<void> {
   const states = recordOf('--map', flags.map);
   const meter = progress('Migrated');
   const machine = (await connect()).machine(name);
+  if (!dryRun)
+    process.once('SIGINT', () => {
+      complain('Stopped. Some instances may have moved. Run the same command again for the rest.');
+      process.exit(130);
+    });
   const result = await machine
     .migrate({ to, from, states, drop, dryRun, onProgress: dryRun ? undefined : meter.update })
     .finally(meter.finish)
@@ -72,7 +78,8 @@ function describe(result: MigrationResult, dryRun: boolean | undefined): string[
     return [`No instance needs to move to version ${to}.`];
   const rows = moves.map((move) => [move.fromVersion, move.from, move.to, move.count]);
   const lines = movable > 0 ? [table(['version', 'state', 'new state', 'instances'], rows)] : [];
-  lines.push(...describeStranding(result));
+  // A state that has no place matters only while an instance may yet be in it.
+  if (dryRun || strandedCount + failed.length > 0) lines.push(...describeStranding(result));
   if (dryRun)
     return [
       ...lines,
