@@ -2,6 +2,7 @@ import { join, resolve } from 'node:path';
 import { messageOf } from '../base/errors.js';
 import { loggerFromEnv } from '../base/log.js';
 import { withinTime } from '../base/time-limit.js';
+import { formatOf } from '../store/migrations/sqlite-runner.js';
 import { isCheckedLater } from '../store/sqlite/data-file.js';
 import { Database } from '../store/sqlite/database.js';
 import { warningOfChunks, warningOfOverruns } from './azure-limits.js';
@@ -68,6 +69,10 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
       db.checkpoint();
       db.close();
     });
+
+    const [from, to] = [db.foundFormat, formatOf(DATA_SCHEMAS)];
+    if (from < to)
+      log.info('The data has been migrated, and older releases can no longer open it', { from, to });
 
     const loaded = await loadApp({ entry, log, durableClient: () => CLIENT_BINDING });
     const app = warningOfOverruns(loaded, log);

@@ -41,6 +41,10 @@ describe.each(FORMATS)('format %i', (format) => {
     expect(found).toEqual({ timers: 2, hooks: 3, outboxes: 1, requests: 1 });
   });
 
+  test('the log says if it was migrated', () => {
+    expect(site.engine.logs().includes(`"from":${format},"to":`)).toBe(format < FORMATS.length);
+  });
+
   test.concurrent('a timeout that has come fires once, and one that has not goes on waiting', async () => {
     await eventually(async () => expect((await visa('short')).state).toBe('expired'));
     const { items } = await visa('short', '/history');

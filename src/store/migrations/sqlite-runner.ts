@@ -90,7 +90,7 @@ function namesIn(applied: AppliedStep[], schema: Schema): string[] {
   return applied.filter(([owner]) => owner === schema.name).map(([, name]) => name);
 }
 
-function storedFormat(connection: Sqlite.Database): number {
+export function storedFormat(connection: Sqlite.Database): number {
   return Number(select<[number]>(connection, 'PRAGMA user_version')[0]?.[0]);
 }
 

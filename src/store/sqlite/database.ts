@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import Sqlite from 'libsql';
 import { messageOf } from '../../base/errors.js';
-import { migrateSqlite, type Schema } from '../migrations/sqlite-runner.js';
+import { migrateSqlite, type Schema, storedFormat } from '../migrations/sqlite-runner.js';
 import { StoreUnavailableError } from '../store.js';
 import { prepareDataFile } from './data-file.js';
 import { STORE_SCHEMA } from './schema.js';
@@ -41,6 +41,8 @@ const opened = new Map<string, Database>();
  * transaction runs from BEGIN to COMMIT without yielding, so a read outside it sees only committed data.
  */
 export class Database {
+  /** The file's format before it was migrated. */
+  readonly foundFormat: number;
   readonly #file: string;
   readonly #connection: Sqlite.Database;
   // One cache per method: a `get` that follows an `all` of the same statement keeps the old parameters.
@@ -76,6 +78,7 @@ export class Database {
     const [mode] = this.#connection.prepare('PRAGMA journal_mode').raw().get([]) as [string];
     if (mode !== 'wal') this.#connection.exec('PRAGMA journal_mode = OFF');
     this.#connection.exec(SETTINGS);
+    this.foundFormat = storedFormat(this.#connection);
   }
 
   /** The first row, as an array of its columns. */
