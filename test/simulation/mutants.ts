@@ -98,7 +98,7 @@ const MUTANTS: readonly Mutant[] = [
     file: 'runtime/durable/effects.js',
     find: 'commit.include(() => write(publication))',
     replace: 'write(publication)',
-    workload: 'leases',
+    workload: 'relays',
     breaks: [1, 5],
   },
   {
