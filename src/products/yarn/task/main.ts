@@ -1,12 +1,16 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { setFlagsFromString } from 'node:v8';
 import type { Result } from '../work.js';
 import { type Assignment, attemptFile, isMissing, RESULT_FILE, STATUS_FILE } from './assignment.js';
 import { abort, commit, plan } from './chores.js';
 import { CommandFailed } from './command.js';
 import { Reporter } from './reporter.js';
 import { runMap, runReduce } from './tasks.js';
+
+// V8 would let garbage grow to several times the sort buffer, so a long task would hold more than a short one.
+setFlagsFromString('--heap-growing-percent=30');
 
 const missingFolder = ({ spec }: Assignment): Error =>
   new Error(
