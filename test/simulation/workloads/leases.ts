@@ -137,6 +137,9 @@ export function leases(stage: Stage, { overNames = false } = {}): Workload {
     await send('open');
     await clock.sleep(holdMs / 2);
     await send('beat');
+    // Its hook may be waiting out a superseded call that was lost, for that call's timeout and 15 seconds.
+    for (let waited = 0; waited < 90 && store.peek('lease', id)?.state === 'opening'; waited++)
+      await clock.sleep(1000);
     await clock.sleep(2 * holdMs);
     const life = livesIn(store).findLast(([first]) => first!.machine === 'lease' && first!.id === id)!;
     const lateness = life.at(-1)?.event === 'expire' ? checkLife(life)! : Infinity;
