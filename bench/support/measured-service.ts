@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { startEngine } from '../../test/support/embedded-engine.js';
 import { CLI } from '../../test/support/host/process.js';
 import { type JsonCaller, jsonCaller } from './json-caller.js';
@@ -13,7 +14,7 @@ export interface MeasuredService extends Pick<JsonCaller, 'call'> {
   url: string;
   /** Its data folder. */
   data: string;
-  /** Of the service's process, by its own account. */
+  /** Of the service's process. */
   usage(): Promise<Usage>;
   pid(): number | undefined;
   /** Ends it, until `restart`. */
@@ -22,16 +23,21 @@ export interface MeasuredService extends Pick<JsonCaller, 'call'> {
   stop(): Promise<void>;
 }
 
-const REPORT_USAGE = `process.on('message', () => {
-  const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage();
-  process.send({ cpuMs: (userCPUTime + systemCPUTime) / 1000, peakResidentMb: (maxRSS * 1024) / 1e6 });
+const REPORT_CPU = `process.on('message', () => {
+  const { user, system } = process.cpuUsage();
+  process.send((user + system) / 1000);
 });`;
+
+/** From Linux's /proc, since `maxRSS` starts at what the parent held when it forked. */
+function peakResidentMb(pid: number | undefined): number {
+  return (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
+}
 
 /** `statehouse serve` with its default settings, on an empty folder. */
 export async function startMeasuredService(
   settings?: (url: string) => Record<string, string>,
 ): Promise<MeasuredService> {
-  const probe = `data:text/javascript,${encodeURIComponent(REPORT_USAGE)}`;
+  const probe = `data:text/javascript,${encodeURIComponent(REPORT_CPU)}`;
   const engine = await startEngine({ command: ['--import', probe, CLI, 'serve'] });
   if (settings) await engine.restart(settings(engine.url));
   const { call, close } = jsonCaller(engine.url);
@@ -42,7 +48,8 @@ export async function startMeasuredService(
     async usage() {
       const { child } = engine.process();
       child.send('usage');
-      return (await once(child, 'message'))[0];
+      const [cpuMs] = await once(child, 'message');
+      return { cpuMs, peakResidentMb: peakResidentMb(child.pid) };
     },
     pid: () => engine.process().child.pid,
     pause: () => engine.process().end('SIGTERM'),
