@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startService } from '../test/support/service.js';
 import { clusterOn } from '../test/support/yarn/cluster.js';
+import { peakMbIn } from './support/peak-memory.js';
 
 const MEGABYTES = [20, 200];
 const LARGEST_RATIO = 12;
@@ -34,7 +35,7 @@ function peakOfTasks(worker: number): number {
   };
   const statuses = readdirSync('/proc').map((pid) => read(`/proc/${pid}/status`));
   const own = statuses.filter((status) => status.includes(`\nPPid:\t${worker}\n`));
-  return Math.max(0, ...own.map((status) => Number(/VmHWM:\s*(\d+)/.exec(status)?.[1] ?? 0) / 1000));
+  return Math.max(0, ...own.map(peakMbIn));
 }
 
 export async function run(): Promise<void> {

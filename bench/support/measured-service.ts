@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { startEngine } from '../../test/support/embedded-engine.js';
 import { CLI } from '../../test/support/host/process.js';
 import { type JsonCaller, jsonCaller } from './json-caller.js';
+import { peakMbIn } from './peak-memory.js';
 
 export interface Usage {
   cpuMs: number;
@@ -28,11 +29,6 @@ const REPORT_CPU = `process.on('message', () => {
   process.send((user + system) / 1000);
 });`;
 
-/** From Linux's /proc, since `maxRSS` starts at what the parent held when it forked. */
-function peakResidentMb(pid: number | undefined): number {
-  return (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
-}
-
 /** `statehouse serve` with its default settings, on an empty folder. */
 export async function startMeasuredService(
   settings?: (url: string) => Record<string, string>,
@@ -49,7 +45,7 @@ export async function startMeasuredService(
       const { child } = engine.process();
       child.send('usage');
       const [cpuMs] = await once(child, 'message');
-      return { cpuMs, peakResidentMb: peakResidentMb(child.pid) };
+      return { cpuMs, peakResidentMb: peakMbIn(readFileSync(`/proc/${child.pid}/status`, 'utf8')) };
     },
     pid: () => engine.process().child.pid,
     pause: () => engine.process().end('SIGTERM'),
