@@ -1,15 +1,15 @@
 import { readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { exists } from './assignment.js';
-import { headOf, type InputFile } from './input-reader.js';
+import { headOf, type InputFile, isUtf16, type Utf16 } from './input-reader.js';
 import { codecOf, refuseIfPackedTwice } from './packed-formats.js';
 
 /** As in Hadoop, names that start with a dot or an underscore are not input. */
 const isShown = (name: string): boolean => !/^[._]/.test(name);
 
-async function utf16Of(head: Buffer): Promise<'utf-16le' | 'utf-16be' | undefined> {
+async function utf16Of(head: Buffer): Promise<Utf16 | undefined> {
   const marked = (await import('@exodus/bytes/encoding-lite.js')).getBOMEncoding(head);
-  return marked === 'utf-16le' || marked === 'utf-16be' ? marked : undefined;
+  return isUtf16(marked) ? marked : undefined;
 }
 
 async function describe(path: string, size: number): Promise<InputFile> {

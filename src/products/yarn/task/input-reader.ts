@@ -4,7 +4,7 @@ import { type Block, type ByteRange, blocksOf, readRange } from './lines.js';
 import { HEAD_BYTES } from './packed-formats.js';
 import type { Bytes } from './program.js';
 
-type Utf16 = 'utf-16le' | 'utf-16be';
+export type Utf16 = 'utf-16le' | 'utf-16be';
 
 export interface InputFile {
   readonly path: string;
@@ -17,7 +17,7 @@ export interface InputFile {
 /** The lines of a file that begin within a range of its bytes. */
 export interface Piece extends InputFile, ByteRange {}
 
-const isUtf16 = (coding: string | undefined): coding is Utf16 =>
+export const isUtf16 = (coding: string | null | undefined): coding is Utf16 =>
   coding === 'utf-16le' || coding === 'utf-16be';
 
 /** Where the first line begins that does not begin before `offset`. */
